@@ -1,0 +1,68 @@
+"""Build the extensions: one for each `.pyx` under `src/`.
+
+FASTPROTO_SANITIZE=1 builds with AddressSanitizer and UndefinedBehaviorSanitizer.
+"""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+SOURCE = Path("src")
+NATIVE = SOURCE / "fastproto" / "_native"
+SANITIZE = os.environ.get("FASTPROTO_SANITIZE", "0") != "0"
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=undefined"]
+DIRECTIVES = {
+    "language_level": 3,
+    "binding": False,
+    "auto_pickle": False,
+    "cdivision": True,
+    "embedsignature": True,
+    "embedsignature.format": "clinic",
+}
+
+
+class BuildExtensions(build_ext):
+    """Choose the flags once the compiler is known. None of them names a CPU."""
+
+    def build_extensions(self) -> None:
+        compile_flags: list[str] = []
+        link_flags: list[str] = []
+        if self.compiler.compiler_type == "msvc":
+            compile_flags = ["/O2", "/std:c11"]
+        elif SANITIZE:
+            compile_flags = ["-O1", "-g1", "-fno-strict-aliasing", "-fno-omit-frame-pointer", *SANITIZERS]
+            link_flags = SANITIZERS
+        else:
+            compile_flags = ["-O2", "-g0", "-fno-strict-aliasing", "-fvisibility=hidden"]
+        for extension in self.extensions:
+            extension.extra_compile_args += compile_flags
+            extension.extra_link_args += link_flags
+        super().build_extensions()
+
+
+def extension_for(pyx: Path) -> Extension:
+    name = ".".join(pyx.relative_to(SOURCE).with_suffix("").parts)
+    sources = [pyx, NATIVE / "simd" / "kernel.c"] if name == "fastproto._codec" else [pyx]
+    return Extension(
+        name,
+        [path.as_posix() for path in sources],
+        include_dirs=[NATIVE.as_posix(), pyx.parent.as_posix()],
+        depends=sorted(path.as_posix() for folder in {NATIVE, pyx.parent} for path in folder.rglob("*.h")),
+    )
+
+
+setup(
+    ext_modules=cythonize(
+        [extension_for(pyx) for pyx in sorted(SOURCE.rglob("*.pyx"))],
+        build_dir="build/cython",
+        include_path=[SOURCE.as_posix()],
+        compiler_directives=DIRECTIVES,
+    ),
+    cmdclass={"build_ext": BuildExtensions},
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

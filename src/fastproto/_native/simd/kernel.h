@@ -1,0 +1,39 @@
+/* The packed-varint kernels: one table of functions for each instruction set.
+ *
+ * No function reads or writes a byte outside the ranges that it is given, and none needs
+ * aligned pointers, the GIL or a count above zero. */
+#ifndef FP_KERNEL_H
+#define FP_KERNEL_H
+
+#include "../compiler.h"
+
+/* How an array element relates to its varint. */
+typedef enum {
+    FP_FORM_INT32,  /* 4 bytes, sign-extended to 64 bits on the wire; also enums */
+    FP_FORM_UINT32, /* 4 bytes */
+    FP_FORM_SINT32, /* 4 bytes, zigzag of the low 32 bits */
+    FP_FORM_INT64,  /* 8 bytes; also uint64 */
+    FP_FORM_SINT64, /* 8 bytes, zigzag */
+    FP_FORM_BOOL    /* 1 byte, 0 or 1; any varint but zero reads as 1 */
+} fp_form;
+
+typedef struct {
+    const char *name;
+    /* The number of varints, or -1 if the last is cut off or any is longer than ten bytes. */
+    ptrdiff_t (*count)(const uint8_t *wire, size_t size);
+    /* Needs the result of `count` for the same bytes. Bits past the 64th are dropped. */
+    void (*decode)(const uint8_t *wire, size_t size, void *values, size_t count, fp_form form);
+    /* The bytes that `encode` writes. */
+    size_t (*measure)(const void *values, size_t count, fp_form form);
+    /* Needs the result of `measure` for the same values. */
+    void (*encode)(const void *values, size_t count, uint8_t *wire, size_t size, fp_form form);
+} fp_kernel;
+
+/* The kernel of that name, or NULL if it is unknown or this CPU cannot run it.
+ * A NULL name gives the best one for this CPU. */
+const fp_kernel *fp_find_kernel(const char *name);
+
+/* The `index`-th kernel that this CPU can run, or NULL past the last. */
+const fp_kernel *fp_usable_kernel(int index);
+
+#endif
