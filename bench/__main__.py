@@ -1,0 +1,53 @@
+"""Race fastproto against its peers, and print a table."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import json
+import pkgutil
+import sys
+from pathlib import Path
+
+from bench import harness, jobs, report
+
+MODULES = sorted(module.name for module in pkgutil.iter_modules(jobs.__path__) if not module.name.startswith("_"))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument(
+        "words",
+        nargs="*",
+        metavar="WORD",
+        help=f"a family to run ({', '.join(MODULES)}); any other word must be in a row's name",
+    )
+    parser.add_argument("--quick", action="store_true", help="take fewer and shorter samples")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write the results there too")
+    parser.add_argument("--strict", action="store_true", help="fail if a row misses its target")
+    options = parser.parse_args()
+
+    effort = harness.QUICK if options.quick else harness.Effort()
+    filters = [word.lower() for word in options.words if word not in MODULES]
+    results = []
+    for name in [module for module in MODULES if module in options.words] or MODULES:
+        for row in importlib.import_module(f"bench.jobs.{name}").rows():
+            if not all(word in row.job.lower() for word in filters):
+                continue
+            if sys.stderr.isatty():
+                print(f"{name}: {row.job}", file=sys.stderr)
+            is_figure = isinstance(row, harness.Figure)
+            result = harness.measure_figure(row) if is_figure else harness.measure_row(row, effort)
+            results.append({"family": name, **result})
+    if not results:
+        parser.error(f"no row matches; the families are {', '.join(MODULES)}")
+
+    facts = report.environment()
+    print(report.markdown(facts, results))
+    if options.json:
+        options.json.write_text(json.dumps({"environment": facts, "results": results}, indent=2) + "\n")
+    return int(options.strict and any(result["missed"] for result in results))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
