@@ -1,0 +1,1 @@
+"""Record files: framing and checksums in Cython; sources, compression and targets in Python."""
