@@ -72,7 +72,8 @@ cdef struct Enum:
 
 cdef struct Field:
     uint32_t number
-    uint32_t index  # in Table.fields, and of the slot in a message
+    uint32_t index  # in Table.fields
+    uint32_t slot  # in a message; the last field has slot 0, so that encoding walks the bits upward
     uint8_t kind
     uint8_t family
     uint8_t shape
@@ -85,10 +86,11 @@ cdef struct Field:
     uint8_t is_extension
     uint8_t is_closed_enum
     uint8_t tag_size
-    uint8_t read_step  # the codec's own
-    uint8_t write_step  # the codec's own
+    uint8_t wire_types  # bit n is set if the field can be read from wire type n
+    uint8_t step  # what the codec switches on: the kind, or STEP_ARRAY and so on
     int32_t oneof  # index in the message's real oneofs, or -1
     uint64_t tag  # as it is written (packed if `packed`), first byte lowest
+    uint64_t top_tag  # the same, moved to the highest bytes
     Table* message
     Enum* enumeration
     Form form  # for varint kinds
@@ -98,6 +100,11 @@ cdef struct Field:
     Name name  # an extension's is its full name
     Name json_name
     Name text_name  # an extension's has no brackets
+
+
+cdef struct Attribute:
+    PyObject* name  # interned
+    const Field* field
 
 
 cdef struct Table:
@@ -113,7 +120,21 @@ cdef struct Table:
     Name name  # the full name
     PyObject* owner  # the class
     void* text_tables  # for the text formats, which keep it alive in MessageType.text_cache
-    void* layout  # the codec's own
+
+    # The rest is the codec's own.
+    size_t* checks  # number -> what a length-delimited value must be: a CHECK_ constant or a Table*
+    uint32_t words  # in a message's bitmap
+    uint8_t is_defined
+    uint8_t is_collected  # its messages can hold a container
+    uint8_t has_required
+    uint64_t* blank  # the slots and bitmap of an empty message
+    uint64_t* required_mask
+    uint64_t* oneof_masks  # `words` for each oneof
+    Attribute* attributes  # open addressing on the name's address
+    size_t attribute_mask
+    void* descriptors  # what CPython's descriptors point to
+    void* spare  # a chain of blank messages, for reuse
+    uint32_t spare_count
 
 
 cdef inline const Field* find_field(const Table* table, uint32_t number) noexcept nogil:
