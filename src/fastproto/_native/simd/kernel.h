@@ -30,7 +30,8 @@ typedef struct {
 } fp_kernel;
 
 /* The kernel of that name, or NULL if it is unknown or this CPU cannot run it.
- * A NULL name gives the best one for this CPU. */
+ * A NULL name gives the best one for this CPU.
+ * The first call of this or the next function fills tables, so no other call may run beside it. */
 const fp_kernel *fp_find_kernel(const char *name);
 
 /* The `index`-th kernel that this CPU can run, or NULL past the last. */
