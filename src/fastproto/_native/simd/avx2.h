@@ -179,7 +179,8 @@ AVX2 size_t avx2_measure_eights(const uint8_t *values, size_t count, fp_form for
         } else if (form == FP_FORM_INT32) {
             base = _mm256_and_si256(_mm256_srai_epi32(x, 31), upper);
         }
-        __m256i extra = _mm256_mulhi_epu16(_mm256_or_si256(avx2_highest_bits(x), base), _mm256_set1_epi32(65536 / 7 + 1));
+        __m256i top = _mm256_or_si256(avx2_highest_bits(x), base);
+        __m256i extra = _mm256_mulhi_epu16(top, _mm256_set1_epi32(65536 / 7 + 1));
         sums = _mm256_add_epi64(sums, _mm256_sad_epu8(extra, zero));
     }
     __m128i sum = _mm_add_epi64(_mm256_castsi256_si128(sums), _mm256_extracti128_si256(sums, 1));

@@ -1,18 +1,19 @@
 /* The loops of a kernel, and all its bounds checks. An instruction set's header includes this file after it defines:
  *
- *   K(name)                                 its prefix for names
- *   K_TARGET                                the attribute that lets a function use its instructions
- *   K_SHUFFLES                              1 if it has `decode_short`
- *   popcount(x), squeeze(x), spread(x)      see scalar.h for the last two
- *   mask16(wire), mask64(wire)              the mask of that many bytes
- *   widen(wire, values, form)               decodes 16 one-byte varints
- *   narrow(values, wire, form)              encodes 16 values of one byte each
- *   decode_short(wire, starts, values, form)   decodes the short varints that start in eight bytes;
- *                                           reads 16 bytes and writes eight values
- *   decode_listed(wire, offsets, values, form) decodes eight varints of any size; reads 16 bytes at each offset
- *   encode_short(values, wire, form)        encodes eight values and returns their size, or 0 unless all are short;
- *                                           writes 32 bytes
- *   measure_eights(values, count, form)     for a count that is a multiple of eight
+ *   K(name)        its prefix for names
+ *   K_TARGET       the attribute that lets a function use its instructions
+ *   K_SHUFFLES     1 if it has `decode_short`, 0 if it has `decode_block`
+ *
+ * and these functions, with that prefix:
+ *
+ *   popcount, squeeze, spread   see scalar.h for the last two
+ *   mask16, mask64              the mask of that many bytes
+ *   widen, narrow               decode and encode 16 one-byte varints
+ *   decode_short                decodes the short varints that start in 8 bytes; reads 16 bytes, writes 8 values
+ *   decode_block                the same for 64 bytes; reads 68 bytes, writes up to 8 values too many
+ *   decode_listed               decodes 8 varints of any size; reads 16 bytes at each offset
+ *   encode_short                encodes 8 values and returns their size, or 0 unless all are short; writes 32 bytes
+ *   measure_eights              for a count that is a multiple of 8
  *
  * Only `widen` and `narrow` are given FP_FORM_BOOL. No loop trusts the caller's count or size to match the data, so
  * memory that another thread changes meanwhile gives wrong values and nothing worse. */
@@ -46,7 +47,10 @@ static FP_NOINLINE K_TARGET ptrdiff_t K(count_many)(const uint8_t *wire, size_t 
 static K_TARGET ptrdiff_t K(count)(const uint8_t *wire, size_t size) {
     if (size == 0) return 0;
     if (wire[size - 1] >= 0x80) return -1;
-    return size <= 8 ? fp_count_few(wire, size) : K(count_many)(wire, size);
+    if (size <= 8) return fp_count_few(wire, size);
+    if (size > 16) return K(count_many)(wire, size);
+    uint64_t mask = fp_mask8(wire) | (fp_mask8(wire + size - 8) << (size - 8));
+    return fp_overlong(mask) ? -1 : (ptrdiff_t)(size - K(popcount)(mask));
 }
 
 /* The varint at `at`, with no branch and no read past the end. Needs `size >= 8`. */
@@ -124,9 +128,10 @@ FP_INLINE K_TARGET void K(decode_mixed)(const uint8_t *wire, size_t size, uint8_
             values += taken * width, count -= taken, found -= taken;
         }
 #else
-        if (is_short && left >= 64 + 4) {
-            for (; starts; starts &= starts - 1, values += width)
-                fp_set(values, K(take_short)(block + fp_lowest_bit(starts)), form);
+        if (is_short && left >= 64 + 4 && count >= found + 8) {
+            K(decode_block)(block, starts, found, values, form);
+            values += found * width, count -= found;
+            continue;
         }
 #endif
         count -= found;
@@ -164,15 +169,24 @@ static K_TARGET void K(decode)(const uint8_t *wire, size_t size, void *values, s
 #undef STEP
 }
 
-FP_INLINE K_TARGET size_t K(measure_as)(const uint8_t *values, size_t count, fp_form form) {
-    if (form == FP_FORM_BOOL) return count;
-    size_t done = count & ~(size_t)7, size = done ? K(measure_eights)(values, done, form) : 0;
-    for (; done < count; done++) size += fp_tables.size[fp_highest_bit(fp_get(values + done * fp_width(form), form) | 1)];
+FP_INLINE K_TARGET size_t K(measure_each)(const uint8_t *values, size_t from, size_t count, fp_form form) {
+    size_t size = 0;
+    for (size_t i = from; i < count; i++)
+        size += fp_tables.size[fp_highest_bit(fp_get(values + i * fp_width(form), form) | 1)];
     return size;
 }
 
+static FP_NOINLINE K_TARGET size_t K(measure_many)(const void *values, size_t count, fp_form form) {
+    const size_t most = count & ~(size_t)7;
+    if (form == FP_FORM_BOOL) return count;
+#define STEP(FORM) return K(measure_eights)(values, most, FORM) + K(measure_each)(values, most, count, FORM)
+    FP_SPECIALIZE(form, STEP)
+#undef STEP
+}
+
 static K_TARGET size_t K(measure)(const void *values, size_t count, fp_form form) {
-#define STEP(FORM) return K(measure_as)(values, count, FORM)
+    if (count >= 8) return K(measure_many)(values, count, form);
+#define STEP(FORM) return K(measure_each)(values, 0, count, FORM)
     FP_SPECIALIZE(form, STEP)
 #undef STEP
 }

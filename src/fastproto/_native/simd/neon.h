@@ -107,7 +107,8 @@ FP_INLINE void neon_decode_short(const uint8_t *wire, size_t starts, uint8_t *va
     FP_UNROLL
     for (size_t i = 0; i < 8; i += 4) {
         uint32x4_t x = vreinterpretq_u32_u8(vqtbl1q_u8(bytes, vld1q_u8(fp_tables.pick[starts] + 4 * i)));
-        neon_set_four(values + i * fp_width(form), neon_squeeze_lanes(x, vsubq_u32(neon_ends(x), vdupq_n_u32(1))), form);
+        x = neon_squeeze_lanes(x, vsubq_u32(neon_ends(x), vdupq_n_u32(1)));
+        neon_set_four(values + i * fp_width(form), x, form);
     }
 }
 
@@ -175,7 +176,8 @@ FP_INLINE size_t neon_measure_eights(const uint8_t *values, size_t count, fp_for
     uint64x2_t sums = vdupq_n_u64(0);
     for (; values < end; values += 4 * fp_width(form)) {
         uint32x4_t high, low = neon_get_four(values, &high, form);
-        uint32x4_t top = vbslq_u32(vceqzq_u32(high), neon_highest_bits(low), vsubq_u32(vdupq_n_u32(63), vclzq_u32(high)));
+        uint32x4_t top = vsubq_u32(vdupq_n_u32(63), vclzq_u32(high));
+        top = vbslq_u32(vceqzq_u32(high), neon_highest_bits(low), top);
         sums = vpadalq_u32(sums, neon_extra_bytes(top));
     }
     return count + (size_t)vaddvq_u64(sums);

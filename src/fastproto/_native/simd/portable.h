@@ -28,7 +28,7 @@ FP_INLINE uint64_t portable_mask64(const uint8_t *wire) {
     return mask;
 }
 
-/* The local copies show the compiler that nothing overlaps, so it may use the vectors that every CPU of its kind has. */
+/* The local copies show the compiler that nothing overlaps, so it may use the baseline's vectors. */
 FP_INLINE void portable_widen(const uint8_t *wire, uint8_t *values, fp_form form) {
     uint8_t bytes[16];
     memcpy(bytes, wire, 16);
@@ -41,12 +41,22 @@ FP_INLINE void portable_narrow(const uint8_t *values, uint8_t *wire, fp_form for
     memcpy(wire, bytes, 16);
 }
 
-/* A short varint; reads four bytes. */
-FP_INLINE uint32_t portable_take_short(const uint8_t *wire) {
-    uint32_t x = fp_load32(wire);
-    x &= (~x & 0x80808080u) - 1;
-    x = (x & 0x007f007fu) | ((x & 0x7f007f00u) >> 1);
-    return (x & 0x3fffu) | ((x >> 16) << 14);
+FP_INLINE void portable_decode_block(const uint8_t *wire, uint64_t starts, size_t found, uint8_t *values,
+                                     fp_form form) {
+    uint32_t lanes[64];
+    for (size_t i = 0; i < found; i += 8) {
+        FP_UNROLL
+        for (size_t k = 0; k < 8; k++, starts &= starts - 1)
+            lanes[i + k] = fp_load32(wire + fp_lowest_bit(starts | (UINT64_C(1) << 63)));
+    }
+    for (size_t i = 0; i < found; i += 8) {
+        for (size_t k = 0; k < 8; k++) {
+            uint32_t x = lanes[i + k];
+            x &= (~x & 0x80808080u) - 1;
+            x = (x & 0x007f007fu) | ((x & 0x7f007f00u) >> 1);
+            fp_set(values + (i + k) * fp_width(form), (x & 0x3fffu) | ((x >> 16) << 14), form);
+        }
+    }
 }
 
 FP_INLINE void portable_decode_listed(const uint8_t *wire, const uint8_t *offsets, uint8_t *values, fp_form form) {
@@ -65,30 +75,54 @@ FP_INLINE uint64_t portable_bits_used(const uint8_t *values, fp_form form) {
     return any;
 }
 
+/* The bytes of a short varint. Bit scans are slow on the AMD CPUs that use this kernel, and do not vectorize. */
+FP_INLINE uint32_t portable_short_size(uint32_t number) {
+    int32_t x = (int32_t)number;
+    return (uint32_t)(1 + (x >= 1 << 7) + (x >= 1 << 14) + (x >= 1 << 21));
+}
+
 FP_INLINE size_t portable_encode_short(const uint8_t *values, uint8_t *wire, fp_form form) {
+    uint32_t lanes[8], sizes[8];
     if (portable_bits_used(values, form) >> 28) return 0;
+    for (size_t i = 0; i < 8; i++) {
+        uint32_t x = (uint32_t)fp_get(values + i * fp_width(form), form);
+        sizes[i] = portable_short_size(x);
+        x = (x & 0x3fffu) | ((x & 0x0fffc000u) << 2);
+        x += x & 0x3f803f80u;
+        lanes[i] = x | ((((x >> 8) | (x >> 16) | (x >> 24)) + 0x7f7f7fu) & 0x808080u);
+    }
     size_t size = 0;
     FP_UNROLL
     for (size_t i = 0; i < 8; i++) {
-        uint32_t x = (uint32_t)fp_get(values + i * fp_width(form), form) & 0x0fffffffu;
-        size_t bit = (size_t)fp_highest_bit(x | 1);
-        x += (x & 0x0fffc000u) * 3;
-        fp_store32(wire + size, (x + (x & 0x3f803f80u)) | (uint32_t)fp_tables.flags[bit]);
-        size += fp_tables.size[bit];
+        fp_store32(wire + size, lanes[i]);
+        size += sizes[i];
     }
     return size;
 }
 
 FP_INLINE size_t portable_measure_eights(const uint8_t *values, size_t count, fp_form form) {
-    size_t i = 0;
-    while (i < count && portable_bits_used(values + i * fp_width(form), form) < 0x80) i += 8;
-    size_t size = i;
-    for (; i < count; i++) size += fp_tables.size[fp_highest_bit(fp_get(values + i * fp_width(form), form) | 1)];
+    size_t done = 0;
+    while (done < count && portable_bits_used(values + done * fp_width(form), form) < 0x80) done += 8;
+    size_t size = done;
+    for (; done < count; done += 8) {
+        const uint8_t *eight = values + done * fp_width(form);
+        uint32_t sum = 0;
+        if (portable_bits_used(eight, form) >> 28) {
+            for (size_t i = 0; i < 8; i++)
+                sum += fp_tables.size[fp_highest_bit(fp_get(eight + i * fp_width(form), form) | 1)];
+        } else {
+            for (size_t i = 0; i < 8; i++)
+                sum += portable_short_size((uint32_t)fp_get(eight + i * fp_width(form), form));
+        }
+        size += sum;
+    }
     return size;
 }
 
 #include "loops.h"
 
-static const fp_kernel portable_kernel = {"portable", portable_count, portable_decode, portable_measure, portable_encode};
+static const fp_kernel portable_kernel = {
+    "portable", portable_count, portable_decode, portable_measure, portable_encode,
+};
 
 #endif

@@ -97,6 +97,10 @@ FP_INLINE ptrdiff_t fp_count_few(const uint8_t *wire, size_t size) {
 }
 
 FP_INLINE void fp_decode_bytewise(const uint8_t *wire, size_t size, uint8_t *values, size_t count, fp_form form) {
+    if (size == count) {
+        for (size_t i = 0; i < count; i++) fp_set(values + i * fp_width(form), wire[i], form);
+        return;
+    }
     for (size_t at = 0; count > 0 && at < size; count--, values += fp_width(form)) {
         uint64_t byte = wire[at++], number = byte & 0x7f;
         for (int shift = 7; byte >= 0x80 && at < size; shift += 7) {
@@ -108,6 +112,10 @@ FP_INLINE void fp_decode_bytewise(const uint8_t *wire, size_t size, uint8_t *val
 }
 
 FP_INLINE void fp_encode_bytewise(const uint8_t *values, size_t count, uint8_t *wire, size_t size, fp_form form) {
+    if (size == count) {
+        for (size_t i = 0; i < count; i++) wire[i] = (uint8_t)fp_get(values + i * fp_width(form), form);
+        return;
+    }
     for (size_t at = 0; count > 0 && at < size; count--, values += fp_width(form)) {
         uint64_t number = fp_get(values, form);
         for (; number >= 0x80 && at + 1 < size; number >>= 7) wire[at++] = (uint8_t)(number | 0x80);

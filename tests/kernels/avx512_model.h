@@ -1,0 +1,71 @@
+/* AVX-512 for a CPU that has only AVX2: SIMDe's versions of the intrinsics, and plain models of the eight that
+ * SIMDe 0.7 lacks. Like the instructions, the masked load and store touch no byte outside their mask. */
+#include <immintrin.h>
+#include <stdint.h>
+#include <string.h>
+
+#define SIMDE_X86_AVX512F_ENABLE_NATIVE_ALIASES
+#define SIMDE_X86_AVX512BW_ENABLE_NATIVE_ALIASES
+#define SIMDE_X86_AVX512VBMI_ENABLE_NATIVE_ALIASES
+#include <simde/x86/avx512.h>
+
+#define FP_AVX512_TARGET
+
+typedef union {
+    __m512i vector;
+    __m256i half;
+    uint8_t u8[64];
+    int32_t i32[16];
+    uint32_t u32[16];
+    int64_t i64[8];
+} lanes;
+
+#define MODEL(name, parameters, input, count, step) \
+    static __m512i model_##name parameters {        \
+        lanes in = input, out = {.u8 = {0}};        \
+        int filled = 0;                             \
+        for (int i = 0; i < count; i++) step;       \
+        (void)in, (void)filled;                     \
+        return out.vector;                          \
+    }
+
+MODEL(cvtepi32_epi64, (__m256i x), {.half = x}, 8, out.i64[i] = in.i32[i])
+MODEL(cvtepu32_epi64, (__m256i x), {.half = x}, 8, out.i64[i] = in.u32[i])
+MODEL(srai_epi32, (__m512i x, int bits), {x}, 16, out.i32[i] = in.i32[i] >> bits)
+MODEL(srai_epi64, (__m512i x, int bits), {x}, 8, out.i64[i] = in.i64[i] >> bits)
+MODEL(maskz_compress_epi8, (uint64_t mask, __m512i x), {x}, 64, if ((mask >> i) & 1) out.u8[filled++] = in.u8[i])
+MODEL(maskz_loadu_epi8, (uint64_t mask, const uint8_t *p), {.u8 = {0}}, 64, if ((mask >> i) & 1) out.u8[i] = p[i])
+
+static void model_mask_storeu_epi8(uint8_t *p, uint64_t mask, __m512i x) {
+    lanes in = {x};
+    for (int i = 0; i < 64; i++)
+        if ((mask >> i) & 1) p[i] = in.u8[i];
+}
+
+static uint16_t model_testn_epi32_mask(__m512i x, __m512i y) {
+    lanes a = {x}, b = {y};
+    uint16_t mask = 0;
+    for (int i = 0; i < 16; i++) mask |= (uint16_t)(((a.u32[i] & b.u32[i]) == 0) << i);
+    return mask;
+}
+
+#undef _mm512_cvtepi32_epi64
+#define _mm512_cvtepi32_epi64 model_cvtepi32_epi64
+#undef _mm512_cvtepu32_epi64
+#define _mm512_cvtepu32_epi64 model_cvtepu32_epi64
+#undef _mm512_srai_epi32
+#define _mm512_srai_epi32 model_srai_epi32
+#undef _mm512_srai_epi64
+#define _mm512_srai_epi64 model_srai_epi64
+#undef _mm512_maskz_compress_epi8
+#define _mm512_maskz_compress_epi8 model_maskz_compress_epi8
+#undef _mm512_maskz_loadu_epi8
+#define _mm512_maskz_loadu_epi8 model_maskz_loadu_epi8
+#undef _mm512_mask_storeu_epi8
+#define _mm512_mask_storeu_epi8 model_mask_storeu_epi8
+#undef _mm512_testn_epi32_mask
+#define _mm512_testn_epi32_mask model_testn_epi32_mask
+
+/* SIMDe 0.7 declares this alias with the wrong parameters. */
+#undef _mm512_madd_epi16
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
