@@ -1,0 +1,232 @@
+# The value of a repeated number, bool or enum field.
+#
+# Converting an argument can run code that changes the array, so every method converts first and
+# looks at the length afterwards.
+
+@cython.final
+@cython.no_gc
+@cython.freelist(64)
+cdef class Array:
+    """A repeated number, bool or enum field: a native array with the methods of a list.
+
+    `numpy.asarray` and `memoryview` see it without a copy, as a read-only snapshot.
+
+    >>> from fastproto.schemas.tensorflow import Int64List
+    >>> values = Int64List(value=[1, 2]).value
+    >>> view = memoryview(values)
+    >>> values.append(3)
+    >>> values, view.tolist()
+    ([1, 2, 3], [1, 2])
+    """
+    cdef FieldInfo info
+    cdef uint8_t* data  # `small`, the snapshot's memory, or memory of its own
+    cdef Py_ssize_t length
+    cdef size_t capacity  # in bytes
+    cdef size_t capacity_before_export
+    cdef Snapshot snapshot
+    cdef uint64_t small[INLINE_WORDS]
+
+    def __dealloc__(self):
+        if self.data != <uint8_t*>self.small and self.snapshot is None:
+            free(self.data)
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        export(snapshot_of(self), view, flags)
+
+    def __len__(self):
+        return self.length
+
+    def __iter__(self):
+        cdef ArrayIterator iterator = ArrayIterator.__new__(ArrayIterator)
+        iterator.array = self
+        return iterator
+
+    def __reversed__(self):
+        return reversed(elements_of(self))
+
+    def __contains__(self, value):
+        return value in iter(self)
+
+    def __getitem__(self, index):
+        cdef Py_ssize_t start, stop, step, count
+        if type(index) is not slice:
+            return element_at(self, position_in(self, PyNumber_AsSsize_t(index, IndexError)))
+        PySlice_Unpack(index, &start, &stop, &step)
+        cdef list items = []
+        count = PySlice_AdjustIndices(self.length, &start, &stop, step)
+        for stop in range(count):
+            items.append(element_at(self, start + stop * step))
+        return items
+
+    def __setitem__(self, index, value):
+        cdef Py_ssize_t start, stop, step, count
+        cdef const Field* field = field_of(self)
+        cdef uint64_t bits
+        if type(index) is not slice:
+            bits = checked_bits(field, value)
+            start = position_in(self, PyNumber_AsSsize_t(index, IndexError))
+            put_element(field.width, writable(self, self.length), start, bits)
+            return
+        cdef Array items = checked_array(field, value)
+        PySlice_Unpack(index, &start, &stop, &step)
+        count = PySlice_AdjustIndices(self.length, &start, &stop, step)
+        if step == 1:
+            splice(self, start, start + count, items.data, items.length)
+            return
+        if count != items.length:
+            raise ValueError(f"attempt to assign sequence of size {items.length} to extended slice of size {count}")
+        for stop in range(count):
+            put_element(field.width, writable(self, self.length), start + stop * step, get_element(field, items.data, stop))
+
+    def __delitem__(self, index):
+        cdef Py_ssize_t start, stop, step = 1, count = 1, kept
+        cdef const Field* field = field_of(self)
+        if type(index) is slice:
+            PySlice_Unpack(index, &start, &stop, &step)
+            count = PySlice_AdjustIndices(self.length, &start, &stop, step)
+        else:
+            start = position_in(self, PyNumber_AsSsize_t(index, IndexError))
+        if count == 0:
+            return
+        if step < 0:
+            start, step = start + (count - 1) * step, -step
+        if step == 1 or count == 1:
+            splice(self, start, start + count, NULL, 0)
+            return
+        cdef uint8_t* data = writable(self, self.length)
+        kept = start
+        for stop in range(start, self.length):
+            if (stop - start) % step or (stop - start) // step >= count:
+                put_element(field.width, data, kept, get_element(field, data, stop))
+                kept += 1
+        self.length = kept
+
+    def __richcmp__(self, other, int op):
+        if type(other) is Array:
+            other = elements_of(other)
+        return PyObject_RichCompare(elements_of(self), other, op) if isinstance(other, list) else NotImplemented
+
+    def __add__(self, other):
+        return elements_of(self) + list(other) if isinstance(other, (list, Array)) else NotImplemented
+
+    def __radd__(self, other):
+        return other + elements_of(self) if isinstance(other, list) else NotImplemented
+
+    def __iadd__(self, values):
+        self.extend(values)
+        return self
+
+    def __mul__(self, times):
+        return elements_of(self) * times
+
+    def __rmul__(self, times):
+        return elements_of(self) * times
+
+    def __imul__(self, times):
+        self[:] = elements_of(self) * PyNumber_Index(times)
+        return self
+
+    def __repr__(self):
+        from fastproto._repr import show_array
+        return show_array(self)
+
+    def __reduce__(self):
+        return list, (elements_of(self),)
+
+    @classmethod
+    def __class_getitem__(cls, element):
+        return Py_GenericAlias(cls, element)
+
+    def append(self, value, /):
+        """Add one value at the end."""
+        append_bits(self, checked_bits(field_of(self), value))
+
+    def extend(self, values, /):
+        """Add the values of an iterable, or of an array in bulk: all of them, or none."""
+        cdef Array items = checked_array(field_of(self), values)
+        splice(self, self.length, self.length, items.data, items.length)
+
+    def insert(self, Py_ssize_t index, value, /):
+        """Add one value before `index`."""
+        cdef uint8_t item[8]
+        store64(item, checked_bits(field_of(self), value))
+        index = max(index + self.length, 0) if index < 0 else min(index, self.length)
+        splice(self, index, index, item, 1)
+
+    def pop(self, Py_ssize_t index=-1, /):
+        """Remove and return the value at `index`."""
+        index = position_in(self, index)
+        value = element_at(self, index)
+        splice(self, index, index + 1, NULL, 0)
+        return value
+
+    def remove(self, value, /):
+        """Remove the first value that equals `value`."""
+        del self[self.index(value)]
+
+    def clear(self):
+        """Remove every value."""
+        splice(self, 0, self.length, NULL, 0)
+
+    def index(self, value, start=0, stop=PY_SSIZE_T_MAX, /):
+        """Return the index of the first value that equals `value`."""
+        return elements_of(self).index(value, start, stop)
+
+    def count(self, value, /):
+        """Return how many values equal `value`."""
+        return elements_of(self).count(value)
+
+    def reverse(self):
+        """Reverse the order, in place."""
+        self[:] = self[::-1]
+
+    def sort(self, *, key=None, reverse=False):
+        """Sort in place."""
+        self[:] = sorted(self, key=key, reverse=reverse)
+
+    def copy(self):
+        """Return the values as a list."""
+        return elements_of(self)
+
+    def tolist(self):
+        """Return the values as a list."""
+        return elements_of(self)
+
+
+@cython.final
+@cython.no_gc
+@cython.internal
+@cython.freelist(8)
+cdef class ArrayIterator:
+    cdef Array array
+    cdef Py_ssize_t index
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        if self.array is None or self.index >= self.array.length:
+            self.array = None
+            raise StopIteration
+        self.index += 1
+        return element_at(self.array, self.index - 1)
+
+
+cdef Py_ssize_t position_in(Array array, Py_ssize_t index) except -1:
+    if not -array.length <= index < array.length:
+        raise IndexError(f"{array.info.place}: index {index} is out of range for {array.length} values")
+    return index + array.length if index < 0 else index
+
+
+cdef list elements_of(Array array):
+    cdef list items = []
+    while len(items) < array.length:
+        items.append(element_at(array, len(items)))
+    return items
+
+
+cdef PyObject* refuse_new(Type* cls, PyObject* args, PyObject* keywords) except NULL:
+    raise TypeError(f"{cls.tp_name.decode()} objects come from a message's fields and cannot be made directly")
+
+
+(<Type*>Array).tp_new = (<Type*>Snapshot).tp_new = refuse_new

@@ -1,0 +1,209 @@
+# From any iterable to a new array. Buffers of numbers are converted without Python objects.
+
+cdef enum:
+    CHUNK = 256
+
+cdef struct Layout:  # What a buffer's format says of its items.
+    char category  # "i", "u", "f" or "b"; 0 for anything else
+    bint swapped
+
+
+cdef Layout layout_of(const Py_buffer* view) noexcept:
+    cdef const char* format = <const char*>view.format if view.format != NULL else <const char*>"B"
+    cdef Layout layout = Layout(0, format[0] == b">" or format[0] == b"!")
+    if format[0] in b"@=<>!":
+        format += 1
+    if format[0] == 0 or format[1] != 0 or view.itemsize not in (1, 2, 4, 8):
+        return layout
+    if format[0] in b"bhilqn":
+        layout.category = b"i"
+    elif format[0] in b"BHILQN":
+        layout.category = b"u"
+    elif format[0] in b"efd" and view.itemsize > 1:
+        layout.category = b"f"
+    elif format[0] == b"?":
+        layout.category = b"b"
+    return layout
+
+
+cdef char category_of(const Field* field) noexcept:
+    if field.family == FAMILY_REAL:
+        return b"f"
+    if field.family == FAMILY_BOOL:
+        return b"b"
+    if field.family == FAMILY_UNSIGNED:
+        return b"u"
+    return b"i"
+
+
+cdef double widen_half(uint64_t bits) noexcept:
+    cdef int exponent = bits >> 10 & 31
+    cdef double size
+    if exponent == 31:
+        return double_of_bits(bits >> 15 << 63 | 0x7FFULL << 52 | (bits & 1023) << 42)
+    size = ldexp((bits & 1023) + (1024 if exponent else 0), max(exponent, 1) - 25)
+    return -size if bits >> 15 else size
+
+
+cdef void widen(const Py_buffer* view, Layout layout, const uint8_t* p, uint64_t* wide, size_t count) noexcept:
+    """Give each item 64 bits: an integer is extended and a real becomes a double."""
+    cdef Py_ssize_t stride = view.strides[0] if view.strides != NULL else view.itemsize, index
+    cdef int spare = 64 - 8 * view.itemsize, byte
+    cdef uint64_t bits, sign = 1ULL << (63 - spare)
+    if spare == 0:
+        for index in range(count):
+            wide[index] = load64(p + index * stride)
+    elif spare == 32:
+        for index in range(count):
+            wide[index] = load32(p + index * stride)
+    else:
+        for index in range(count):
+            wide[index] = load16(p + index * stride) if spare == 48 else p[index * stride]
+    if layout.swapped:
+        for index in range(count):
+            bits, wide[index] = wide[index], 0
+            for byte in range(view.itemsize):
+                wide[index] = wide[index] << 8 | (bits >> 8 * byte & 0xFF)
+    if spare and layout.category == b"i":
+        for index in range(count):
+            wide[index] = (wide[index] ^ sign) - sign
+    elif spare and layout.category == b"f":
+        for index in range(count):
+            wide[index] = bits_of_double(widen_float(<uint32_t>wide[index]) if spare == 32 else widen_half(wide[index]))
+
+
+cdef inline bint fits_wide(const Field* field, char category, uint64_t bits) noexcept:
+    if category == b"u" and bits >> 63:
+        return field.family == FAMILY_UNSIGNED and field.width == 8
+    return fits(field, <int64_t>bits)
+
+
+cdef Py_ssize_t narrow(const Field* field, char category, const uint64_t* wide, uint8_t* out, size_t count) noexcept:
+    """Store widened items as elements. Returns the index of one that is out of range, or -1."""
+    cdef size_t index
+    cdef uint64_t bits, seen = 0
+    cdef double real
+    if field.family == FAMILY_BOOL:
+        for index in range(count):
+            out[index] = wide[index] != 0
+        return -1
+    if field.family == FAMILY_REAL:
+        for index in range(count):
+            bits = wide[index]
+            real = double_of_bits(bits) if category == b"f" else <double><int64_t>bits if category == b"i" else bits
+            if not real_bits(field, real, &bits):
+                return index
+            put_element(field.width, out, index, bits)
+        return -1
+    if field.width == 4:
+        for index in range(count):
+            seen |= wide[index]
+            store32(out + 4 * index, <uint32_t>wide[index])
+    else:
+        for index in range(count):
+            seen |= wide[index]
+            store64(out + 8 * index, wide[index])
+    if seen >> 31 or field.is_closed_enum:
+        for index in range(count):
+            if not fits_wide(field, category, wide[index]):
+                return index
+    return -1
+
+
+cdef object at_element(object error, const Field* field, const Field* owner, str step):
+    """In an error that names `field`, name an element of `owner` instead."""
+    place = info_of(field).place
+    if type(error) in (TypeError, ValueError) and str(error).startswith(place + ":"):
+        error.args = (info_of(owner).place + step + str(error)[len(place):],)
+    return error
+
+
+cdef int copy_buffer(Array array, const Py_buffer* view, Layout layout) except -1:
+    cdef const Field* field = field_of(array)
+    cdef Py_ssize_t count = view.shape[0], start = 0, size, faulty
+    cdef Py_ssize_t stride = view.strides[0] if view.strides != NULL else view.itemsize
+    cdef uint64_t wide[CHUNK]
+    cdef uint64_t bits
+    cdef char own = category_of(field)
+    if count == 0:
+        return 0
+    if (layout.category == b"b") != (own == b"b") or (layout.category == b"f" and own != b"f"):
+        found = {"b": "bools", "f": "floats"}.get(chr(layout.category), "integers")
+        raise TypeError(f"{array.info.place}: expected {array.info.kind} values, got an array of {found}")
+    if count > PY_SSIZE_T_MAX // 16:
+        raise MemoryError()
+    cdef uint8_t* out = writable(array, count)
+    if (
+        layout.category == own
+        and stride == view.itemsize == field.width
+        and not (layout.swapped or field.is_closed_enum or own == b"b")
+    ):
+        memcpy(out, view.buf, count * field.width)
+    else:
+        while start < count:
+            size = min(count - start, <Py_ssize_t>CHUNK)
+            widen(view, layout, <const uint8_t*>view.buf + start * stride, wide, size)
+            faulty = narrow(field, layout.category, wide, out + start * field.width, size)
+            if faulty >= 0:
+                bits = wide[faulty]
+                value = double_of_bits(bits) if layout.category == b"f" else <object>bits
+                if layout.category == b"i":
+                    value = <int64_t>bits
+                raise at_element(out_of_range(field, value), field, field, f"[{start + faulty}]")
+            start += size
+    array.length = count
+    return 0
+
+
+cdef bint copy_if_numbers(Array array, object values) except -1:
+    cdef Py_buffer view
+    try:
+        PyObject_GetBuffer(values, &view, PyBUF_RECORDS_RO)
+    except (BufferError, ValueError):  # NumPy exports no dates, for one.
+        return False
+    try:
+        if view.ndim != 1:
+            raise TypeError(f"{array.info.place}: expected one dimension, got an array with {view.ndim}")
+        if not layout_of(&view).category:
+            return False
+        copy_buffer(array, &view, layout_of(&view))
+        return True
+    finally:
+        PyBuffer_Release(&view)
+
+
+cdef object iterator_for(const Field* field, object values):
+    if not isinstance(values, str):
+        try:
+            return iter(values)
+        except TypeError:
+            if hasattr(type(values), "__iter__"):
+                raise
+    raise wrong_type(field, f"an iterable of {info_of(field).kind} values", values)
+
+
+cdef Array checked_array(const Field* field, object values):
+    cdef Array array = new_array(field)
+    cdef Py_ssize_t count, index
+    cdef PyObject** items
+    cdef uint8_t* out
+    cdef uint64_t bits = 0
+    if type(values) is list or type(values) is tuple:
+        count, items = PySequence_Fast_GET_SIZE(values), PySequence_Fast_ITEMS(values)
+        out = writable(array, count)
+        for index in range(count):
+            if unlikely(not quick_bits(field, items[index], &bits)):
+                break
+            put_element(field.width, out, index, bits)
+        else:
+            array.length = count
+            return array
+    elif not isinstance(values, str) and PyObject_CheckBuffer(values) and copy_if_numbers(array, values):
+        return array
+    for value in iterator_for(field, values):
+        try:
+            append_bits(array, checked_bits(field, value))
+        except (TypeError, ValueError) as error:
+            at_element(error, field, field, f"[{array.length}]")
+            raise
+    return array

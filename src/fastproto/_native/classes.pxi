@@ -1,0 +1,210 @@
+# Message classes. Each is an ordinary heap type whose size and slots are then set by hand, because
+# a small message's cost is the interpreter's way in, not its bytes.
+
+cdef class MessageType(type):
+    """The type of message classes. A class owns its table."""
+
+    def __init__(cls, name, bases, namespace, **keywords):
+        cdef Type* base = (<Type*>cls).tp_base
+        if isinstance(<object>base, MessageType) and (<MessageType>base).owns_table:
+            # The base's `decode` is bound to the base, which would be wrong for this subclass.
+            for method in ("decode", "FromString"):
+                (<dict>base.tp_dict).pop(method, None)
+            PyType_Modified(base)
+
+    def __dealloc__(self):
+        if self.owns_table:
+            free_table(self.table)
+
+
+cdef const Table* table_of(object cls) except NULL:
+    cdef Type* base = <Type*>cls
+    while base != NULL and isinstance(<object>base, MessageType):
+        if (<MessageType>base).owns_table and (<MessageType>base).table.is_defined:
+            return (<MessageType>base).table
+        base = base.tp_base
+    raise TypeError(f"expected a message class from a schema, got {cls!r}")
+
+
+cdef PyObject* new_message(Type* cls, PyObject* args, PyObject* keywords) except NULL:
+    return <PyObject*>new_instance_of(<PyObject*>cls, table_of(<object>cls))
+
+
+cdef object construct(PyObject* cls, PyObject** args, size_t flags, PyObject* names):
+    cdef const Table* table = (<MessageType>cls).table
+    cdef const Field* field
+    cdef Py_ssize_t index
+    if unlikely(PyVectorcall_NARGS(flags) != 0):
+        raise TypeError(f"{text_of(table.name)} takes its fields as keywords only")
+    message = adopt(<PyObject*>new_instance(table))
+    if names != NULL:
+        for index in range(tuple_size(names)):
+            field = field_by_interned_name(table, tuple_item(names, index))
+            if unlikely(field == NULL):
+                field = field_for_keyword(table, <object>tuple_item(names, index))
+            assign(<Instance*>message, field, args[index], 0)
+    return message
+
+
+cdef object decode_bound(PyObject* cls, PyObject** args, Py_ssize_t count, PyObject* names):
+    if likely(count == 1 and names == NULL and is_exact_bytes(args[0])):
+        return decode_source(cls, (<MessageType>cls).table, args[0], DEFAULT_DEPTH, 0)
+    return PyObject_Vectorcall(Message.__dict__["decode"].__get__(None, <object>cls), args, count, names)
+
+
+cdef int set_attribute(PyObject* message, PyObject* name, PyObject* value) except -1:
+    cdef Instance* m = <Instance*>message
+    cdef const Field* field = field_by_interned_name(table_in(m), name)
+    if unlikely(field == NULL):
+        known = class_of(table_in(m)).by_attribute
+        field = lookup(table_in(m), known, <object>name)
+        if field == NULL:
+            if <PyObject*>type_of(message) == table_in(m).owner:
+                raise AttributeError(no_such_field(table_in(m), <object>name, known))
+            return PyObject_GenericSetAttr(message, name, value)
+    return set_field(message, value, <void*>field)
+
+
+cdef int set_field(PyObject* message, PyObject* value, void* field) except -1:
+    if value != NULL:
+        return assign(<Instance*>message, <const Field*>field, value, 0)
+    reset_slot(<Instance*>message, (<const Field*>field).slot)
+    return 0
+
+
+cdef PyObject* get_field(PyObject* message, void* field) except NULL:
+    return read_field(<Instance*>message, <const Field*>field)
+
+
+@cython.final
+@cython.internal
+cdef class EnumHelper:
+    """`iter_<field>()` yields the declared members of a repeated enum field; `push_<field>(member)` adds one."""
+    cdef MessageType owner
+    cdef FieldInfo info
+    cdef bint pushes
+
+    def __get__(self, message, cls):
+        return self if message is None else PyMethod_New(self, message)
+
+    def __call__(self, message, *members):
+        if not isinstance(message, self.owner) or len(members) != self.pushes:
+            wanted = "one member" if self.pushes else "no argument"
+            raise TypeError(f"{'push' if self.pushes else 'iter'}_{self.info.name}() takes {wanted}")
+        cdef const Field* field = find_field(self.owner.table, self.info.field.number)
+        cdef uint64_t number
+        if not self.pushes:
+            return filter(PyMethod_New(type.__instancecheck__, self.info.enum.cls), adopt(read_field(<Instance*>message, field)))
+        number = checked_bits(field, members[0])
+        if find_enum_value(field.enumeration, <int32_t>number) == NULL:
+            raise ValueError(f"{self.info.place}: {<int32_t>number} is not a value of {self.info.enum.full_name}")
+        append_bits(<Array>adopt(read_field(<Instance*>message, field)), number)
+
+
+def declare_message(
+    str full_name not None, dict namespace, *, str name, bint map_entry=False, bint message_set=False, bint extendable=False
+):
+    cdef MessageType cls = MessageType(name, (Message,), {**namespace, "__slots__": ()})
+    cdef bytes encoded = full_name.encode()
+    cls.table = <Table*>zeroed(1, sizeof(Table))
+    cls.owns_table = True
+    cls.table.owner = <PyObject*>cls
+    cls.table.name = Name(<const char*>zeroed(len(encoded), 1), len(encoded))
+    memcpy(<void*>cls.table.name.text, <const char*>encoded, len(encoded))
+    cls.table.is_map_entry = map_entry
+    cls.table.is_message_set = message_set
+    cls.table.is_extendable = extendable or message_set
+    return cls
+
+
+def define_messages(group):
+    cdef MessageType cls
+    cdef FieldInfo info
+    cdef list classes = []
+    group = list(group)
+    for cls, infos, oneofs, _ in group:
+        if not cls.owns_table or cls.field_infos is not None:
+            raise ValueError(f"{cls!r} is defined already")
+        numbered = [(info.field.number, position, info) for position, info in enumerate(infos)]
+        cls.field_infos = tuple([entry[2] for entry in sorted(numbered)])
+        cls.oneof_names = tuple([intern(name) for name in oneofs])
+        fill_table(cls.table, cls.field_infos, len(cls.oneof_names))
+        classes.append(cls)
+    members = set(classes)
+    for cls in classes:
+        for info in cls.field_infos:
+            if info.message is not None and not info.message.table.is_defined and info.message not in members:
+                raise ValueError(f"{info.place}: its type is not defined")
+    spread_required(classes)
+    for cls, _, _, attributes in group:
+        shape_class(cls)
+        fill_class(cls, attributes)
+    for cls in classes:
+        cls.table.is_defined = True
+        (<Type*>cls).tp_vectorcall = <void*>construct
+
+
+cdef void shape_class(MessageType cls) noexcept:
+    cdef Type* shape = <Type*>cls
+    cdef Table* table = cls.table
+    shape.tp_basicsize = SLOTS_OFFSET + 8 * (table.field_count + table.words)
+    shape.tp_new = new_message
+    shape.tp_setattro = set_attribute
+    shape.tp_flags |= Py_TPFLAGS_IMMUTABLETYPE
+    shape.tp_as_sequence.sq_item = shape.tp_as_sequence.sq_ass_item = NULL  # A message is no sequence.
+    if table.is_collected:
+        shape.tp_flags |= Py_TPFLAGS_HAVE_GC
+        shape.tp_dealloc, shape.tp_free = dealloc_nested, PyObject_GC_Del
+        shape.tp_traverse, shape.tp_clear = traverse_instance, break_cycles
+    else:
+        shape.tp_flags &= ~<unsigned long>Py_TPFLAGS_HAVE_GC
+        shape.tp_dealloc, shape.tp_free = dealloc_flat, PyObject_Free
+        shape.tp_traverse, shape.tp_clear = NULL, NULL
+
+
+cdef int fill_class(MessageType cls, object attributes) except -1:
+    cdef Type* shape = <Type*>cls
+    cdef dict namespace = <dict>shape.tp_dict
+    cdef Descriptor* descriptors = <Descriptor*>zeroed(cls.table.field_count, sizeof(Descriptor))
+    cdef Descriptor* descriptor
+    cdef const Field* field
+    cdef const char* name
+    cdef FieldInfo info
+    cdef EnumHelper helper
+    cdef Py_ssize_t index
+    cls.table.descriptors = descriptors
+    cls.by_name, cls.by_attribute = {}, {}
+    namespace.update(attributes)
+    for index, info in enumerate(cls.field_infos):
+        field, descriptor = &cls.table.fields[index], &descriptors[index]
+        cls.by_name[label_of(field)] = index
+        if field.is_extension:
+            continue
+        cls.by_attribute[info.attribute] = index
+        name = PyUnicode_AsUTF8AndSize(info.attribute, NULL)
+        if field.default_value != NULL:
+            descriptor.member = PyMemberDef(name, T_OBJECT_EX, SLOTS_OFFSET + 8 * field.slot, READONLY)
+            namespace[info.attribute] = PyDescr_NewMember(shape, &descriptor.member)
+        else:
+            descriptor.accessor = PyGetSetDef(name, get_field, set_field, <void*>field)
+            namespace[info.attribute] = PyDescr_NewGetSet(shape, &descriptor.accessor)
+    for info in cls.field_infos:
+        if info.field.shape == SHAPE_ARRAY and info.enum is not None and not info.field.is_extension:
+            for prefix in ("iter_", "push_"):
+                helper = EnumHelper.__new__(EnumHelper)
+                helper.owner, helper.info, helper.pushes = cls, info, prefix == "push_"
+                namespace.setdefault(prefix + info.name, helper)
+    # The interpreter takes its short way to a method only if that belongs to the object's own class.
+    for method in ("encode", "SerializeToString", "has_field", "which_oneof"):
+        namespace[method] = PyDescr_NewMethod(shape, (<PyMethodDescrObject*>Message.__dict__[method]).d_method)
+    namespace["decode"] = namespace["FromString"] = PyCFunction_NewEx(&BOUND_DECODE, cls, NULL)
+    PyType_Modified(shape)
+    return 0
+
+
+cdef bytes DECODE_DOC = f"decode($self, data, *, max_depth=100)\n--\n\n{Message.decode.__doc__}".encode()
+cdef PyMethodDef BOUND_DECODE = PyMethodDef("decode", <PyCFunction>decode_bound, METH_FASTCALL | METH_KEYWORDS, DECODE_DOC)
+(<Type*>Message).tp_new = new_message
+(<Type*>EnumHelper).tp_new = refuse_new
+
+MESSAGE_METHODS = frozenset([name for name in Message.__dict__ if not name.startswith("_")])

@@ -1,0 +1,401 @@
+# From checked bytes to objects. Scalars are made at once; children, repeated fields and maps stay
+# spans of the source until they are read. The caller of every function here holds the source.
+
+cdef enum:
+    LARGE_INPUT = 1 << 17  # From here on, checking releases the GIL.
+
+cdef int deepest_input = DEFAULT_DEPTH  # No span has more levels below it than this.
+
+
+cdef int checked_depth(object max_depth) except -1:
+    if isinstance(max_depth, bool) or not PyIndex_Check(max_depth):
+        raise TypeError(f"max_depth must be an int, not {type_name(max_depth)}")
+    depth = PyNumber_Index(max_depth)
+    if not 0 <= depth <= DEPTH_CEILING:
+        raise ValueError(f"max_depth must be between 0 and {DEPTH_CEILING}, not {depth}")
+    return depth
+
+
+cdef int check_source(const Table* table, PyObject* source, int max_depth, Py_ssize_t shift) except -1:
+    """Raise for invalid bytes. `shift` turns an offset in them into one that the caller knows."""
+    global deepest_input
+    cdef Scan scan
+    cdef Problem problem
+    cdef const uint8_t* data = data_of(source)
+    cdef size_t size = bytes_size(source)
+    if likely(size < LARGE_INPUT):
+        problem = scan_message(table, data, size, max_depth, &scan)
+    else:
+        with nogil:
+            problem = scan_message(table, data, size, max_depth, &scan)
+    if unlikely(problem != NO_PROBLEM):
+        raise_decode_error(table, source, max_depth, shift)
+    if unlikely(scan.deepest > deepest_input):
+        deepest_input = scan.deepest
+    return 0
+
+
+cdef int raise_decode_error(const Table* table, PyObject* source, int max_depth, Py_ssize_t shift) except -1:
+    error = decode_error(table, data_of(source), bytes_size(source), max_depth)
+    error.offset = max(error.offset + shift, 0)
+    raise error
+
+
+cdef inline bint is_plain_entry(const Table* entry, const uint8_t* p, const uint8_t* end) noexcept nogil:
+    """Whether a map entry has only a key and a known value. Any other is an unknown field, as in upb."""
+    cdef uint64_t tag, raw
+    cdef const Field* value = &entry.fields[1]
+    while p < end:
+        p = take_varint(p, &tag)
+        if tag != entry.fields[0].tag and tag != value.tag:
+            return False
+        if tag & 7 == WIRE_LENGTH:
+            p = take_varint(p, &raw)
+            p += raw
+        else:
+            p = take_number(p, tag & 7, &raw)
+            if tag == value.tag and is_undeclared(value, raw):
+                return False
+    return True
+
+
+cdef inline bint has_tag(const Field* field, const uint8_t* p) noexcept:
+    """No tag starts another, so this stops within the one at `p`."""
+    cdef uint64_t tag = field.tag
+    while tag:
+        if p[0] != <uint8_t>tag:
+            return False
+        p += 1
+        tag >>= 8
+    return True
+
+
+cdef inline const uint8_t* end_of_run(const Field* field, const uint8_t* p, const uint8_t* end) noexcept:
+    """Pass the values from `p` on that can wait: those with our own tag and a shortest length."""
+    cdef const uint8_t* body
+    cdef uint64_t size
+    cdef uint32_t wire_type = field.tag & 7
+    if wire_type == WIRE_GROUP or field.is_closed_enum:
+        return p
+    while p < end and has_tag(field, p):
+        if wire_type != WIRE_LENGTH:
+            p = take_number(p + field.tag_size, wire_type, &size)
+            continue
+        body = take_varint(p + field.tag_size, &size)
+        if unlikely(body[-1] == 0) and body - p > field.tag_size + 1:
+            break
+        if field.shape == SHAPE_MAP and unlikely(not is_plain_entry(field.message, body, body + size)):
+            break
+        p = body + size
+    return p
+
+
+cdef inline bint can_wait(Instance* m, const Field* field, PyObject* source) noexcept:
+    return m.slots[field.slot] == 0 and (m.source == source or m.source == NULL)
+
+
+cdef inline void store_span(
+    Instance* m, const Field* field, PyObject* source, const uint8_t* start, const uint8_t* end
+) noexcept:
+    if m.source == NULL:
+        m.source = share(source)
+    store(m, field, span_of(source, start, end))
+
+
+cdef const uint8_t* fill(Instance* m, PyObject* source, const uint8_t* p, const uint8_t* end) except NULL:
+    """Merge fields into `m`, up to `end` or the end tag of its group. Returns where it stopped."""
+    cdef const Table* table = table_in(m)
+    cdef const Field* field
+    cdef const uint8_t* start
+    cdef const uint8_t* after
+    cdef PyObject* value
+    cdef uint64_t tag, raw
+    cdef uint8_t step
+    while p < end:
+        start = p
+        p = take_varint(p, &tag)
+        field = find_field(table, tag >> 3)
+        if unlikely(field == NULL or not field.wire_types >> (tag & 7) & 1):
+            if tag & 7 == WIRE_END_GROUP:
+                break
+            p = merge_unknown(m, source, start)
+            continue
+        step = field.step
+        if step == KIND_STRING:
+            p = take_varint(p, &raw)
+            value = new_str(p, raw)
+            p += raw
+        elif step == KIND_INT64:
+            p = take_varint(p, &raw)
+            value = box_signed(<int64_t>raw)
+        elif step == KIND_INT32:
+            p = take_varint(p, &raw)
+            raw = <uint32_t>raw
+            value = box_signed(<int32_t>raw)
+        elif step == KIND_FLOAT:
+            raw = load32(p)
+            p += 4
+            value = new_float(widen_float(<uint32_t>raw))
+        elif step == KIND_BYTES:
+            p = take_varint(p, &raw)
+            value = new_bytes(<const char*>p, raw)
+            p += raw
+        elif step == KIND_MESSAGE or step == STEP_ITEM:
+            p = take_varint(p, &raw)
+            if likely(can_wait(m, field, source)):
+                store_span(m, field, source, p, p + raw)
+            else:
+                merge_child(m, field, source, p, p + raw)
+            p += raw
+            continue
+        elif step == STEP_ARRAY or step == STEP_LIST or step == STEP_MAP:
+            after = end_of_run(field, start, end) if likely(can_wait(m, field, source)) else start
+            if likely(after != start):
+                store_span(m, field, source, start, after)
+                p = after
+            else:
+                p = merge_element(m, field, source, start, end)
+            continue
+        elif step == KIND_GROUP:
+            p = merge_child(m, field, source, p, end)
+            continue
+        else:
+            p = take_number(p, field.wire_type, &raw)
+            if unlikely(is_undeclared(field, raw)):
+                add_unknown(m, start, p - start)
+                continue
+            raw = bits_of_wire(field, raw)
+            value = box(field, raw)
+        if likely(raw != 0 or field.has_presence):
+            store(m, field, <size_t>value)
+        else:
+            decref(value)
+            reset_slot(m, field.slot)
+    return p
+
+
+cdef const uint8_t* merge_unknown(Instance* m, PyObject* source, const uint8_t* start) except NULL:
+    cdef uint64_t tag
+    cdef Item item
+    cdef const uint8_t* p = take_varint(start, &tag)
+    if table_in(m).is_message_set and tag == ITEM_START_TAG:
+        p = take_item(table_in(m), p, &item)
+        if item.field != NULL:
+            merge_child(m, item.field, source, item.data, item.data + item.size)
+            return p
+    else:
+        p = take_value(p, tag & 7)
+    add_unknown(m, start, p - start)
+    return p
+
+
+cdef const uint8_t* merge_child(
+    Instance* m, const Field* field, PyObject* source, const uint8_t* p, const uint8_t* end
+) except NULL:
+    child = adopt(read_field(m, field))
+    if child is None:
+        child = adopt(<PyObject*>new_instance(field.message))
+        store_container(m, field, share(<PyObject*>child))
+    return fill(<Instance*>child, source, p, end)
+
+
+cdef const uint8_t* merge_element(
+    Instance* m, const Field* field, PyObject* source, const uint8_t* start, const uint8_t* end
+) except NULL:
+    """Add the value whose tag is at `start` to a container that has to exist now."""
+    cdef uint64_t tag, size
+    cdef const uint8_t* p = take_varint(start, &tag)
+    container = adopt(read_field(m, field))
+    if field.shape == SHAPE_ARRAY:
+        return merge_numbers(m, field, <Array>container, tag & 7, p)
+    if field.kind == KIND_GROUP:
+        child = adopt(<PyObject*>new_instance(field.message))
+        p = fill(<Instance*>child, source, p, end)
+        (<list>container).append(child)
+        return p
+    p = take_varint(p, &size)
+    if field.shape == SHAPE_LIST:
+        (<list>container).append(adopt(new_element(field, source, p, size)))
+    elif is_plain_entry(field.message, p, p + size):
+        add_entry(<dict>container, field.message, source, p, p + size)
+    else:
+        add_unknown(m, start, p + size - start)
+    return p + size
+
+
+cdef const uint8_t* merge_numbers(
+    Instance* m, const Field* field, Array array, uint32_t wire_type, const uint8_t* p
+) except NULL:
+    """Append a packed run or one number; what a closed enum lacks goes to the unknown fields."""
+    cdef uint64_t raw
+    cdef const uint8_t* end
+    cdef uint8_t unknown[TAG_AND_NUMBER]
+    if wire_type == WIRE_LENGTH:
+        p = take_varint(p, &raw)
+        end = p + raw
+        if not field.is_closed_enum or all_declared(field, p, end):
+            append_packed(array, p, end - p)
+            return end
+    else:
+        end = take_number(p, wire_type, &raw)
+    while p < end:
+        p = take_number(p, field.wire_type, &raw)
+        if is_undeclared(field, raw):
+            add_unknown(m, unknown, put_varint(put_varint(unknown, field.number << 3), raw) - unknown)
+        else:
+            append_bits(array, bits_of_wire(field, raw))
+    return end
+
+
+cdef bint all_declared(const Field* field, const uint8_t* p, const uint8_t* end) noexcept:
+    cdef uint64_t raw
+    while p < end:
+        p = take_varint(p, &raw)
+        if is_undeclared(field, raw):
+            return False
+    return True
+
+
+cdef inline PyObject* new_child(const Table* table, PyObject* source, const uint8_t* p, size_t size) except NULL:
+    child = adopt(<PyObject*>new_instance(table))
+    if size:
+        fill(<Instance*>child, source, p, p + size)
+    return share(<PyObject*>child)
+
+
+cdef inline PyObject* new_element(const Field* field, PyObject* source, const uint8_t* p, size_t size) except NULL:
+    if field.family == FAMILY_MESSAGE:
+        return new_child(field.message, source, p, size)
+    return new_str(p, size) if field.family == FAMILY_STRING else new_bytes(<const char*>p, size)
+
+
+cdef int add_entry(dict entries, const Table* entry, PyObject* source, const uint8_t* p, const uint8_t* end) except -1:
+    """The entry is plain. Its key and its value may each come any number of times."""
+    cdef const Field* key_field = &entry.fields[0]
+    cdef const Field* value_field = &entry.fields[1]
+    cdef uint64_t tag, size
+    key = <object>key_field.default_value
+    if value_field.family == FAMILY_MESSAGE:
+        value = adopt(<PyObject*>new_instance(value_field.message))
+    else:
+        value = <object>value_field.default_value
+    while p < end:
+        p = take_varint(p, &tag)
+        if tag == key_field.tag and key_field.family == FAMILY_STRING:
+            p = take_varint(p, &size)
+            key = adopt(new_key(p, size))
+            p += size
+        elif tag == key_field.tag:
+            key = adopt(take_scalar(key_field, &p))
+        elif value_field.family == FAMILY_MESSAGE:
+            p = take_varint(p, &size)
+            p = fill(<Instance*>value, source, p, p + size)
+        else:
+            value = adopt(take_scalar(value_field, &p))
+    entries[key] = value
+    return 0
+
+
+cdef object list_from_span(const Field* field, PyObject* source, const uint8_t* start, const uint8_t* end):
+    cdef const uint8_t* p = start
+    cdef Py_ssize_t count = 0, index
+    cdef uint64_t size
+    while p < end:
+        p = take_varint(p + field.tag_size, &size)
+        p += size
+        count += 1
+    items = adopt(new_list(count))
+    PyObject_GC_UnTrack(<PyObject*>items)  # Nobody may find the list while it has holes.
+    p = start
+    for index in range(count):
+        p = take_varint(p + field.tag_size, &size)
+        list_put(<PyObject*>items, index, new_element(field, source, p, size))
+        p += size
+    PyObject_GC_Track(<PyObject*>items)
+    return items
+
+
+cdef object map_from_span(const Field* field, PyObject* source, const uint8_t* p, const uint8_t* end):
+    cdef dict entries = {}
+    cdef uint64_t size
+    while p < end:
+        p = take_varint(p + field.tag_size, &size)
+        add_entry(entries, field.message, source, p, p + size)
+        p += size
+    return entries
+
+
+cdef object array_from_span(const Field* field, const uint8_t* p, const uint8_t* end):
+    cdef Array array = new_array(field)
+    cdef uint64_t raw
+    while p < end:
+        if field.packed:
+            p = take_varint(p + field.tag_size, &raw)
+            append_packed(array, p, raw)
+            p += raw
+        else:
+            p = take_number(p + field.tag_size, field.wire_type, &raw)
+            append_bits(array, bits_of_wire(field, raw))
+    return array
+
+
+cdef PyObject* build_field(Instance* m, const Field* field) except NULL:
+    """Make the object for a span or an empty container, and publish it.
+
+    Allocation can run other code, which may have done the same or changed the field by then.
+    """
+    cdef uint64_t span = m.slots[field.slot]
+    cdef const uint8_t* start = NULL
+    cdef const uint8_t* end = NULL
+    source = None
+    if span:
+        source = <object>m.source
+        start, end = span_start(m.source, span), span_end(m.source, span)
+    if field.shape == SHAPE_SINGLE:
+        value = adopt(new_child(field.message, m.source, start, end - start))
+    elif field.shape == SHAPE_ARRAY:
+        value = array_from_span(field, start, end)
+    elif field.shape == SHAPE_LIST:
+        value = list_from_span(field, m.source, start, end) if span else []
+    else:
+        value = map_from_span(field, m.source, start, end)
+    if unlikely(m.slots[field.slot] != span or (span and m.source != <PyObject*>source)):
+        return read_field(m, field)
+    watch(m, <PyObject*>value)
+    m.slots[field.slot] = <size_t>share(<PyObject*>value)
+    bitmap_of(m)[field.slot >> 6] |= bit_of(field)
+    return share(<PyObject*>value)
+
+
+cdef inline PyObject* read_field(Instance* m, const Field* field) except NULL:
+    """Return a new reference to the value of any field."""
+    cdef uint64_t slot = m.slots[field.slot]
+    if slot == 0:
+        if field.shape == SHAPE_SINGLE:
+            return share(<PyObject*>None)
+    elif not is_span(slot):
+        return share(object_in(slot))
+    return build_field(m, field)
+
+
+cdef inline int fill_from(Instance* m, PyObject* source) except -1:
+    fill(m, source, data_of(source), data_of(source) + bytes_size(source))
+    return 0
+
+
+cdef inline object decode_source(PyObject* cls, const Table* table, PyObject* source, int max_depth, Py_ssize_t shift):
+    check_source(table, source, max_depth, shift)
+    message = adopt(<PyObject*>new_instance_of(cls, table))
+    fill_from(<Instance*>message, source)
+    return message
+
+
+cdef inline int merge_source(Instance* m, PyObject* source, int max_depth, Py_ssize_t shift) except -1:
+    check_source(table_in(m), source, max_depth, shift)
+    return fill_from(m, source)
+
+
+cdef object decode_message(object cls, object data, int max_depth):
+    cdef const Table* table = table_of(cls)
+    source = whole_source(table, data)
+    return decode_source(<PyObject*>cls, table, <PyObject*>source, max_depth, 0)

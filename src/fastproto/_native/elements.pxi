@@ -1,0 +1,172 @@
+# The memory of an array. Nothing here runs Python code.
+
+cdef enum:
+    INLINE_WORDS = 4
+    INLINE_BYTES = 8 * INLINE_WORDS
+
+
+@cython.final
+@cython.no_gc
+@cython.internal
+cdef class Snapshot:
+    """Owns elements that were exported. They never change while anything but their array holds this."""
+    cdef uint8_t* data
+    cdef Py_ssize_t length
+    cdef Py_ssize_t width
+    cdef const char* format
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        export(self, view, flags)
+
+    def __dealloc__(self):
+        free(self.data)
+
+
+cdef int export(Snapshot snapshot, Py_buffer* view, int flags) except -1:
+    if flags & PyBUF_WRITABLE:
+        raise BufferError("a view of a repeated field is read-only")
+    view.obj = snapshot
+    view.buf = snapshot.data
+    view.len = snapshot.length * snapshot.width
+    view.readonly = True
+    view.itemsize = snapshot.width
+    view.ndim = 1
+    view.format = <char*>snapshot.format if flags & PyBUF_FORMAT else NULL
+    view.shape = &snapshot.length if flags & PyBUF_ND else NULL
+    view.strides = &snapshot.width if flags & PyBUF_STRIDES == PyBUF_STRIDES else NULL
+    view.suboffsets = NULL
+    view.internal = NULL
+    return 0
+
+
+cdef const char* format_of(const Field* field) noexcept:
+    """NumPy takes "l" for its int64 wherever a long has 64 bits."""
+    if field.family == FAMILY_BOOL:
+        return "?"
+    if field.family == FAMILY_REAL:
+        return "f" if field.width == 4 else "d"
+    if field.family == FAMILY_UNSIGNED:
+        return "I" if field.width == 4 else "L" if sizeof(long) == 8 else "Q"
+    return "i" if field.width == 4 else "l" if sizeof(long) == 8 else "q"
+
+
+cdef inline Array new_array(const Field* field):
+    cdef Array array = Array.__new__(Array)
+    array.info = <FieldInfo>field.info
+    array.data = <uint8_t*>array.small
+    array.capacity = INLINE_BYTES
+    return array
+
+
+cdef inline const Field* field_of(Array array) noexcept:
+    return &array.info.field
+
+
+cdef inline uint8_t* writable(Array array, size_t count) except NULL:
+    """Return the elements, with room for `count` of them and shared with no view."""
+    cdef size_t size = count * array.info.field.width
+    if unlikely(size > array.capacity):
+        move_elements(array, size)
+    return array.data
+
+
+cdef int move_elements(Array array, size_t size) except -1:
+    cdef size_t used = array.length * array.info.field.width
+    cdef uint8_t* data
+    cdef bint on_heap = array.snapshot is None and array.data != <uint8_t*>array.small
+    if array.snapshot is not None and refcount(<PyObject*>array.snapshot) == 1:
+        array.snapshot.data = NULL  # Every view has gone: take the memory back.
+        array.snapshot = None
+        array.capacity = array.capacity_before_export
+        if size <= array.capacity:
+            return 0
+        on_heap = True
+    size = max(size, used + used // 2, <size_t>INLINE_BYTES)
+    data = <uint8_t*>realloc(array.data if on_heap else NULL, size)
+    if data == NULL:
+        raise MemoryError()
+    if not on_heap:
+        memcpy(data, array.data, used)
+    array.data, array.capacity, array.snapshot = data, size, None
+    return 0
+
+
+cdef Snapshot snapshot_of(Array array):
+    """With a capacity of 0, the next change has to pass through `move_elements`."""
+    cdef Snapshot snapshot
+    if array.snapshot is None:
+        snapshot = Snapshot.__new__(Snapshot)
+        if array.data == <uint8_t*>array.small:
+            move_elements(array, 0)
+        snapshot.data, snapshot.length = array.data, array.length
+        snapshot.width, snapshot.format = array.info.field.width, format_of(field_of(array))
+        array.snapshot, array.capacity_before_export, array.capacity = snapshot, array.capacity, 0
+    return array.snapshot
+
+
+cdef inline uint64_t get_element(const Field* field, const uint8_t* data, size_t index) noexcept nogil:
+    if field.width == 8:
+        return load64(data + 8 * index)
+    if field.width == 1:
+        return data[index]
+    if field.family == FAMILY_SIGNED or field.family == FAMILY_ENUM:
+        return <uint64_t><int32_t>load32(data + 4 * index)
+    return load32(data + 4 * index)
+
+
+cdef inline void put_element(size_t width, uint8_t* data, size_t index, uint64_t bits) noexcept nogil:
+    if width == 8:
+        store64(data + 8 * index, bits)
+    elif width == 4:
+        store32(data + 4 * index, <uint32_t>bits)
+    else:
+        data[index] = <uint8_t>bits
+
+
+cdef inline object element_at(Array array, Py_ssize_t index):
+    return adopt(box(field_of(array), get_element(field_of(array), array.data, index)))
+
+
+cdef inline int append_bits(Array array, uint64_t bits) except -1:
+    put_element(array.info.field.width, writable(array, array.length + 1), array.length, bits)
+    array.length += 1
+    return 0
+
+
+cdef int splice(Array array, Py_ssize_t start, Py_ssize_t stop, const uint8_t* data, Py_ssize_t count) except -1:
+    """Replace the elements from `start` up to `stop` with `count` others from elsewhere."""
+    cdef size_t width = array.info.field.width
+    cdef uint8_t* elements = writable(array, max(array.length - (stop - start) + count, 1))
+    memmove(elements + (start + count) * width, elements + stop * width, (array.length - stop) * width)
+    if count:
+        memcpy(elements + start * width, data, count * width)
+    array.length += count - (stop - start)
+    return 0
+
+
+cdef inline size_t packed_count(const Field* field, const uint8_t* p, size_t size) noexcept:
+    return KERNEL.count(p, size) if field.wire_type == WIRE_VARINT else size // field.width
+
+
+cdef inline void unpack(const Field* field, const uint8_t* p, size_t size, uint8_t* out, size_t count) noexcept:
+    if field.wire_type == WIRE_VARINT:
+        KERNEL.decode(p, size, out, count, field.form)
+    else:
+        memcpy(out, p, size)
+
+
+cdef inline int append_packed(Array array, const uint8_t* p, size_t size) except -1:
+    """The run is valid."""
+    cdef const Field* field = field_of(array)
+    cdef const uint8_t* end = p + size
+    cdef uint64_t raw
+    cdef size_t count
+    if size <= 8 and field.wire_type == WIRE_VARINT:  # Too short to be worth a kernel's two calls.
+        while p < end:
+            p = take_varint(p, &raw)
+            append_bits(array, bits_of_wire(field, raw))
+    elif size:
+        count = packed_count(field, p, size)
+        unpack(field, p, size, writable(array, array.length + count) + array.length * field.width, count)
+        array.length += count
+    return 0

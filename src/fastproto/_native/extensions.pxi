@@ -1,0 +1,114 @@
+# `m[extension]`.
+#
+# An extension from the message's own schema is a field of its table. Any other one arrives as
+# unknown fields. On first use they move into a carrier: a message whose only field is that
+# extension, which the message then keeps and encodes.
+
+cdef const Table* carrier_table(Instance* m, object extension) except NULL:
+    """The table lives as long as `extension`."""
+    carrier = getattr(extension, "_carrier", None)
+    if not isinstance(carrier, MessageType):
+        raise TypeError(f"a message is indexed by an Extension, not by {type_name(extension)}")
+    cdef const Table* table = table_of(carrier)
+    if text_of(table.name) != text_of(table_in(m).name):
+        name = info_of(table.fields).name
+        raise KeyError(f"{name} extends {text_of(table.name)}, not {text_of(table_in(m).name)}")
+    return table
+
+
+cdef object holder_of(Instance* m, object extension, const Field** found):
+    """Return the message that has the extension as a field, and find that field."""
+    cdef const Table* table = carrier_table(m, extension)
+    cdef const Field* wanted = table.fields
+    cdef const Field* own = find_field(table_in(m), wanted.number)
+    if own == NULL:
+        found[0] = wanted
+        return carrier_in(m, table)
+    if not (info_of(own).name == info_of(wanted).name and own.kind == wanted.kind and own.shape == wanted.shape):
+        name = info_of(wanted).name
+        raise KeyError(f"{name} has the number {own.number}, which is {info_of(own).place} in this schema")
+    found[0] = own
+    return <object>m
+
+
+cdef bint belongs_to(const Table* carrier, const uint8_t* p) noexcept:
+    cdef uint64_t tag
+    cdef Item item
+    p = take_varint(p, &tag)
+    if carrier.is_message_set and tag == ITEM_START_TAG:
+        take_item(carrier, p, &item)
+        return item.field != NULL
+    return tag >> 3 == carrier.fields.number
+
+
+cdef bytes sift_unknown(Extra extra, const Table* carrier, bint remove):
+    """Return the unknown fields that belong to the carrier's extension."""
+    cdef const uint8_t* p = extra.unknown.data
+    cdef const uint8_t* start
+    cdef uint64_t tag
+    cdef size_t kept = 0
+    cdef bytearray taken = bytearray()
+    while extra.unknown.size and p < extra.unknown.data + extra.unknown.size:
+        start = p
+        p = take_varint(p, &tag)
+        p = take_value(p, tag & 7)
+        if belongs_to(carrier, start):
+            taken += bytes_from(start, p - start)
+        elif remove:
+            memmove(extra.unknown.data + kept, start, p - start)
+            kept += p - start
+    if remove:
+        extra.unknown.size = kept
+    return bytes(taken)
+
+
+cdef object carrier_in(Instance* m, const Table* table):
+    cdef Extra extra = extra_of(m)
+    number = table.fields.number
+    fresh = adopt(<PyObject*>new_instance(table))
+    empty = {}
+    if extra.carriers is None:
+        extra.carriers = empty
+    if table_in(m).is_collected:
+        watch(m, <PyObject*>extra)
+    carrier = extra.carriers.setdefault(number, fresh)
+    if table_in(<Instance*>carrier) != table:  # Another schema gives the number another meaning.
+        data = encode_message(carrier, True)
+        merge_source(<Instance*>fresh, <PyObject*>data, DEPTH_CEILING, 0)
+        carrier = extra.carriers[number] = fresh
+    arrived = sift_unknown(extra, table, False)
+    if arrived:
+        # Another thread may move them first, while the check has released the GIL.
+        check_source(table, <PyObject*>arrived, deepest_input, 0)
+        if sift_unknown(extra, table, False) != arrived:
+            return carrier_in(m, table)
+        sift_unknown(extra, table, True)
+        fill_from(<Instance*>carrier, <PyObject*>arrived)
+    return carrier
+
+
+cdef uint8_t* write_carriers(Writer* w, uint8_t* p, dict carriers, int depth) noexcept:
+    """Each is made deterministic here, because later steps see only unknown fields."""
+    cdef size_t before
+    cdef list held
+    try:
+        held = list(carriers.values())
+        for carrier in reversed(held):
+            before = w.end - p
+            p = write_message(w, p, <Instance*>carrier, depth + 1)
+            if p == NULL:
+                return NULL
+            data = canonical_bytes(table_in(<Instance*>carrier), bytes_from(p, w.end - p - before))
+            p = prepend_raw(w, w.end - before, data_of(<PyObject*>data), len(data))
+            if p == NULL:
+                return NULL
+    except BaseException as error:
+        return fail(w, error)
+    return p
+
+
+cdef bint has_value(Instance* m, const Field* field) except -1:
+    """Whether the field is set, or for a repeated one not empty."""
+    if field.shape == SHAPE_SINGLE or not is_set(m, field):
+        return is_set(m, field)
+    return len(adopt(read_field(m, field))) > 0

@@ -1,0 +1,207 @@
+# The kinds of field, and the Python objects that keep a table's pointers alive.
+
+cdef enum:  # Field.step, past the kinds.
+    STEP_ARRAY = 19
+    STEP_LIST = 20
+    STEP_MAP = 21
+    STEP_ITEM = 22  # an extension of a MessageSet
+
+# name: (kind, family, wire type, width, varint form)
+cdef dict KINDS = {
+    "double": (KIND_DOUBLE, FAMILY_REAL, WIRE_FIXED64, 8, 0),
+    "float": (KIND_FLOAT, FAMILY_REAL, WIRE_FIXED32, 4, 0),
+    "int32": (KIND_INT32, FAMILY_SIGNED, WIRE_VARINT, 4, FORM_INT32),
+    "int64": (KIND_INT64, FAMILY_SIGNED, WIRE_VARINT, 8, FORM_INT64),
+    "uint32": (KIND_UINT32, FAMILY_UNSIGNED, WIRE_VARINT, 4, FORM_UINT32),
+    "uint64": (KIND_UINT64, FAMILY_UNSIGNED, WIRE_VARINT, 8, FORM_INT64),
+    "sint32": (KIND_SINT32, FAMILY_SIGNED, WIRE_VARINT, 4, FORM_SINT32),
+    "sint64": (KIND_SINT64, FAMILY_SIGNED, WIRE_VARINT, 8, FORM_SINT64),
+    "fixed32": (KIND_FIXED32, FAMILY_UNSIGNED, WIRE_FIXED32, 4, 0),
+    "fixed64": (KIND_FIXED64, FAMILY_UNSIGNED, WIRE_FIXED64, 8, 0),
+    "sfixed32": (KIND_SFIXED32, FAMILY_SIGNED, WIRE_FIXED32, 4, 0),
+    "sfixed64": (KIND_SFIXED64, FAMILY_SIGNED, WIRE_FIXED64, 8, 0),
+    "bool": (KIND_BOOL, FAMILY_BOOL, WIRE_VARINT, 1, FORM_BOOL),
+    "enum": (KIND_ENUM, FAMILY_ENUM, WIRE_VARINT, 4, FORM_INT32),
+    "string": (KIND_STRING, FAMILY_STRING, WIRE_LENGTH, 0, 0),
+    "bytes": (KIND_BYTES, FAMILY_BYTES, WIRE_LENGTH, 0, 0),
+    "message": (KIND_MESSAGE, FAMILY_MESSAGE, WIRE_LENGTH, 0, 0),
+    "group": (KIND_GROUP, FAMILY_MESSAGE, WIRE_GROUP, 0, 0),
+}
+
+
+cdef int point_at(Name* name, str text) except -1:
+    """The caller keeps `text` alive."""
+    name.text = PyUnicode_AsUTF8AndSize(text, &name.size)
+    return 0
+
+
+cdef void* zeroed(size_t count, size_t size) except NULL:
+    cdef void* memory = calloc(count + 1, size)
+    if memory == NULL:
+        raise MemoryError()
+    return memory
+
+
+@cython.final
+cdef class EnumTable:
+    cdef Enum table
+    cdef readonly str full_name
+    cdef list values
+    cdef dict by_name
+    cdef object cls
+    cdef int32_t first_number
+
+    def __cinit__(self, str full_name not None, values, *, bint closed):
+        cdef EnumValue* value
+        self.full_name = full_name
+        self.values = [(name, member) for name, member in values]
+        if not self.values:
+            raise ValueError(f"{full_name}: an enum needs at least one value")
+        self.by_name = dict(self.values)
+        self.first_number = self.values[0][1]
+        self.cls = type(self.values[0][1])
+        type.__setattr__(self.cls, "__fastproto_enum__", full_name)
+        point_at(&self.table.name, full_name)
+        self.table.closed = closed
+        self.table.owner = <PyObject*>self
+        self.table.values = <EnumValue*>zeroed(len(self.values), sizeof(EnumValue))
+        for number, position in sorted([(int(pair[1]), position) for position, pair in enumerate(self.values)]):
+            name, member = self.values[position]
+            value = &self.table.values[self.table.count]
+            value.number = number
+            value.member = <PyObject*>member
+            point_at(&value.name, name)
+            if self.table.dense == self.table.count == value.number:
+                self.table.dense += 1
+            self.table.count += 1
+
+    def __dealloc__(self):
+        free(self.table.values)
+
+
+@cython.final
+cdef class FieldInfo:
+    cdef Field field  # A table copies it; an array, which can outlive the table, reads this one.
+    cdef readonly str name
+    cdef readonly str attribute
+    cdef readonly str kind
+    cdef readonly bint repeated
+    cdef str place  # How errors name the field.
+    cdef str json_name
+    cdef str text_name
+    cdef object default
+    cdef MessageType message
+    cdef EnumTable enum
+
+    def __cinit__(
+        self,
+        str name not None,
+        number,
+        str kind not None,
+        *,
+        str attribute=None,
+        str json_name=None,
+        str text_name=None,
+        bint repeated=False,
+        bint packed=False,
+        bint has_presence=False,
+        bint required=False,
+        bint checks_utf8=False,
+        int oneof=-1,
+        default=None,
+        MessageType message=None,
+        EnumTable enum=None,
+    ):
+        cdef Field* field = &self.field
+        cdef int form
+        if kind not in KINDS:
+            raise ValueError(f"{name}: unknown kind {kind!r}")
+        if not 0 < number <= MAX_FIELD_NUMBER:
+            raise ValueError(f"{name}: the field number {number} is not between 1 and {MAX_FIELD_NUMBER}")
+        self.name = self.place = intern(name)
+        self.attribute = None if attribute is None else intern(attribute)
+        self.json_name = name if json_name is None else json_name
+        self.text_name = name if text_name is None else text_name
+        self.kind = kind
+        self.repeated = repeated
+        point_at(&field.name, self.name)
+        point_at(&field.json_name, self.json_name)
+        point_at(&field.text_name, self.text_name)
+        field.info = <PyObject*>self
+        field.number = number
+        field.kind, field.family, field.wire_type, field.width, form = KINDS[kind]
+        field.form = <Form>form
+        field.is_extension = attribute is None
+        field.checks_utf8 = checks_utf8 and field.family == FAMILY_STRING
+        field.oneof = -1 if repeated else oneof
+        field.required = required and not repeated
+        field.has_presence = not repeated and (
+            has_presence or required or oneof >= 0 or field.is_extension or field.family == FAMILY_MESSAGE
+        )
+        self.link_type(message, enum)
+        self.choose_shape(packed)
+        if not repeated and field.family != FAMILY_MESSAGE:
+            self.choose_default(default)
+
+    @property
+    def number(self):
+        return self.field.number
+
+    cdef int link_type(self, MessageType message, EnumTable enum) except -1:
+        if self.field.family == FAMILY_MESSAGE:
+            if message is None or not message.owns_table:
+                raise ValueError(f"{self.name}: a message field needs a message type")
+            self.message = message
+            self.field.message = message.table
+        elif self.field.family == FAMILY_ENUM:
+            if enum is None:
+                raise ValueError(f"{self.name}: an enum field needs an enum type")
+            self.enum = enum
+            self.field.enumeration = &enum.table
+            self.field.is_closed_enum = enum.table.closed
+        return 0
+
+    cdef void choose_shape(self, bint packed) noexcept:
+        cdef Field* field = &self.field
+        cdef uint8_t tag[8]
+        field.wire_types = 1 << field.wire_type
+        if not self.repeated:
+            field.shape, field.step = SHAPE_SINGLE, field.kind
+        elif field.width:
+            field.shape, field.step = SHAPE_ARRAY, STEP_ARRAY
+            field.packed = packed
+            field.wire_types |= 1 << WIRE_LENGTH
+        elif field.kind == KIND_MESSAGE and field.message.is_map_entry:
+            field.shape, field.step = SHAPE_MAP, STEP_MAP
+        else:
+            field.shape, field.step = SHAPE_LIST, STEP_LIST
+        store64(tag, 0)
+        field.tag_size = put_varint(tag, field.number << 3 | (WIRE_LENGTH if field.packed else field.wire_type)) - tag
+        field.tag = load64(tag)
+        field.top_tag = field.tag << (64 - 8 * field.tag_size)
+
+    cdef int choose_default(self, default) except -1:
+        cdef Field* field = &self.field
+        if field.width:
+            if default is not None:
+                field.default_bits = checked_bits(field, default)
+            elif field.family == FAMILY_ENUM:
+                field.default_bits = <uint64_t>self.enum.first_number
+            self.default = adopt(box(field, field.default_bits))
+        elif default is None:
+            self.default = "" if field.family == FAMILY_STRING else b""
+        else:
+            self.default = checked_single(field, default, 0)
+        if self.default and not field.has_presence:
+            raise ValueError(f"{self.name}: a field without presence must default to zero")
+        field.default_value = <PyObject*>self.default
+        return 0
+
+
+cdef inline FieldInfo info_of(const Field* field):
+    return <FieldInfo>field.info
+
+
+cdef str label_of(const Field* field):
+    """The field's name in a path or a dict."""
+    return f"[{info_of(field).name}]" if field.is_extension else info_of(field).name

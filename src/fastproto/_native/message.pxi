@@ -1,0 +1,315 @@
+# The methods that every message has. The list is closed: a new one could collide with a field.
+
+cdef class Message:
+    """The base of every message class. Fields are attributes, and keywords of the constructor.
+
+    >>> from fastproto.schemas.tensorflow import NodeDef
+    >>> node = NodeDef(name="sum", op="Add", input=["a", "b"])
+    >>> NodeDef.decode(node.encode()).input
+    ['a', 'b']
+    """
+    cdef void* table  # These three make room for the start of an `Instance`.
+    cdef void* source
+    cdef void* extra
+
+    def __init__(self, /, **fields):
+        cdef Instance* m = <Instance*>self
+        fresh = adopt(<PyObject*>new_instance(table_in(m)))
+        for name, value in fields.items():
+            assign(<Instance*>fresh, field_for_keyword(table_in(m), name), <PyObject*>value, 0)
+        if fields:
+            swap_contents(m, <Instance*>fresh)
+
+    def encode(self, *, bint deterministic=False):
+        """Return the message in the wire format.
+
+        With `deterministic=True`, equal content gives equal bytes, in every release.
+
+        >>> from fastproto.schemas.xla import PrecisionConfig
+        >>> PrecisionConfig(operand_precision=["HIGH", "HIGHEST"]).encode().hex(" ")
+        '0a 02 01 02'
+        """
+        if unlikely(deterministic):
+            return encode_as_asked(self, False, True)
+        return adopt(encode_instance(<Instance*>self, False))
+
+    def SerializeToString(self, *, bint deterministic=False):
+        """The same as `encode`, under the name that gRPC stubs call."""
+        return encode_as_asked(self, False, deterministic)
+
+    def encode_into(self, buffer, Py_ssize_t offset=0):
+        """Write the message into a writable buffer at `offset`, and return its size.
+
+        With too little room this raises `EncodeError` and writes nothing.
+        """
+        cdef Py_buffer view
+        cdef Writer w
+        cdef uint8_t* p
+        open_view(buffer, &view)
+        try:
+            if view.readonly:
+                raise TypeError(f"expected a writable buffer, got a read-only {type_name(buffer)}")
+            check_offset(offset, view.len)
+            p = write_top(&w, <Instance*>self, False)
+            size, room = w.end - p, view.len - offset
+            if size <= room:
+                copy_bytes(<uint8_t*>view.buf + offset, p, size)
+            close_writer(&w)
+        finally:
+            PyBuffer_Release(&view)
+        if size > room:
+            reason = f"the message needs {size} bytes, but the buffer has room for {room}"
+            raise EncodeError(reason, path=text_of(table_in(<Instance*>self).name), required=size, remaining=room)
+        return size
+
+    def encode_raw(self, out):
+        """Append the message to a `bytearray`."""
+        if not isinstance(out, bytearray):
+            raise TypeError(f"expected a bytearray, got {type_name(out)}")
+        bytearray.extend(out, encode_message(self, False))
+
+    def encoded_len(self):
+        """Return `len(self.encode())`."""
+        cdef Writer w
+        cdef uint8_t* p = write_top(&w, <Instance*>self, False)
+        cdef Py_ssize_t size = w.end - p
+        close_writer(&w)
+        return size
+
+    def encode_length_delimited(self):
+        """Return the message's size as a varint, then the message."""
+        cdef Writer w
+        cdef uint8_t* p = make_room(&w, write_top(&w, <Instance*>self, False), 0)
+        if p == NULL:
+            raise_writer_error(&w, table_in(<Instance*>self))
+        return adopt(take_output(&w, prepend_varint(p, w.end - p)))
+
+    @classmethod
+    def decode(cls, data, *, max_depth=DEFAULT_DEPTH):
+        """Read a message from any contiguous buffer. Every fault raises `DecodeError` now, not on a later read.
+
+        >>> from fastproto.schemas.xla import PrecisionConfig
+        >>> PrecisionConfig.decode(bytes([10, 2, 1, 2]))
+        PrecisionConfig(operand_precision=[Precision.HIGH, Precision.HIGHEST])
+        """
+        return decode_message(cls, data, checked_depth(max_depth))
+
+    @classmethod
+    def FromString(cls, data, *, max_depth=DEFAULT_DEPTH):
+        """The same as `decode`, under the name that gRPC stubs call."""
+        return decode_message(cls, data, checked_depth(max_depth))
+
+    @classmethod
+    def decode_length_delimited(cls, data, Py_ssize_t offset=0, *, max_depth=DEFAULT_DEPTH):
+        """Read the message behind the length at `offset`. Bytes after it are left alone."""
+        cdef const Table* table = table_of(cls)
+        cdef Py_ssize_t body = 0
+        source = delimited_source(table, data, offset, &body)
+        return decode_source(<PyObject*>cls, table, <PyObject*>source, checked_depth(max_depth), body)
+
+    def merge(self, data, *, max_depth=DEFAULT_DEPTH):
+        """Merge encoded fields into this message. If they are refused, nothing changes."""
+        source = whole_source(table_in(<Instance*>self), data)
+        merge_source(<Instance*>self, <PyObject*>source, checked_depth(max_depth), 0)
+
+    def merge_from(self, other):
+        """Merge a copy of another message of this type into this one."""
+        source = copy_source(<Instance*>self, other)
+        fill_from(<Instance*>self, <PyObject*>source)
+
+    def merge_length_delimited(self, data, Py_ssize_t offset=0, *, max_depth=DEFAULT_DEPTH):
+        """Merge the message behind the length at `offset`, and return the bytes consumed."""
+        cdef Py_ssize_t body = 0
+        source = delimited_source(table_in(<Instance*>self), data, offset, &body)
+        merge_source(<Instance*>self, <PyObject*>source, checked_depth(max_depth), body)
+        return body - offset + len(source)
+
+    def merge_field(self, number, wire_type, data, *, max_depth=DEFAULT_DEPTH):
+        """Merge one field whose tag has been read already, and return the bytes of `data` consumed."""
+        cdef Py_ssize_t tag_size = 0
+        source = tagged_source(number, wire_type, data, &tag_size)
+        merge_source(<Instance*>self, <PyObject*>source, checked_depth(max_depth), -tag_size)
+        return len(source) - tag_size
+
+    def clear(self):
+        """Unset every field, the unknown ones too."""
+        fresh = adopt(<PyObject*>new_instance(table_in(<Instance*>self)))
+        swap_contents(<Instance*>self, <Instance*>fresh)
+
+    def clone(self):
+        """Return a deep copy, which holds on to nothing of the input that this message came from."""
+        copy = copy_of(<PyObject*>type_of(<PyObject*>self), <Instance*>self, self)
+        if <PyObject*>type_of(<PyObject*>self) != table_in(<Instance*>self).owner and getattr(self, "__dict__", None):
+            from copy import deepcopy
+            copy.__dict__.update(deepcopy(self.__dict__, {id(self): copy}))
+        return copy
+
+    def clone_from(self, other):
+        """Become a deep copy of another message of this type."""
+        fresh = copy_of(table_in(<Instance*>self).owner, <Instance*>self, other)
+        swap_contents(<Instance*>self, <Instance*>fresh)
+
+    def has_field(self, name):
+        """Say whether a field that has presence is set. `name` is its proto name."""
+        cdef const Field* field = field_named(table_in(<Instance*>self), name)
+        if not field.has_presence:
+            raise ValueError(f"{info_of(field).place} has no presence: look at its value instead")
+        return is_set(<Instance*>self, field)
+
+    def clear_field(self, name):
+        """Unset a field, or whichever member of a oneof is set. `name` is its proto name."""
+        cdef Instance* m = <Instance*>self
+        if name in class_of(table_in(m)).oneof_names:
+            name = Message.which_oneof(self, name)
+            if name is None:
+                return
+        reset_slot(m, field_named(table_in(m), name).slot)
+
+    def which_oneof(self, name):
+        """Return the proto name of the member that is set, or `None`."""
+        cdef Instance* m = <Instance*>self
+        cdef Py_ssize_t slot = member_of_oneof(m, oneof_named(table_in(m), name))
+        return None if slot < 0 else (<FieldInfo>field_at(table_in(m), slot).info).name
+
+    def to_dict(self):
+        """Return the set fields under their proto names, with dicts for messages and lists for arrays."""
+        return dict_from_message(<Instance*>self, 0)
+
+    @classmethod
+    def from_dict(cls, values):
+        """Build a message from what `to_dict` returns."""
+        if not hasattr(type(values), "items") or isinstance(values, Message):
+            raise TypeError(f"expected a mapping, got {type_name(values)}")
+        return message_from_dict(<PyObject*>cls, table_of(cls), values, 0)
+
+    def to_json(self, *, indent=None, proto_names=False, defaults=False, schema=None):
+        """Return the message as ProtoJSON. `schema` is another place to find `Any` types and extensions."""
+        return formats().to_json(self, indent, proto_names, defaults, schema)
+
+    @classmethod
+    def from_json(cls, text, *, ignore_unknown=False, schema=None, max_depth=DEFAULT_DEPTH):
+        """Read ProtoJSON from `str` or bytes."""
+        return formats().from_json(cls, text, ignore_unknown, schema, max_depth)
+
+    def to_text(self, *, one_line=False, unknown_fields=False, schema=None):
+        """Return the message in the text format of `.pbtxt` files."""
+        return formats().to_text(self, one_line, unknown_fields, schema)
+
+    @classmethod
+    def from_text(cls, text, *, ignore_unknown=False, schema=None, max_depth=DEFAULT_DEPTH):
+        """Read the text format from `str` or bytes."""
+        return formats().from_text(cls, text, ignore_unknown, schema, max_depth)
+
+    def __getitem__(self, extension):
+        cdef const Field* field = NULL
+        holder = holder_of(<Instance*>self, extension, &field)
+        return adopt(read_field(<Instance*>holder, field))
+
+    def __setitem__(self, extension, value):
+        cdef const Field* field = NULL
+        holder = holder_of(<Instance*>self, extension, &field)
+        assign(<Instance*>holder, field, <PyObject*>value, 0)
+
+    def __delitem__(self, extension):
+        cdef const Field* field = NULL
+        holder = holder_of(<Instance*>self, extension, &field)
+        reset_slot(<Instance*>holder, field.slot)
+
+    def __contains__(self, extension):
+        cdef const Field* field = NULL
+        holder = holder_of(<Instance*>self, extension, &field)
+        return has_value(<Instance*>holder, field)
+
+    def __eq__(self, other):
+        cdef const Table* table = table_in(<Instance*>self)
+        if not is_instance_of(<PyObject*>other, table):
+            return NotImplemented
+        left, right = encode_message(self, True), encode_message(other, True)
+        return left == right or canonical_bytes(table, left) == canonical_bytes(table, right)
+
+    def __repr__(self):
+        from fastproto._repr import show_message
+        return show_message(self)
+
+    def __copy__(self):
+        return Message.clone(self)
+
+    def __deepcopy__(self, memo):
+        return Message.clone(self)
+
+    def __reduce__(self):
+        from fastproto._schema import reduce_message
+        return reduce_message(self)
+
+
+cdef object formats_module = None
+
+
+cdef object formats():
+    """The text formats are a layer above, loaded on first use."""
+    global formats_module
+    if formats_module is None:
+        from fastproto import _formats
+        formats_module = _formats
+    return formats_module
+
+
+cdef Instance* instance_of(object message) except NULL:
+    if not isinstance(message, Message):
+        raise TypeError(f"expected a message, got {type_name(message)}")
+    return <Instance*>message
+
+
+cdef inline Py_ssize_t oneof_named(const Table* table, object name) except -1:
+    cdef PyObject* names = <PyObject*>(<MessageType>table.owner).oneof_names
+    cdef Py_ssize_t index
+    for index in range(table.oneof_count):
+        if tuple_item(names, index) == <PyObject*>name:
+            return index
+    if name not in <tuple>names:
+        raise ValueError(f"{text_of(table.name)} has no oneof {name!r}{suggestion(name, <tuple>names)}")
+    return (<tuple>names).index(name)
+
+
+cdef bytes copy_source(Instance* m, object other):
+    """Copies go through bytes: they then share nothing, and cost only what is read of them."""
+    if not is_instance_of(<PyObject*>other, table_in(m)):
+        raise TypeError(f"expected a {text_of(table_in(m).name)} of the same schema, got {type_name(other)}")
+    source = encode_message(other, True)
+    try:
+        check_source(table_in(m), <PyObject*>source, DEPTH_CEILING, 0)
+    except DecodeError as error:  # The encoder does not count the levels inside unknown groups.
+        raise EncodeError(error.reason, path=error.path) from None
+    return source
+
+
+cdef object copy_of(PyObject* cls, Instance* like, object other):
+    source = copy_source(like, other)
+    copy = adopt(<PyObject*>new_instance_of(cls, table_in(like)))
+    fill_from(<Instance*>copy, <PyObject*>source)
+    return copy
+
+
+def unknown_bytes(message):
+    cdef Instance* m = instance_of(message)
+    return b"" if m.extra == NULL else bytes_from((<Extra>m.extra).unknown.data, (<Extra>m.extra).unknown.size)
+
+
+def encode_partial(message, bint deterministic=False):
+    return encode_as_asked(message, True, deterministic)
+
+
+def set_fields(message):
+    """List (FieldInfo, value) for what is set, with the extensions of other schemas that were used."""
+    cdef Instance* m = instance_of(message)
+    cdef const Field* field
+    cdef list found = []
+    cdef size_t index
+    for index in range(table_in(m).field_count):
+        field = &table_in(m).fields[index]
+        if has_value(m, field):
+            found.append((info_of(field), adopt(read_field(m, field))))
+    if m.extra != NULL and (<Extra>m.extra).carriers:
+        for carrier in list((<Extra>m.extra).carriers.values()):
+            found += set_fields(carrier)
+    return found

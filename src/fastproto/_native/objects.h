@@ -1,0 +1,96 @@
+/* The layout of a message, and the few things that need CPython's own structs. */
+#ifndef FP_OBJECTS_H
+#define FP_OBJECTS_H
+
+#include <Python.h>
+#include <structmember.h>
+
+#include "compiler.h"
+
+/* storage.pxi describes the slots. The first three members are those of `Message`. */
+typedef struct {
+    PyObject_HEAD
+    void *table;
+    PyObject *source;
+    PyObject *extra;
+    uint64_t slots[];
+} fp_instance;
+
+#define FP_SLOTS_OFFSET offsetof(fp_instance, slots)
+
+typedef union {
+    PyMemberDef member;
+    PyGetSetDef accessor;
+} fp_descriptor;
+
+/* Reused memory would hide faults from AddressSanitizer. */
+#if defined(FP_SANITIZE) || defined(__SANITIZE_ADDRESS__) || defined(Py_GIL_DISABLED)
+#define FP_REUSES_MEMORY 0
+#else
+#define FP_REUSES_MEMORY 1
+#endif
+
+/* Read an int of at most one digit without a call. */
+FP_INLINE int fp_small_int(PyObject *number, int64_t *value) {
+#if PY_VERSION_HEX >= 0x030C0000
+    if (fp_unlikely(!PyUnstable_Long_IsCompact((PyLongObject *)number))) return 0;
+    *value = PyUnstable_Long_CompactValue((PyLongObject *)number);
+#else
+    Py_ssize_t digits = Py_SIZE(number);
+    if (fp_unlikely((size_t)(digits + 1) > 2)) return 0;
+#if PY_VERSION_HEX < 0x030B0000 /* Zero may have no digit to read. */
+    if (digits == 0) { *value = 0; return 1; }
+#endif
+    *value = (int64_t)digits * (int64_t)((PyLongObject *)number)->ob_digit[0];
+#endif
+    return 1;
+}
+
+FP_INLINE const uint8_t *fp_ascii_data(PyObject *compact_ascii) {
+    return (const uint8_t *)((PyASCIIObject *)compact_ascii + 1);
+}
+
+FP_INLINE double fp_double_of_bits(uint64_t bits) { double x; memcpy(&x, &bits, 8); return x; }
+FP_INLINE uint64_t fp_bits_of_double(double x) { uint64_t bits; memcpy(&bits, &x, 8); return bits; }
+
+/* A cast would quieten a signalling NaN, so these two move a NaN's bits by hand. */
+FP_INLINE double fp_widen_float(uint32_t bits) {
+    float x;
+    if (fp_unlikely((bits & 0x7FFFFFFF) > 0x7F800000))
+        return fp_double_of_bits((uint64_t)(bits >> 31) << 63 | 0x7FFULL << 52 | (uint64_t)(bits & 0x7FFFFF) << 29);
+    memcpy(&x, &bits, 4);
+    return x;
+}
+
+FP_INLINE uint32_t fp_narrow_double(double x) {
+    float narrow = (float)x;
+    uint32_t bits;
+    if (fp_unlikely(x != x)) {
+        uint64_t wide = fp_bits_of_double(x);
+        uint32_t payload = (uint32_t)(wide >> 29) & 0x7FFFFF;
+        return (uint32_t)(wide >> 63) << 31 | 0x7F800000 | (payload ? payload : 0x400000);
+    }
+    memcpy(&bits, &narrow, 4);
+    return bits;
+}
+
+/* `memcpy` without the call for the short values that most fields hold. */
+FP_INLINE void fp_copy(uint8_t *to, const uint8_t *from, size_t size) {
+    if (size > 16) {
+        if (size > 32) { memcpy(to, from, size); return; }
+        memcpy(to, from, 16);
+        memcpy(to + size - 16, from + size - 16, 16);
+    } else if (size >= 8) {
+        memcpy(to, from, 8);
+        memcpy(to + size - 8, from + size - 8, 8);
+    } else if (size >= 4) {
+        memcpy(to, from, 4);
+        memcpy(to + size - 4, from + size - 4, 4);
+    } else if (size) {
+        to[0] = from[0];
+        to[size >> 1] = from[size >> 1];
+        to[size - 1] = from[size - 1];
+    }
+}
+
+#endif

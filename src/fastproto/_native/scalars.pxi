@@ -1,0 +1,198 @@
+# Between Python objects and single values. A number travels as its bits: see `bits_of_wire`.
+
+cdef enum:
+    CACHED_INTS = 1024
+
+cdef tuple cached_ints = tuple(range(CACHED_INTS))
+cdef double FLOAT32_OVERFLOW = 3.4028235677973366e38  # The least double that rounds to infinity.
+
+
+cdef inline PyObject* box_signed(int64_t value) except NULL:
+    if <uint64_t>value < CACHED_INTS:
+        return share(tuple_item(<PyObject*>cached_ints, value))
+    return new_int(value)
+
+
+cdef inline PyObject* box_enum(const Field* field, int32_t number) except NULL:
+    cdef const EnumValue* value = find_enum_value(field.enumeration, number)
+    return share(value.member) if likely(value != NULL) else new_int(number)
+
+
+cdef inline PyObject* box(const Field* field, uint64_t bits) except NULL:
+    if field.family == FAMILY_SIGNED:
+        return box_signed(<int64_t>bits)
+    if field.family == FAMILY_REAL:
+        return new_float(widen_float(<uint32_t>bits) if field.width == 4 else double_of_bits(bits))
+    if field.family == FAMILY_ENUM:
+        return box_enum(field, <int32_t>bits)
+    if field.family == FAMILY_BOOL:
+        return share(Py_True if bits else Py_False)
+    return new_unsigned(bits) if bits >> 63 else box_signed(<int64_t>bits)
+
+
+cdef inline uint64_t bits_of_int(PyObject* number) noexcept:
+    cdef int64_t value
+    return <uint64_t>value if small_int(number, &value) else low_bits_of_int(number)
+
+
+cdef inline uint64_t unbox(const Field* field, PyObject* value) noexcept:
+    """The inverse of `box`."""
+    if field.family != FAMILY_REAL:
+        return bits_of_int(value)
+    return narrow_double(float_value(value)) if field.width == 4 else bits_of_double(float_value(value))
+
+
+cdef inline bint is_undeclared(const Field* field, uint64_t raw) noexcept nogil:
+    return field.is_closed_enum and find_enum_value(field.enumeration, <int32_t>raw) == NULL
+
+
+cdef inline bint fits(const Field* field, int64_t value) noexcept nogil:
+    """Whether an integer or enum field can hold the value."""
+    if field.family == FAMILY_UNSIGNED:
+        return value >= 0 and (field.width == 8 or value <= 0xFFFFFFFFLL)
+    return (field.width == 8 or value == <int32_t>value) and not is_undeclared(field, value)
+
+
+cdef inline bint real_bits(const Field* field, double value, uint64_t* bits) noexcept nogil:
+    if field.width == 8:
+        bits[0] = bits_of_double(value)
+        return True
+    if unlikely(fabs(value) >= FLOAT32_OVERFLOW) and not isinf(value):
+        return False
+    bits[0] = narrow_double(value)
+    return True
+
+
+cdef inline bint quick_bits(const Field* field, PyObject* value, uint64_t* bits) noexcept:
+    """Convert a value of the usual type, if it is in range. Runs no Python code."""
+    cdef int64_t number
+    cdef int overflow
+    if field.family == FAMILY_REAL:
+        if likely(is_exact_float(value)):
+            return real_bits(field, float_value(value), bits)
+        return is_exact_int(value) and small_int(value, &number) and real_bits(field, number, bits)
+    if field.family == FAMILY_BOOL:
+        bits[0] = value == Py_True
+        return bits[0] or value == Py_False
+    if not is_exact_int(value) and not (
+        field.family == FAMILY_ENUM and type_of(value) == type_of(field.enumeration.values[0].member)
+    ):
+        return False
+    if not small_int(value, &number):
+        number = int_or_overflow(value, &overflow)
+        if overflow:
+            return False
+    bits[0] = <uint64_t>number
+    return fits(field, number)
+
+
+cdef object wrong_type(const Field* field, str wanted, object value):
+    return TypeError(f"{info_of(field).place}: expected {wanted}, got {type_name(value)}")
+
+
+cdef object out_of_range(const Field* field, object value):
+    cdef FieldInfo info = info_of(field)
+    shown = "the integer" if isinstance(value, int) and value.bit_length() > 128 else value
+    if field.is_closed_enum:
+        return ValueError(f"{info.place}: {shown} is not a value of the closed enum {info.enum.full_name}")
+    return ValueError(f"{info.place}: {shown} is out of range for {info.kind}")
+
+
+cdef str number_class(object value):
+    """Say what a value is as NumPy would: "b", "i", "u", "f" or something else."""
+    cls = type(value)
+    if cls is bool:
+        return "b"
+    if isinstance(value, int):
+        return "i"
+    if isinstance(value, float):
+        return "f"
+    if hasattr(cls, "__len__"):
+        return "array"
+    if strncmp((<Type*>cls).tp_name, "numpy.", 6) == 0:
+        return getattr(getattr(value, "dtype", None), "kind", "")
+    return "i" if hasattr(cls, "__index__") else "f" if hasattr(cls, "__float__") else ""
+
+
+cdef object enum_number(const Field* field, object value):
+    cdef EnumTable enum = info_of(field).enum
+    if isinstance(value, str):
+        if value not in enum.by_name:
+            hint = suggestion(value, enum.by_name)
+            raise ValueError(f"{info_of(field).place}: {enum.full_name} has no value {value!r}{hint}")
+        return enum.by_name[value]
+    if getattr(type(value), "__fastproto_enum__", enum.full_name) != enum.full_name:
+        raise wrong_type(field, enum.full_name, value)
+    return value
+
+
+cdef uint64_t converted_bits(const Field* field, object value) except? 0xFEEDFEED:
+    cdef uint64_t bits = 0
+    if field.family == FAMILY_ENUM and field.enumeration != NULL:
+        value = enum_number(field, value)
+    found = number_class(value)
+    if field.family == FAMILY_BOOL:
+        if found != "b":
+            raise wrong_type(field, "a bool", value)
+        return 1 if value else 0
+    if field.family == FAMILY_REAL:
+        if found not in ("f", "i", "u"):
+            raise wrong_type(field, "a float", value)
+        try:
+            if real_bits(field, PyFloat_AsDouble(value), &bits):
+                return bits
+        except OverflowError:
+            pass
+        raise out_of_range(field, value)
+    if found not in ("i", "u"):
+        raise wrong_type(field, "an enum member, number or name" if field.family == FAMILY_ENUM else "an int", value)
+    number = PyNumber_Index(value)
+    if quick_bits(field, <PyObject*>number, &bits):
+        return bits
+    if field.family == FAMILY_UNSIGNED and field.width == 8 and 0 <= number <= 0xFFFFFFFFFFFFFFFF:
+        return low_bits_of_int(<PyObject*>number)
+    raise out_of_range(field, number)
+
+
+cdef inline uint64_t checked_bits(const Field* field, object value) except? 0xFEEDFEED:
+    cdef uint64_t bits = 0
+    return bits if likely(quick_bits(field, <PyObject*>value, &bits)) else converted_bits(field, value)
+
+
+cdef bytes utf8_of(const Field* field, str text):
+    try:
+        return text.encode("utf-8", "strict" if field.checks_utf8 else "surrogateescape")
+    except UnicodeEncodeError as error:
+        raise ValueError(
+            f"{info_of(field).place}: the surrogate at index {error.start} cannot be written as UTF-8"
+        ) from None
+
+
+cdef object checked_str(const Field* field, object value):
+    if not isinstance(value, str):
+        raise wrong_type(field, "a str", value)
+    text = PyUnicode_FromObject(value)
+    utf8_of(field, text)
+    return text
+
+
+cdef object checked_bytes(const Field* field, object value):
+    if isinstance(value, str) or not PyObject_CheckBuffer(value):
+        raise wrong_type(field, "bytes or a buffer", value)
+    with memoryview(value) as view:
+        # A NumPy number has a buffer too, and an array of objects would give their addresses.
+        if view.format == "O" or (view.ndim == 0 and number_class(value) in ("b", "i", "u", "f", "c")):
+            raise wrong_type(field, "bytes or a buffer", value)
+        return view.tobytes()
+
+
+cdef inline PyObject* take_scalar(const Field* field, const uint8_t** cursor) except NULL:
+    """Read a valid value of any kind but a message, and move the cursor past it."""
+    cdef uint64_t raw
+    cdef const uint8_t* p
+    if field.width:
+        cursor[0] = take_number(cursor[0], field.wire_type, &raw)
+        return box(field, bits_of_wire(field, raw))
+    p = take_varint(cursor[0], &raw)
+    cursor[0] = p + raw
+    return new_str(p, raw) if field.family == FAMILY_STRING else new_bytes(<const char*>p, raw)

@@ -1,0 +1,161 @@
+# Building and freeing the table of one message.
+
+cdef enum:  # Table.checks; any larger value is a Table*.
+    CHECK_NOTHING = 0
+    CHECK_UTF8 = 1
+    CHECK_VARINTS = 2
+    CHECK_FIXED32 = 3
+    CHECK_FIXED64 = 4
+
+cdef enum:
+    MAX_FIELDS = 0xFFFF
+
+
+cdef size_t check_for(const Field* field) noexcept nogil:
+    if field == NULL:
+        return CHECK_NOTHING
+    if field.kind == KIND_MESSAGE:
+        return <size_t>field.message
+    if field.shape == SHAPE_ARRAY:
+        if field.wire_type == WIRE_VARINT:
+            return CHECK_VARINTS
+        return CHECK_FIXED32 if field.width == 4 else CHECK_FIXED64
+    return CHECK_UTF8 if field.checks_utf8 else CHECK_NOTHING
+
+
+cdef inline size_t attribute_hash(PyObject* name) noexcept:
+    return <size_t>((<uint64_t><size_t>name * 0x9E3779B97F4A7C15ULL) >> 40)
+
+
+cdef int fill_table(Table* table, tuple infos, uint32_t oneof_count) except -1:
+    """`infos` is sorted by number."""
+    cdef uint32_t count = len(infos), index
+    cdef FieldInfo info
+    cdef Field* field
+    if len(infos) > MAX_FIELDS:
+        raise ValueError(f"{text_of(table.name)}: more than {MAX_FIELDS} fields")
+    table.words = count // 64 + 1 if count % 64 or not count else count // 64
+    table.oneof_count = oneof_count
+    table.is_collected = table.is_extendable
+    table.fields = <Field*>zeroed(count, sizeof(Field))
+    table.blank = <uint64_t*>zeroed(count + table.words, 8)
+    table.required_mask = <uint64_t*>zeroed(table.words, 8)
+    table.oneof_masks = <uint64_t*>zeroed(<size_t>table.words * oneof_count, 8)
+    for index in range(count):
+        info = infos[index]
+        info.place = f"{text_of(table.name)}.{label_of(&info.field)}"
+        field = &table.fields[index]
+        field[0] = info.field
+        field.index = index
+        field.slot = count - 1 - index
+        if index and field.number == table.fields[index - 1].number:
+            raise ValueError(f"{info.place}: the field number {field.number} is used twice")
+        if field.oneof >= <int32_t>oneof_count:
+            raise ValueError(f"{info.place}: there is no oneof number {field.oneof}")
+        if table.is_message_set:
+            if field.step != KIND_MESSAGE:
+                raise ValueError(f"{info.place}: a MessageSet holds only single messages")
+            field.step = STEP_ITEM
+        table.blank[field.slot] = <size_t>field.default_value
+        if field.required:
+            table.has_required = table.reaches_required = True
+            table.required_mask[field.slot >> 6] |= bit_of(field)
+        if field.oneof >= 0:
+            table.oneof_masks[<size_t>field.oneof * table.words + (field.slot >> 6)] |= bit_of(field)
+        if field.family == FAMILY_MESSAGE or field.shape == SHAPE_LIST:
+            table.is_collected = True
+    table.field_count = count
+    if table.is_map_entry:
+        check_map_entry(table)
+    index_numbers(table)
+    index_attributes(table)
+    return 0
+
+
+cdef int check_map_entry(const Table* table) except -1:
+    cdef const Field* fields = table.fields
+    if not (
+        table.field_count == 2
+        and fields[0].number == 1
+        and fields[1].number == 2
+        and fields[0].shape == fields[1].shape == SHAPE_SINGLE
+        and fields[0].family in (FAMILY_SIGNED, FAMILY_UNSIGNED, FAMILY_BOOL, FAMILY_STRING)
+        and fields[1].kind != KIND_GROUP
+        and not (table.oneof_count or table.has_required or table.is_extendable or table.is_message_set)
+    ):
+        raise ValueError(f"{text_of(table.name)}: a map entry must be a key numbered 1 and a value numbered 2")
+    return 0
+
+
+cdef int index_numbers(Table* table) except -1:
+    """Index the numbers directly as far as that stays small; `find_field` searches for the rest."""
+    cdef uint32_t index, number, limit = 1024 + 8 * table.field_count, count = 16
+    for index in range(table.field_count):
+        if count <= table.fields[index].number < limit:
+            count = table.fields[index].number + 1
+    table.dense = <uint16_t*>zeroed(count, sizeof(uint16_t))
+    table.checks = <size_t*>zeroed(count, sizeof(size_t))
+    for index in range(table.field_count):
+        number = table.fields[index].number
+        if number < count:
+            table.dense[number] = index + 1
+            table.checks[number] = check_for(&table.fields[index])
+    table.dense_count = count
+    return 0
+
+
+cdef int index_attributes(Table* table) except -1:
+    cdef size_t size = 8, position, index
+    cdef PyObject* name
+    while size < 4 * table.field_count:
+        size *= 2
+    table.attributes = <Attribute*>zeroed(size, sizeof(Attribute))
+    table.attribute_mask = size - 1
+    for index in range(table.field_count):
+        if table.fields[index].is_extension:
+            continue
+        name = <PyObject*>(<FieldInfo>table.fields[index].info).attribute
+        position = attribute_hash(name) & table.attribute_mask
+        while table.attributes[position].name != NULL:
+            position = (position + 1) & table.attribute_mask
+        table.attributes[position] = Attribute(name, &table.fields[index])
+    return 0
+
+
+cdef inline const Field* field_by_interned_name(const Table* table, PyObject* name) noexcept:
+    cdef size_t position = attribute_hash(name) & table.attribute_mask
+    while table.attributes[position].name != name and table.attributes[position].name != NULL:
+        position = (position + 1) & table.attribute_mask
+    return table.attributes[position].field
+
+
+cdef int spread_required(list classes) except -1:
+    """Set `reaches_required` in classes that may refer to one another."""
+    cdef MessageType cls
+    cdef FieldInfo info
+    holders = {}
+    for cls in classes:
+        for info in cls.field_infos:
+            if info.message is not None:
+                holders.setdefault(info.message, []).append(cls)
+    reached = [cls for cls in holders if cls.table.reaches_required]
+    while reached:
+        for cls in holders.get(reached.pop(), ()):
+            if not cls.table.reaches_required:
+                cls.table.reaches_required = True
+                reached.append(cls)
+    return 0
+
+
+cdef void free_table(Table* table) noexcept:
+    free_spares(table)
+    free(table.fields)
+    free(table.dense)
+    free(table.checks)
+    free(table.blank)
+    free(table.required_mask)
+    free(table.oneof_masks)
+    free(table.attributes)
+    free(table.descriptors)
+    free(<void*>table.name.text)
+    free(table)

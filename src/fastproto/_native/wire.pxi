@@ -1,0 +1,125 @@
+# The kernels and the wire format on their own, with no schema.
+
+cdef const Kernel* KERNEL = choose_kernel()
+cdef dict packed_kinds = {}
+
+
+cdef list kernel_names():
+    cdef list names = []
+    while fp_usable_kernel(len(names)) != NULL:
+        names.append(fp_usable_kernel(len(names)).name.decode())
+    return names
+
+
+cdef const Kernel* choose_kernel() except NULL:
+    cdef const char* name = getenv("FASTPROTO_KERNEL")
+    cdef const Kernel* found = fp_find_kernel(name if name != NULL and name[0] else NULL)
+    if found == NULL:
+        usable = ", ".join(kernel_names())
+        raise ImportError(f"FASTPROTO_KERNEL is {name.decode('utf-8', 'replace')!r}, but this CPU can run only: {usable}")
+    return found
+
+
+cdef const Kernel* active_kernel() noexcept nogil:
+    return KERNEL
+
+
+def kernel():
+    return KERNEL.name.decode()
+
+
+def usable_kernels():
+    return kernel_names()
+
+
+cdef const Field* packed_field(object kind) except NULL:
+    """A field that stands for the kind. With no enum to look at, "enum" is "int32"."""
+    if kind not in packed_kinds:
+        known = [name for name, facts in KINDS.items() if facts[3]]
+        if kind not in known:
+            raise ValueError(f"{kind!r} is not a kind that can be packed; those are {', '.join(known)}")
+        packed_kinds.setdefault(kind, FieldInfo("values", 1, "int32" if kind == "enum" else kind, repeated=True))
+    return &(<FieldInfo>packed_kinds[kind]).field
+
+
+def encode_packed(values, kind):
+    cdef const Field* field = packed_field(kind)
+    cdef Array array = checked_array(field, values)
+    cdef size_t size = packed_size(field, array.data, array.length)
+    result = bytes_from(NULL, size)
+    pack(field, array.data, array.length, <uint8_t*>data_of(<PyObject*>result), size)
+    return result
+
+
+def decode_packed(data, kind):
+    cdef const Field* field = packed_field(kind)
+    source = whole_source(&NO_FIELDS, data)
+    cdef const uint8_t* p = data_of(<PyObject*>source)
+    cdef const uint8_t* faulty
+    cdef size_t size = len(source)
+    cdef Py_ssize_t count = packed_count(field, p, size)
+    if count < 0:
+        faulty = first_bad_varint(p, p + size)
+        raise DecodeError(varint_problem("packed varint", faulty, p + size, MAX_VARINT_SIZE), offset=faulty - p)
+    if field.wire_type != WIRE_VARINT and size % field.width:
+        raise DecodeError(f"the input ends inside a {kind}", offset=count * field.width)
+    result = PyByteArray_FromStringAndSize(NULL, count * field.width)
+    if count:
+        unpack(field, p, size, <uint8_t*>PyByteArray_AS_STRING(result), count)
+    return memoryview(result).cast(format_of(field).decode())
+
+
+def encode_varint(value):
+    cdef uint8_t out[MAX_VARINT_SIZE]
+    if number_class(value) not in ("i", "u"):
+        raise TypeError(f"expected an int, got {type_name(value)}")
+    number = PyNumber_Index(value)
+    if not -0x8000000000000000 <= number <= 0xFFFFFFFFFFFFFFFF:
+        raise ValueError("a varint holds 64 bits, from -2**63 to 2**64 - 1")
+    return bytes_from(out, put_varint(out, low_bits_of_int(<PyObject*>number)) - out)
+
+
+def decode_varint(data, Py_ssize_t offset=0):
+    cdef Py_buffer view
+    cdef uint64_t value
+    cdef const uint8_t* start
+    cdef const uint8_t* after
+    open_view(data, &view)
+    try:
+        check_offset(offset, view.len)
+        start = <const uint8_t*>view.buf
+        after = read_varint(start + offset, start + view.len, &value)
+        if after == NULL:
+            raise DecodeError(varint_problem("varint", start + offset, start + view.len, MAX_VARINT_SIZE), offset=offset)
+        return value, after - start - offset
+    finally:
+        PyBuffer_Release(&view)
+
+
+def split_fields(data, max_depth=DEFAULT_DEPTH):
+    source = whole_source(&NO_FIELDS, data)
+    check_source(&NO_FIELDS, <PyObject*>source, checked_depth(max_depth), 0)
+    cdef const uint8_t* p = data_of(<PyObject*>source)
+    cdef const uint8_t* end = p + len(source)
+    cdef const uint8_t* start
+    cdef const uint8_t* after
+    cdef uint64_t tag, raw
+    cdef list fields = []
+    while p < end:
+        p = take_varint(p, &tag)
+        if tag & 7 == WIRE_LENGTH:
+            p = take_varint(p, &raw)
+            value = bytes_from(p, raw)
+            p += raw
+        elif tag & 7 == WIRE_GROUP:
+            start, after = p, take_varint(p, &raw)
+            while raw & 7 != WIRE_END_GROUP:
+                p = take_value(after, raw & 7)
+                after = take_varint(p, &raw)
+            value = bytes_from(start, p - start)
+            p = after
+        else:
+            p = take_number(p, tag & 7, &raw)
+            value = raw
+        fields.append((tag >> 3, tag & 7, value))
+    return fields
