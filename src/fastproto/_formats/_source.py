@@ -1,0 +1,182 @@
+"""The input of a text reader: bring it to UTF-8, and say what stands where it goes wrong.
+
+All but `to_utf8` run only after an error. Offsets count the bytes of the UTF-8 form.
+"""
+
+from __future__ import annotations
+
+import codecs
+import re
+import unicodedata
+
+from fastproto._errors import DecodeError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+# UTF-32 comes first, because its little-endian mark starts with UTF-16's.
+_WIDE_ENCODINGS = (
+    (codecs.BOM_UTF32_LE, "UTF-32-LE"),
+    (codecs.BOM_UTF32_BE, "UTF-32-BE"),
+    (codecs.BOM_UTF16_LE, "UTF-16-LE"),
+    (codecs.BOM_UTF16_BE, "UTF-16-BE"),
+)
+_SAMPLE = 512  # bytes
+_NOT_UTF8 = "which is not UTF-8; save the file as UTF-8"
+
+# Patterns for the start of an input that is something else.
+_MISTAKES = (
+    (
+        rb"(?i)\s*<(!doctype\s+html|html|head|body|!--)",
+        "an HTML page; a download may have saved the page, not the file",
+    ),
+    (rb"\s*<[?!A-Za-z]", "HTML or XML"),
+    (rb"version https://git-lfs", "a Git LFS pointer; `git lfs pull` fetches the file itself"),
+    (rb"\x1f\x8b", "gzip data; decompress it first"),
+    (rb"PK\x03\x04", "a zip archive; unpack it first"),
+    (rb"{\\rtf", "rich text (RTF); save it as plain text"),
+    (rb"\s*(```|~~~)", "Markdown; remove the code fence"),
+    (rb"\s*goo\.gle/\w+", "C++ debug output, which may be redacted; print it with TextFormat, or remove the marker"),
+    (rb"\s*(syntax|edition)\s*=", "a .proto schema; pass that to fastproto.load"),
+    (
+        rb"\xc3\xaf\xc2\xbb\xc2\xbf|\xc3\xbf\xc3\xbe|\xc3\xbe\xc3\xbf",
+        "a file with a byte order mark that was read in the wrong encoding; pass its bytes instead",
+    ),
+    (rb"([\t-~]\0){3}|(\0[\t-~]){3}", "UTF-16 with no byte order mark; save it as UTF-8"),
+    (rb"(?i)[^\0-\x1f{\"]+\.(json|pbtxt|txtpb|textproto|prototxt|txt|config|pb)\Z", "a file's name; pass its content"),
+    (rb"b['\"]", "the repr of a bytes object; pass the bytes themselves"),
+    (rb"[^\0]*?[\0-\x08\x0e-\x1a\x1c-\x1f]", "binary data; if it is an encoded message, read it with decode"),
+)
+_MISTAKES_FOR_JSON = ((rb"\s*(#.*\s+)*[A-Za-z_]\w*\s*[:{<]", "the text format; read it with from_text"),)
+_MISTAKES_FOR_TEXT = ((rb"\s*(\[\s*)?{\s*[\"}]", "JSON; read it with from_json"),)
+
+# Patterns for what stands at an error, and what to do about it.
+_ADVICE = (
+    (r"[\u2018-\u201f\u00ab\u00bb\u2032\u2033\u00b4`\uff02]", 'use the straight quote "'),
+    (r"[\u2010-\u2015\u2212]", "use the ASCII minus sign -"),
+    (r"[\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]", "use a plain space"),
+    (r"[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]", "it is invisible: delete it"),
+    (r"<{7}|={7}|>{7}", "this looks like an unresolved merge conflict"),
+    (r"```", "remove the Markdown code fence"),
+    (r"\+[\d.]", "a number takes no plus sign"),
+)
+_ADVICE_FOR_JSON = (
+    (r"//|/\*|#", "JSON has no comments"),
+    (r"'", "JSON takes double quotes"),
+    (r"(True|False|None)\b", "JSON spells these true, false and null"),
+    (r"(?i)(nan|-?inf|-?infinity)\b", 'write "NaN", "Infinity" or "-Infinity", with the quotes'),
+    (r"-?0\d", "JSON allows no leading zero"),
+)
+_ADVICE_FOR_TEXT = ((r"//|/\*", "a comment starts with #"),)
+
+
+def to_utf8(text: str | ReadableBuffer, path: str) -> bytes:
+    """Return the input as UTF-8 with no byte order mark. Bytes that are not UTF-8 stay for the reader to find."""
+    if isinstance(text, str):
+        try:
+            return str.encode(text, "utf-8", "surrogateescape").removeprefix(codecs.BOM_UTF8)
+        except UnicodeEncodeError as error:
+            reason = f"the text has the lone surrogate U+{ord(text[error.start]):04X}"
+            raise _error_after(text[: error.start], reason, path) from None
+    try:
+        data = text if type(text) is bytes else memoryview(text).tobytes()
+    except TypeError:
+        advice = "; read the file first" if hasattr(text, "read") or hasattr(text, "read_bytes") else ""
+        raise TypeError(f"{path}: the text must be str or bytes, not {type(text).__name__}{advice}") from None
+    if data[:1] in b"\0\xfe\xff":
+        for mark, encoding in _WIDE_ENCODINGS:
+            if data.startswith(mark):
+                return _from_wide(data[len(mark) :], encoding, path)
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+def _from_wide(data: bytes, encoding: str, path: str) -> bytes:
+    try:
+        return data.decode(encoding).encode()
+    except UnicodeDecodeError as error:
+        reason = f"the input has the byte order mark of {encoding}, but is not that ({error.reason})"
+        raise _error_after(data[: error.start].decode(encoding), reason, path) from None
+
+
+def _error_after(before: str, reason: str, path: str) -> DecodeError:
+    data = before.encode("utf-8", "replace")
+    line, column = place(data, len(data))
+    return DecodeError(reason, path=path, line=line, column=column)
+
+
+def place(data: bytes, offset: int) -> tuple[int, int]:
+    """Return the line and the column, in characters, from 1. LF, CRLF and CR each end a line."""
+    line_ends = data.count(b"\n", 0, offset) + data.count(b"\r", 0, offset) - data.count(b"\r\n", 0, offset)
+    line_start = max(data.rfind(b"\n", 0, offset), data.rfind(b"\r", 0, offset)) + 1
+    return line_ends + 1, len(data[line_start:offset].decode("utf-8", "surrogateescape")) + 1
+
+
+def mistaken_input(data: bytes, is_json: bool) -> str | None:
+    """Say what the whole input seems to be, if that is not the format."""
+    if not data.strip():
+        return "the input is empty; a message with no fields is {} in JSON"
+    for pattern, what in _MISTAKES + (_MISTAKES_FOR_JSON if is_json else _MISTAKES_FOR_TEXT):
+        if re.match(pattern, data[:_SAMPLE]):
+            return f"the input is not {'JSON' if is_json else 'the text format'}: it looks like {what}"
+    return None
+
+
+def describe(data: bytes, offset: int, is_json: bool) -> str:
+    """Name the token at an offset, with advice if it is a common slip."""
+    ahead = data[offset : offset + _SAMPLE].decode("utf-8", "surrogateescape")
+    if not ahead:
+        return "the end of the input"
+    token = re.match(r"""(?a)"([^"\\\r\n]|\\.)*"?|'[^'\r\n]*'|[-+.\w]+|//|/\*""", ahead)
+    if token is None:
+        found = _character(ahead[0])
+    elif token[0][0] in "\"'":
+        found = f"the string {_printable(token[0])}"
+    else:
+        found = f"'{_printable(token[0])}'"
+    for pattern, advice in _ADVICE + (_ADVICE_FOR_JSON if is_json else _ADVICE_FOR_TEXT):
+        if re.match(pattern, ahead):
+            return f"{found}; {advice}"
+    return found
+
+
+def _printable(text: str) -> str:
+    shown = "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text[:60])
+    return f"{shown}..." if text[60:] else shown
+
+
+def _character(character: str) -> str:
+    code = ord(character)
+    if 0xDC80 <= code <= 0xDCFF:
+        return f"the byte 0x{code - 0xDC00:02X}, {_NOT_UTF8}"
+    if unicodedata.category(character) == "Cc":
+        return f"the control character U+{code:04X}"
+    if code < 0x80:
+        return repr(character)
+    name = "BYTE ORDER MARK" if code == 0xFEFF else unicodedata.name(character, "")
+    label = f"U+{code:04X} {name}".rstrip()
+    return f"'{character}' ({label})" if character.isprintable() else label
+
+
+def unclosed_string(data: bytes, quote: int, stop: int) -> tuple[int, str]:
+    """Return the place and the reason for a string that runs from `quote` into something that it cannot hold."""
+    if stop < len(data) and data[stop] not in b"\r\n":
+        return stop, f"a string cannot hold {_character(chr(data[stop]))} unless it is escaped"
+    curly = max(data.rfind(mark.encode(), quote, stop) for mark in "\u201c\u201d\u2018\u2019")
+    if curly >= 0:
+        return curly, f"the string is not closed: found {describe(data, curly, False)}"
+    if stop == len(data):
+        return quote, "the input ends inside the string that starts"
+    return quote, "the string is not closed on its line (a line break in a string is written \\n)"
+
+
+def bad_escape(data: bytes, backslash: int) -> str:
+    """Say what is wrong with the escape at an offset."""
+    ahead = data[backslash : backslash + 12].decode("utf-8", "replace")
+    if ahead == "\\":
+        return "the input ends inside an escape"
+    number = re.match(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})", ahead)
+    if number and 0xD800 <= int(number[1][1:], 16) < 0xE000:
+        return f"the escape {number[0]} is a surrogate, not a character"
+    escape = number or re.match(r"(?s)\\([0-7]{3}|[uUxX][0-9a-fA-F]*|.)", ahead)
+    return f"{_printable(escape[0] if escape else ahead)} is not a valid escape (a backslash itself is written \\\\)"

@@ -1,0 +1,167 @@
+# Runs of bytes: classes of characters, scans that take eight bytes a step, and output.
+
+cdef extern from *:
+    """
+    #define FP_EACH_BYTE 0x0101010101010101ULL
+    #define FP_HIGH_BITS 0x8080808080808080ULL
+    """
+    const uint64_t EACH_BYTE "FP_EACH_BYTE"
+    const uint64_t HIGH_BITS "FP_HIGH_BITS"
+
+
+cdef struct Span:
+    const uint8_t* data
+    size_t size
+
+
+cdef const char* HEX_DIGITS = b"0123456789abcdef"
+cdef uint8_t[256] IN_WORD
+for _byte in range(128):
+    IN_WORD[_byte] = chr(_byte).isalnum() or chr(_byte) == "_"
+
+
+cdef inline bint is_digit(uint8_t c) noexcept:
+    return <uint8_t>(c - c'0') < 10
+
+
+cdef inline int hex_value(uint8_t c) noexcept:
+    """The value of a hexadecimal digit, or -1."""
+    if is_digit(c):
+        return c - c'0'
+    c |= 0x20
+    return c - c'a' + 10 if c'a' <= c <= c'f' else -1
+
+
+cdef inline int64_t hex_number(const uint8_t* p, int digits) noexcept:
+    """The value of exactly that many digits, or -1. It stops at the first other byte."""
+    cdef int64_t value = 0
+    cdef int i
+    for i in range(digits):
+        if hex_value(p[i]) < 0:
+            return -1
+        value = value * 16 + hex_value(p[i])
+    return value
+
+
+# In the two masks below only the lowest set bit is exact, as a borrow can spoil those above it.
+
+cdef inline uint64_t bytes_below(uint64_t word, uint8_t limit) noexcept:
+    return (word - EACH_BYTE * limit) & ~word & HIGH_BITS
+
+
+cdef inline uint64_t bytes_equal(uint64_t word, uint8_t c) noexcept:
+    return bytes_below(word ^ (EACH_BYTE * c), 1)
+
+
+cdef inline const uint8_t* skip_plain(const uint8_t* p, const uint8_t* end, uint8_t quote, uint64_t* seen) noexcept:
+    """Find the first quote, backslash or control character, or `end`. Bytes passed are ORed into `seen`."""
+    cdef uint64_t word, stops
+    while end - p >= 8:
+        word = load64(p)
+        stops = bytes_below(word, 0x20) | bytes_equal(word, quote) | bytes_equal(word, c'\\')
+        if stops:
+            seen[0] |= word & ((stops ^ (stops - 1)) >> 8)
+            return p + (lowest_bit(stops) >> 3)
+        seen[0] |= word
+        p += 8
+    while p < end and p[0] >= 0x20 and p[0] != quote and p[0] != c'\\':
+        seen[0] |= p[0]
+        p += 1
+    return p
+
+
+cdef inline const uint8_t* skip_indentation(const uint8_t* p, const uint8_t* end) noexcept:
+    """Pass spaces; near `end` it may stop early."""
+    cdef uint64_t others
+    while end - p >= 8:
+        others = load64(p) ^ (EACH_BYTE * 0x20)
+        if others:
+            return p + (lowest_bit(others) >> 3)
+        p += 8
+    return p
+
+
+cdef inline bint span_is(Span span, const char* word, size_t size) noexcept:
+    return span.size == size and memcmp(span.data, word, size) == 0
+
+
+cdef inline bint is_utf8(Span span) noexcept:
+    return valid_utf8_prefix(span.data, span.size) == span.size
+
+
+cdef inline Span span_of(Name name) noexcept:
+    return Span(<const uint8_t*>name.text, name.size)
+
+
+cdef bytes span_bytes(Span span):
+    return PyBytes_FromStringAndSize(<const char*>span.data, span.size)
+
+
+cdef str span_str(Span span):
+    return PyUnicode_DecodeUTF8(<const char*>span.data, span.size, "replace")
+
+
+cdef str name_str(Name name):
+    return span_str(span_of(name))
+
+
+cdef str excerpt(Span span):
+    """The text for an error message, which must stay short whatever the input."""
+    return span_str(span) if span.size <= 200 else span_str(Span(span.data, 60)) + "..."
+
+
+cdef int grow(Buffer* buffer, size_t extra) except -1:
+    if not buffer_reserve(buffer, extra):
+        raise MemoryError
+    return 0
+
+
+cdef inline uint8_t* room(Buffer* buffer, size_t extra) except NULL:
+    """Where to write up to `extra` bytes; `advance` then takes them in."""
+    if unlikely(extra >= buffer.capacity - buffer.size):
+        grow(buffer, extra)
+    return buffer.data + buffer.size
+
+
+cdef inline void advance(Buffer* buffer, const uint8_t* end) noexcept:
+    buffer.size = end - buffer.data
+
+
+cdef inline uint8_t* copy_bytes(uint8_t* out, const void* source, size_t size) noexcept:
+    """memcpy that returns the end, with no call for the short runs that names and most values are."""
+    cdef const uint8_t* p = <const uint8_t*>source
+    if size > 16:
+        memcpy(out, p, size)
+    elif size >= 8:
+        store64(out, load64(p))
+        store64(out + size - 8, load64(p + size - 8))
+    elif size >= 4:
+        store32(out, load32(p))
+        store32(out + size - 4, load32(p + size - 4))
+    elif size:
+        out[0] = p[0]
+        out[size >> 1] = p[size >> 1]
+        out[size - 1] = p[size - 1]
+    return out + size
+
+
+cdef inline int append(Buffer* buffer, const void* data, size_t size) except -1:
+    advance(buffer, copy_bytes(room(buffer, size), data, size))
+    return 0
+
+
+cdef inline int append_byte(Buffer* buffer, uint8_t c) except -1:
+    room(buffer, 1)[0] = c
+    buffer.size += 1
+    return 0
+
+
+cdef int append_code_point(Buffer* buffer, uint32_t code) except -1:
+    if code < 0x80:
+        return append_byte(buffer, <uint8_t>code)
+    cdef int trailing = 1 if code < 0x800 else 2 if code < 0x10000 else 3
+    append_byte(buffer, <uint8_t>(0xFF80 >> trailing | code >> 6 * trailing))
+    while trailing:
+        trailing -= 1
+        append_byte(buffer, <uint8_t>(0x80 | (code >> 6 * trailing & 0x3F)))
+    return 0

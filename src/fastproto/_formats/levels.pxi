@@ -1,0 +1,144 @@
+# What readers and printers share: the way down from the top message, which makes an error's
+# path, and the search for types and extensions.
+
+cdef enum:
+    LONGEST_PATH = 24  # steps
+
+
+cdef struct Level:  # One message on the way down; a map entry is one too.
+    const Table* table
+    const Field* field  # the one in hand, or NULL
+    Py_ssize_t index  # of the element in hand, or -1
+    const uint8_t* key  # of the map entry in hand, on the wire after its tag, or NULL
+    # A reader's own:
+    size_t key_at  # `key` as an offset, or 0, since the output moves as it grows
+    const Table* holder  # the table that `field` is in: another schema's extension has its own
+    const uint8_t* start  # of the message in the input
+    size_t counts_at
+    bint dropped  # `ignore_unknown` dropped an enum value, which takes its map entry with it
+
+
+cdef class Translator:
+    cdef object cls
+    cdef const Table* table
+    cdef object schema
+    cdef Level* levels
+    cdef Level* level  # levels[depth]
+    cdef int depth
+    cdef int max_depth
+    cdef dict found  # Classes by type URL and by (table, extension), which this also keeps alive.
+
+    def __dealloc__(self):
+        free(self.levels)
+
+
+cdef int start_translator(Translator t, object cls, object schema, int max_depth) except -1:
+    t.table = table_of(cls)
+    t.cls = cls
+    t.schema = schema
+    t.max_depth = max_depth
+    t.levels = t.level = <Level*>malloc((max_depth + 1) * sizeof(Level))
+    if t.levels == NULL:
+        raise MemoryError
+    start_level(t.level, t.table)
+    return 0
+
+
+cdef inline void start_level(Level* level, const Table* table) noexcept:
+    level.table = level.holder = table
+    turn_to(level, NULL)
+
+
+cdef inline void turn_to(Level* level, const Field* field) noexcept:
+    level.field = field
+    level.index = -1
+    level.key = NULL
+    level.key_at = 0
+
+
+cdef inline bint descend(Translator t, const Table* table) noexcept:
+    """False, with nothing changed, at the depth limit."""
+    if unlikely(t.depth >= t.max_depth):
+        return False
+    t.depth += 1
+    t.level += 1
+    start_level(t.level, table)
+    return True
+
+
+cdef inline void ascend(Translator t) noexcept:
+    t.depth -= 1
+    t.level -= 1
+
+
+cdef object key_value(const Field* field, const uint8_t* p):
+    cdef uint64_t raw
+    if field.family == FAMILY_STRING:
+        p = take_varint(p, &raw)
+        return excerpt(Span(p, raw))
+    take_number(p, field.wire_type, &raw)
+    raw = bits_of_wire(field, raw)
+    if field.family == FAMILY_BOOL:
+        return raw != 0
+    if field.family == FAMILY_SIGNED:
+        return <int64_t>raw
+    return raw
+
+
+cdef str path_of(Translator t):
+    cdef list steps = []
+    cdef const Level* level
+    cdef int depth
+    for depth in range(t.depth + 1):
+        level = &t.levels[depth]
+        if level.field == NULL or (depth and t.levels[depth - 1].key != NULL):
+            continue
+        step = f".[{name_str(level.field.name)}]" if level.field.is_extension else f".{name_str(level.field.name)}"
+        if level.key != NULL:
+            step += f"[{key_value(&level.field.message.fields[0], level.key)!r}]"
+        elif level.index >= 0:
+            step += f"[{level.index}]"
+        steps.append(step)
+    if len(steps) > LONGEST_PATH:
+        steps[LONGEST_PATH - 4:len(steps) - 4] = [f".<{len(steps) - LONGEST_PATH} more>"]
+    return name_str(t.table.name) + "".join(steps)
+
+
+cdef const Table* find_any_type(Translator t, Span url) except? NULL:
+    """The table of the message that a type URL names, or NULL."""
+    if t.found is None:
+        t.found = {}
+    key = span_bytes(url)
+    if key not in t.found:
+        _, slash, name = span_str(url).rpartition("/")
+        t.found[key] = t.cls.__fastproto__.find_type(name, t.schema) if slash else None
+    if t.found[key] is None:
+        return NULL
+    return table_of(t.found[key])
+
+
+cdef str no_such_type(Span url):
+    if "/" not in span_str(url):
+        return f"{excerpt(url)!r} is not a type URL such as 'type.googleapis.com/package.Message'"
+    return f"the type {excerpt(url)!r} is not in this message's schema; pass the one that has it as schema="
+
+
+cdef const Table* find_carrier(Translator t, const Table* table, object name_or_number) except? NULL:
+    """The table whose one field is another schema's extension of `table`, or NULL."""
+    if not table.is_extendable:
+        return NULL
+    if t.found is None:
+        t.found = {}
+    key = (<object>table.owner, name_or_number)
+    if key not in t.found:
+        find = (<object>table.owner).__fastproto__.find_extension
+        extension = find(name_or_number, t.schema)
+        if extension is None:  # The top message's schema can extend a bundled type.
+            extension = find(name_or_number, t.cls.__fastproto__.schema)
+        t.found[key] = None if extension is None else extension._carrier
+    if t.found[key] is None:
+        return NULL
+    cdef const Table* carrier = table_of(t.found[key])
+    if find_field(table, carrier.fields[0].number) != NULL:  # Its bytes would be taken for that field's.
+        return NULL
+    return carrier

@@ -1,0 +1,208 @@
+# What the text formats add to a field table, on first use: its fields and enum values by name,
+# and which well-known type it is.
+
+cdef enum WellKnown:
+    ORDINARY
+    ANY
+    TIMESTAMP
+    DURATION
+    FIELD_MASK
+    STRUCT
+    VALUE
+    LIST_VALUE
+    WRAPPER
+
+cdef enum:  # Where the fields of Value are in its table.
+    NULL_VALUE_FIELD
+    NUMBER_VALUE_FIELD
+    STRING_VALUE_FIELD
+    BOOL_VALUE_FIELD
+    STRUCT_VALUE_FIELD
+    LIST_VALUE_FIELD
+
+# Each type's (kind, shape) of fields 1, 2 and so on. A namesake with other fields is ordinary.
+cdef dict WELL_KNOWN = {
+    "Any": (ANY, [(KIND_STRING, SHAPE_SINGLE), (KIND_BYTES, SHAPE_SINGLE)]),
+    "Timestamp": (TIMESTAMP, [(KIND_INT64, SHAPE_SINGLE), (KIND_INT32, SHAPE_SINGLE)]),
+    "Duration": (DURATION, [(KIND_INT64, SHAPE_SINGLE), (KIND_INT32, SHAPE_SINGLE)]),
+    "FieldMask": (FIELD_MASK, [(KIND_STRING, SHAPE_LIST)]),
+    "Struct": (STRUCT, [(KIND_MESSAGE, SHAPE_MAP)]),
+    "ListValue": (LIST_VALUE, [(KIND_MESSAGE, SHAPE_LIST)]),
+    "Value": (
+        VALUE,
+        [(kind, SHAPE_SINGLE) for kind in [KIND_ENUM, KIND_DOUBLE, KIND_STRING, KIND_BOOL, KIND_MESSAGE, KIND_MESSAGE]],
+    ),
+    "DoubleValue": (WRAPPER, [(KIND_DOUBLE, SHAPE_SINGLE)]),
+    "FloatValue": (WRAPPER, [(KIND_FLOAT, SHAPE_SINGLE)]),
+    "Int64Value": (WRAPPER, [(KIND_INT64, SHAPE_SINGLE)]),
+    "UInt64Value": (WRAPPER, [(KIND_UINT64, SHAPE_SINGLE)]),
+    "Int32Value": (WRAPPER, [(KIND_INT32, SHAPE_SINGLE)]),
+    "UInt32Value": (WRAPPER, [(KIND_UINT32, SHAPE_SINGLE)]),
+    "BoolValue": (WRAPPER, [(KIND_BOOL, SHAPE_SINGLE)]),
+    "StringValue": (WRAPPER, [(KIND_STRING, SHAPE_SINGLE)]),
+    "BytesValue": (WRAPPER, [(KIND_BYTES, SHAPE_SINGLE)]),
+}
+
+
+cdef struct NameSlot:
+    Span name
+    const void* target  # NULL in a free slot
+
+
+cdef struct Names:  # Open addressing, never more than half full.
+    NameSlot* slots
+    size_t mask
+
+
+cdef struct TextTable:
+    WellKnown well_known
+    bint names_need_escapes  # in JSON
+    Names json_fields
+    Names text_fields
+    Names extensions
+    Names* enums  # by field index, each filled on first use
+
+
+@cython.final
+cdef class TextTableOwner:
+    cdef TextTable value
+    cdef size_t field_count
+
+    def __dealloc__(self):
+        cdef size_t i
+        free(self.value.json_fields.slots)
+        free(self.value.text_fields.slots)
+        free(self.value.extensions.slots)
+        if self.value.enums != NULL:
+            for i in range(self.field_count):
+                free(self.value.enums[i].slots)
+            free(self.value.enums)
+
+
+cdef inline NameSlot* slot_for(const Names* names, Span name) noexcept:
+    """The slot that holds the name, or the free one where it belongs."""
+    cdef uint64_t head = 0, tail = 0
+    if name.size >= 8:
+        head, tail = load64(name.data), load64(name.data + name.size - 8)
+    elif name.size >= 4:
+        head, tail = load32(name.data), load32(name.data + name.size - 4)
+    elif name.size:
+        head, tail = name.data[0], name.data[name.size - 1] << 8 | name.data[name.size >> 1]
+    cdef uint64_t mixed = (head + name.size) * <uint64_t>0x9E3779B97F4A7C15ULL + tail
+    cdef size_t at = <size_t>((mixed ^ mixed >> 32) * <uint64_t>0x9E3779B97F4A7C15ULL >> 40)
+    cdef NameSlot* slot
+    while True:
+        slot = &names.slots[at & names.mask]
+        if slot.target == NULL or span_is(name, <const char*>slot.name.data, slot.name.size):
+            return slot
+        at += 1
+
+
+cdef inline const void* find_name(const Names* names, Span name) noexcept:
+    return slot_for(names, name).target
+
+
+cdef int reserve_names(Names* names, size_t count) except -1:
+    names.mask = (<size_t>4 << highest_bit(count | 1)) - 1
+    names.slots = <NameSlot*>calloc(names.mask + 1, sizeof(NameSlot))
+    if names.slots == NULL:
+        raise MemoryError
+    return 0
+
+
+cdef void add_name(Names* names, Name name, const void* target) noexcept:
+    """The first to take a name keeps it."""
+    cdef NameSlot* slot = slot_for(names, span_of(name))
+    if slot.target == NULL:
+        slot[0] = NameSlot(span_of(name), target)
+
+
+cdef list names_in(const Names* names):
+    return [span_str(names.slots[i].name) for i in range(names.mask + 1) if names.slots[i].target != NULL]
+
+
+cdef WellKnown identify(const Table* table) except *:
+    package, _, name = name_str(table.name).rpartition(".")
+    if package != "google.protobuf" or name not in WELL_KNOWN:
+        return ORDINARY
+    well_known, layout = WELL_KNOWN[name]
+    if layout != [(table.fields[i].kind, table.fields[i].shape) for i in range(table.field_count)]:
+        return ORDINARY
+    return well_known if table.fields[table.field_count - 1].number == table.field_count else ORDINARY
+
+
+cdef bint needs_escapes(Name name) noexcept:
+    cdef uint64_t seen = 0
+    cdef const uint8_t* end = <const uint8_t*>name.text + name.size
+    return skip_plain(<const uint8_t*>name.text, end, c'"', &seen) != end
+
+
+cdef int build_text_table(Table* table) except -1:
+    cdef TextTableOwner owner = TextTableOwner.__new__(TextTableOwner)
+    cdef TextTable* built = &owner.value
+    cdef const Field* field
+    cdef size_t i, extension_count = 0
+    for i in range(table.field_count):
+        extension_count += table.fields[i].is_extension
+    built.well_known = identify(table)
+    owner.field_count = table.field_count
+    built.enums = <Names*>calloc(table.field_count + 1, sizeof(Names))
+    if built.enums == NULL:
+        raise MemoryError
+    reserve_names(&built.json_fields, 2 * (table.field_count - extension_count))
+    reserve_names(&built.text_fields, 2 * (table.field_count - extension_count))
+    reserve_names(&built.extensions, 2 * extension_count)
+    for i in range(table.field_count):
+        field = &table.fields[i]
+        if field.is_extension:
+            add_name(&built.extensions, field.name, field)
+            add_name(&built.extensions, field.text_name, field)
+        else:
+            add_name(&built.json_fields, field.json_name, field)
+            add_name(&built.text_fields, field.name, field)
+            built.names_need_escapes |= needs_escapes(field.json_name) or needs_escapes(field.name)
+    for i in range(table.field_count):
+        field = &table.fields[i]
+        if not field.is_extension:
+            add_name(&built.json_fields, field.name, field)
+            add_name(&built.text_fields, field.text_name, field)
+    if table.text_tables == NULL:  # Allocation can let another thread get here first.
+        (<MessageType>table.owner).text_cache = owner
+        table.text_tables = built
+    return 0
+
+
+cdef inline TextTable* text_table(const Table* table) except NULL:
+    if unlikely(table.text_tables == NULL):
+        build_text_table(<Table*>table)
+    return <TextTable*>table.text_tables
+
+
+cdef inline const Names* enum_names(const Table* table, const Field* field) except NULL:
+    cdef Names* names = &text_table(table).enums[field.index]
+    cdef Py_ssize_t i
+    if unlikely(names.slots == NULL):
+        reserve_names(names, field.enumeration.count)
+        for i in range(field.enumeration.count):
+            add_name(names, field.enumeration.values[i].name, &field.enumeration.values[i])
+    return names
+
+
+cdef inline bint is_null_value(const Field* field) noexcept:
+    return field.family == FAMILY_ENUM and span_is(span_of(field.enumeration.name), b"google.protobuf.NullValue", 25)
+
+
+cdef inline bint is_url_character(uint8_t c) noexcept:
+    """Whether the text format allows it in a type URL, where % must also start an escape."""
+    return IN_WORD[c] or c in b"-.~!$&()*+,;=%/"
+
+
+cdef bint is_type_url(Span url) noexcept:
+    """Whether the text format can have it between brackets."""
+    cdef size_t i
+    for i in range(url.size):
+        if not is_url_character(url.data[i]):
+            return False
+        if url.data[i] == c'%' and (url.size - i < 3 or hex_number(url.data + i + 1, 2) < 0):
+            return False
+    return url.size and url.data[0] != c'/'

@@ -1,0 +1,152 @@
+# Reading deterministic bytes for the printers.
+#
+# A message is the bytes from `p` to `end`, or to the end tag of its group if that comes first.
+# So each function returns where it stopped, and nobody has to look for a group's end beforehand.
+
+cdef uint8_t[8] ZEROS  # On the wire, the default of every kind.
+
+
+cdef inline const uint8_t* take_span(const uint8_t* p, Span* span) noexcept:
+    cdef uint64_t size
+    span.data = take_varint(p, &size)
+    span.size = <size_t>size
+    return span.data + size
+
+
+cdef inline bint is_declared(const Field* field, const uint8_t* p) noexcept:
+    cdef uint64_t raw
+    take_varint(p, &raw)
+    return find_enum_value(field.enumeration, <int32_t>raw) != NULL
+
+
+cdef inline bint is_whole_entry(const Table* entry, const uint8_t* p) noexcept:
+    """Whether a map entry is a key and then a known value. Any other is an unknown field."""
+    cdef Span body
+    cdef const uint8_t* end = take_span(p, &body)
+    if body.size == 0 or body.data[0] != entry.fields[0].tag:
+        return False
+    p = take_value(body.data + 1, entry.fields[0].wire_type)
+    if p == end or p[0] != entry.fields[1].tag:
+        return False
+    if entry.fields[1].is_closed_enum and not is_declared(&entry.fields[1], p + 1):
+        return False
+    return take_value(p + 1, entry.fields[1].wire_type) == end
+
+
+cdef const uint8_t* take_item(const uint8_t* p, uint32_t* type_id) noexcept:
+    """The message, at its length, of a MessageSet's item that is a type and then a message; else NULL."""
+    cdef uint64_t raw
+    if p[0] != ITEM_START or p[1] != ITEM_TYPE_ID:
+        return NULL
+    p = take_varint(p + 2, &raw)
+    type_id[0] = <uint32_t>raw
+    if p[0] != ITEM_MESSAGE or take_value(p + 1, WIRE_LENGTH)[0] != ITEM_END:
+        return NULL
+    return p + 1
+
+
+cdef inline const uint8_t* take_known(
+    const Table* table, const uint8_t* p, const uint8_t* end, const Field** found
+) noexcept:
+    """The value of the next field, or NULL where the known fields end.
+
+    An unknown field can have a known number, and nothing has checked its content. In a MessageSet
+    the caller must pass one more byte after the value.
+    """
+    cdef uint64_t tag
+    cdef uint32_t type_id = 0
+    cdef const Field* field
+    if p == end:
+        return NULL
+    if unlikely(table.is_message_set):
+        p = take_item(p, &type_id)
+        found[0] = find_field(table, type_id)
+        return p if found[0] != NULL and found[0].family == FAMILY_MESSAGE else NULL
+    p = take_varint(p, &tag)
+    found[0] = field = find_field(table, <uint32_t>(tag >> 3))
+    if field == NULL or (tag ^ field.tag) & 7:
+        return NULL
+    if field.shape == SHAPE_MAP:
+        return p if is_whole_entry(field.message, p) else NULL
+    if unlikely(field.is_closed_enum) and not field.packed and not is_declared(field, p):
+        return NULL
+    return p
+
+
+cdef inline const uint8_t* take_singular(
+    const Field* field, const uint8_t* p, const uint8_t* end, const uint8_t** value
+) noexcept:
+    """For a scalar with a one-byte tag: point `value` at it, or at zeros if it is not next."""
+    if p == end or p[0] != field.tag:
+        value[0] = ZEROS
+        return p
+    value[0] = p + 1
+    return take_value(p + 1, field.wire_type)
+
+
+cdef inline const uint8_t* fields_end(const uint8_t* p, const uint8_t* end) noexcept:
+    """Pass the rest of a message's fields."""
+    cdef uint64_t tag
+    while p < end and p[0] & 7 != WIRE_END_GROUP:
+        p = take_varint(p, &tag)
+        p = take_value(p, tag & 7)
+    return p
+
+
+cdef inline const uint8_t* open_body(const Field* field, const uint8_t* p, const uint8_t** end) noexcept:
+    """Go from a message's or a group's value to its first field; `end` starts as the parent's."""
+    cdef uint64_t size
+    if likely(field.kind != KIND_GROUP):
+        p = take_varint(p, &size)
+        end[0] = p + size
+    return p
+
+
+cdef inline const uint8_t* close_body(const Field* field, const uint8_t* p) noexcept:
+    """Go from the end of the fields to the end of the value."""
+    return p + field.tag_size if unlikely(field.kind == KIND_GROUP) else p
+
+
+cdef bint prints_as_is(const Table* table, const uint8_t* p, const uint8_t* end) noexcept:
+    """Whether valid bytes surely print as their deterministic form would. It reads no bytes field."""
+    cdef const Field* field = NULL
+    cdef const Field* previous = NULL
+    cdef const uint8_t* value
+    cdef uint64_t raw, oneofs = 0
+    while p < end:
+        value = take_known(table, p, end, &field)
+        if value == NULL or table.is_message_set or field.kind == KIND_GROUP or field.oneof >= 64:
+            return False
+        if value - p != field.tag_size:
+            return False
+        if previous != NULL and (field < previous or field == previous and field.shape != SHAPE_LIST):
+            return False
+        if field.oneof >= 0:
+            if oneofs >> field.oneof & 1:
+                return False
+            oneofs |= <uint64_t>1 << field.oneof
+        previous = field
+        p = take_value(value, field.tag & 7)
+        if field.tag & 7 == WIRE_LENGTH:
+            value = take_varint(value, &raw)
+        else:
+            take_number(value, field.wire_type, &raw)
+            raw = bits_of_wire(field, raw)
+        if field.family == FAMILY_MESSAGE:
+            if field.shape == SHAPE_MAP and not entry_prints_as_is(field.message, value, p):
+                return False
+            if field.shape != SHAPE_MAP and not prints_as_is(field.message, value, p):
+                return False
+        elif field.shape == SHAPE_SINGLE and raw == 0 and not field.has_presence:
+            return False
+        elif field.packed and (raw == 0 or field.is_closed_enum):
+            return False
+    return True
+
+
+cdef inline bint entry_prints_as_is(const Table* entry, const uint8_t* p, const uint8_t* end) noexcept:
+    cdef Span value
+    if entry.fields[1].family != FAMILY_MESSAGE:
+        return True
+    take_span(take_value(p + 1, entry.fields[0].wire_type) + 1, &value)
+    return prints_as_is(entry.fields[1].message, value.data, end)
