@@ -27,15 +27,35 @@ DIRECTIVES = {
 
 
 class BuildExtensions(build_ext):
-    """Choose the flags once the compiler is known. None of them names a CPU."""
+    """Run Cython only for a build, so that reading the metadata or making an sdist is quick."""
+
+    def run(self) -> None:
+        translated = cythonize(
+            self.extensions,
+            build_dir="build/cython",
+            include_path=[SOURCE.as_posix()],
+            compiler_directives=DIRECTIVES,
+        )
+        sources = {extension.name: extension.sources for extension in translated}
+        for extension in self.extensions:
+            extension.sources = sources[extension.name]
+        super().run()
 
     def build_extensions(self) -> None:
+        """Choose the flags once the compiler is known. None of them names a CPU."""
         compile_flags: list[str] = []
         link_flags: list[str] = []
         if self.compiler.compiler_type == "msvc":
-            compile_flags = ["/O2", "/std:c11"]
+            compile_flags = ["/O2", "/std:c11", "/utf-8"]
         elif SANITIZE:
-            compile_flags = ["-O1", "-g1", "-fno-strict-aliasing", "-fno-omit-frame-pointer", *SANITIZERS]
+            compile_flags = [
+                "-O1",
+                "-g1",
+                "-DFP_SANITIZE",
+                "-fno-strict-aliasing",
+                "-fno-omit-frame-pointer",
+                *SANITIZERS,
+            ]
             link_flags = SANITIZERS
         else:
             compile_flags = ["-O2", "-g0", "-fno-strict-aliasing", "-fvisibility=hidden"]
@@ -57,12 +77,7 @@ def extension_for(pyx: Path) -> Extension:
 
 
 setup(
-    ext_modules=cythonize(
-        [extension_for(pyx) for pyx in sorted(SOURCE.rglob("*.pyx"))],
-        build_dir="build/cython",
-        include_path=[SOURCE.as_posix()],
-        compiler_directives=DIRECTIVES,
-    ),
+    ext_modules=[extension_for(pyx) for pyx in sorted(SOURCE.rglob("*.pyx"))],
     cmdclass={"build_ext": BuildExtensions},
     options={"build_ext": {"parallel": os.cpu_count()}},
 )
