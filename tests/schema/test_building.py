@@ -1,0 +1,87 @@
+"""Which descriptors share a class, and how long a class and its schema live."""
+
+import gc
+import json
+import threading
+import weakref
+
+import pytest
+
+import fastproto
+from fastproto.schemas.google.protobuf import Duration
+from tests.schema.samples import descriptor_set, one_field
+
+
+def with_any(package, payload):
+    """A set whose `M` is always the same, and whose other message only an Any can hold."""
+    field = "name: 'x' number: 1 type_name: '.google.protobuf.Any'"
+    return one_field(package, field, f"message_type {{ name: '{payload}' }}")
+
+
+def holding(name):
+    return json.dumps({"x": {"@type": f"type.googleapis.com/{name}"}})
+
+
+def test_a_type_is_shared_by_schemas_that_differ_elsewhere():
+    first, second = fastproto.load(one_field("same")), fastproto.load(one_field("same", more="name: 'other.proto'"))
+    assert first is not second
+    assert first["same.M"] is second["same.M"]
+
+
+def test_a_type_differs_when_anything_below_it_does():
+    def holder(kind):
+        leaf = f"message_type {{ name: 'Leaf' field {{ name: 'y' number: 1 type: {kind} }} }}"
+        return fastproto.load(one_field("below", "name: 'x' number: 1 type_name: '.below.Leaf'", leaf))["below.M"]
+
+    plain, zigzag = holder("TYPE_INT32"), holder("TYPE_SINT32")
+    assert (plain(x={"y": 1}).encode(), zigzag(x={"y": 1}).encode()) == (b"\x0a\x02\x08\x01", b"\x0a\x02\x08\x02")
+
+
+def test_google_types_are_the_bundled_ones_whatever_the_set_says():
+    data = descriptor_set("package: 'google.protobuf' message_type { name: 'Duration' } message_type { name: 'New' }")
+    schema = fastproto.load(data)
+    assert schema["google.protobuf.Duration"] is Duration
+    assert schema["google.protobuf.New"]().encode() == b""
+
+
+def test_the_classes_of_a_dropped_schema_are_freed():
+    more = """enum_type { name: 'E' value { name: 'Z' } } message_type { name: 'X' extension_range { start: 1 end: 2 } }
+        extension { name: 'e' number: 1 extendee: '.freed.X' type_name: '.freed.E' }"""
+    schema = fastproto.load(one_field("freed", "name: 'x' number: 1 type_name: '.google.protobuf.Duration'", more))
+    assert schema["freed.X"]()[schema["freed.e"]] == 0
+    assert schema["freed.M"](x={"seconds": 1}).to_json()
+    references = [weakref.ref(value) for value in (schema, *schema.values())]
+    del schema
+    gc.collect()
+    assert [reference() for reference in references] == [None] * 5
+
+
+def test_a_class_finds_the_types_of_each_schema_that_it_was_taken_from():
+    classes = [fastproto.load(with_any("kept", payload))["kept.M"] for payload in "ABC"]
+    gc.collect()
+    assert classes[0] is classes[1] is classes[2]
+    for payload in "ABC":
+        assert classes[0].from_json(holding(f"kept.{payload}")).x.type_url.endswith(payload)
+
+
+def test_a_type_from_elsewhere_needs_its_schema_named():
+    holder, other = fastproto.load(with_any("here", "A"))["here.M"], fastproto.load(one_field("there"))
+    with pytest.raises(fastproto.DecodeError, match=r"there\.M"):
+        holder.from_json(holding("there.M"))
+    assert holder.from_json(holding("there.M"), schema=other).x.type_url.endswith("there.M")
+
+
+def test_threads_that_build_at_once_get_one_class():
+    schemas = [fastproto.load(one_field("raced", more=f"name: '{index % 2}'")) for index in range(8)]
+    barrier, found = threading.Barrier(8), []
+
+    def build(schema):
+        barrier.wait()
+        found.append(schema["raced.M"])
+
+    threads = [threading.Thread(target=build, args=(schema,)) for schema in schemas]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert (len(found), len(set(found))) == (8, 1)

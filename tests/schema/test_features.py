@@ -1,0 +1,79 @@
+"""What syntaxes, editions and options make of a field."""
+
+import pytest
+from google.protobuf.text_format import MessageToString
+
+import fastproto
+from tests.schema.samples import descriptor_set, sample, upb_class
+
+VALUES = {
+    "implicit": 0,
+    "explicit": 0,
+    "needed": 1,
+    "expanded": [1, 2],
+    "packed": [1, 2],
+    "part": {"size": 1},
+    "prefixed": {"size": 2},
+    "parts": {"k": {"size": 3}},
+    "other": {"size": 4},
+}
+
+
+def test_file_and_field_features_give_the_bytes_that_upb_writes():
+    name = "odd.features.Mixed"
+    assert sample()[name](**VALUES).encode() == upb_class(name)(**VALUES).SerializeToString()
+
+
+def test_a_delimited_field_prints_as_google_prints_it():
+    name = "odd.features.Mixed"
+    assert sample()[name](**VALUES).to_text().split() == MessageToString(upb_class(name)(**VALUES)).split()
+
+
+def test_utf8_enum_and_required_features_apply():
+    mixed = sample()["odd.features.Mixed"]
+    message = mixed.decode(b"\x32\x01\xff\x58\x07\x60\x07")
+    assert (message.lax, message.closed, message.open) == ("\udcff", 1, 7)
+    assert fastproto.unknown_fields(message) == [(11, fastproto.WireType.VARINT, 7)]
+    with pytest.raises(fastproto.DecodeError, match="strict"):
+        mixed.decode(b"\x3a\x01\xff")
+    with pytest.raises(fastproto.EncodeError, match="needed"):
+        message.encode()
+
+
+@pytest.mark.parametrize("edition", ["2023", "2024", "UNSTABLE"])
+def test_features_pass_from_a_message_to_what_it_holds(edition):
+    data = descriptor_set(f"""package: 'ed' syntax: 'editions' edition: EDITION_{edition}
+        message_type {{ name: 'Plain' field {{ name: 'x' number: 1 type: TYPE_INT32 label: LABEL_REPEATED }}
+            field {{ name: 'y' number: 2 type: TYPE_INT32 }} }}
+        message_type {{ name: 'Outer' options {{ features {{ repeated_field_encoding: EXPANDED }} }}
+            nested_type {{ name: 'Inner' field {{ name: 'x' number: 1 type: TYPE_INT32 label: LABEL_REPEATED }} }} }}
+    """)
+    schema = fastproto.load(data)
+    assert schema["ed.Plain"](x=[1], y=0).encode() == b"\x0a\x01\x01\x10\x00"
+    assert schema["ed.Outer.Inner"](x=[1]).encode() == b"\x08\x01"
+
+
+def test_defaults_read_as_in_upb():
+    ours, theirs = sample()["shop.Defaults"], upb_class("shop.Defaults")()
+    for field in fastproto.fields(ours):
+        assert (
+            list(getattr(ours(), field.name)) == [] if field.repeated else field.default == getattr(theirs, field.name)
+        )
+        assert field.repeated or getattr(ours(), field.name) == field.default
+    assert ours.Size.BIG is ours.Size.LARGE is ours().first
+
+
+def test_an_extension_from_another_package_is_a_field_of_its_extendee():
+    customer, credit = sample()["shop.Customer"], sample()["billing.credit"]
+    message = customer.decode(b"\x0a\x00\xa0\x06\x05")
+    assert (message[credit], fastproto.unknown_fields(message)) == (5, [])
+    assert (credit.full_name, credit.number, credit.extendee) == ("billing.credit", 100, "shop.Customer")
+
+
+def test_a_message_set_item_is_written_as_a_group_and_named_by_its_type():
+    bag, item = sample()["shop.Bag"](), sample()["shop.Item"]
+    bag[item.in_bag] = item(size=3)
+    assert bag.encode() == b"\x0b\x10\x4d\x1a\x02\x08\x03\x0c"
+    assert bag.to_text().split() == MessageToString(upb_class("shop.Bag").FromString(bag.encode())).split()
+    for name in ("shop.Item", "shop.Item.in_bag"):
+        assert type(bag).from_text(f"[{name}] {{ size: 3 }}") == bag
