@@ -25,7 +25,7 @@ def main() -> int:
     parser.add_argument("--quick", action="store_true", help="take fewer and shorter samples")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the results there too")
     parser.add_argument("--strict", action="store_true", help="fail if a row misses its target")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
 
     effort = harness.QUICK if options.quick else harness.Effort()
     filters = [word.lower() for word in options.words if word not in MODULES]
