@@ -16,7 +16,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from fastproto.schemas.tensorflow import OpDef, OpList
+from fastproto.schemas.tensorflow import AttrValue, FullTypeDef, OpDef, OpList
 
 PACKAGE = Path(__file__).resolve().parents[1] / "src" / "fastproto" / "graph"
 PRODUCER = 2474  # TensorFlow 2.21's graph version. An OpList does not record it.
@@ -88,14 +88,17 @@ def check_names(ops: list[OpDef]) -> None:
                 raise SystemExit(f"{name!r} cannot be a name in {space}")
 
 
+def in_hex(message: AttrValue | FullTypeDef | None) -> str:
+    return "" if message is None else message.encode(deterministic=True).hex()
+
+
 def arg_item(arg: OpDef.ArgDef) -> str:
     parts = [int(arg.type) or "", arg.type_attr, arg.number_attr, arg.type_list_attr, "ref" * arg.is_ref]
-    return ":".join(map(str, [arg.name, *parts]))
+    return ":".join(map(str, [arg.name, *parts, in_hex(arg.experimental_full_type)]))
 
 
 def attr_item(attr: OpDef.AttrDef) -> str:
-    values = [attr.allowed_values, attr.default_value]
-    encoded = ["" if value is None else value.encode(deterministic=True).hex() for value in values]
+    encoded = [in_hex(attr.allowed_values), in_hex(attr.default_value)]
     return ":".join([attr.name, attr.type, str(attr.minimum) if attr.has_minimum else "", *encoded])
 
 

@@ -1,7 +1,6 @@
 import struct
 import sys
 
-import ml_dtypes
 import numpy as np
 import pytest
 from hypothesis import given
@@ -19,11 +18,17 @@ EXTRA = ["bfloat16", "float4_e2m1fn", "int2", "int4", "uint2", "uint4"]
 EXTRA += [f"float8_{form}" for form in ("e5m2", "e5m2fnuz", "e4m3fn", "e4m3fnuz", "e4m3b11fnuz")]
 
 
+def numpy_type(name):
+    """Return the NumPy type of a name, or skip the test if it comes from a missing ml_dtypes."""
+    return getattr(pytest.importorskip("ml_dtypes"), name) if name in EXTRA else name
+
+
 def tensor(dtype, shape, **fields):
     return TensorProto(dtype=f"DT_{dtype}", tensor_shape={"dim": [{"size": size} for size in shape]}, **fields)
 
 
 def test_every_tensor_of_the_corpus_equals_its_array(shared):
+    pytest.importorskip("ml_dtypes")
     paths = sorted((shared / "corpus" / "tensors").glob("*.binpb"))
     assert len(paths) >= 58
     for path in paths:
@@ -47,7 +52,7 @@ def test_arrays_survive_a_round_trip(array):
 @pytest.mark.parametrize("name", PLAIN + EXTRA)
 @pytest.mark.parametrize("values", [1, [0, 1, 1], [[], []]])
 def test_lists_and_arrays_give_the_same_tensor(name, values):
-    array = np.array(values).astype(getattr(ml_dtypes, name, name))
+    array = np.array(values).astype(numpy_type(name))
     made = from_numpy(array.tolist(), name)
     assert made == from_numpy(array)
     found = to_numpy(made)
@@ -63,7 +68,6 @@ def test_lists_and_arrays_give_the_same_tensor(name, values):
         (np.float16(1), tensor("HALF", [], half_val=[0x3C00])),
         (np.array([1, 2], ">i2"), tensor("INT16", [2], tensor_content=b"\1\0\2\0")),
         (np.array([[1, 2], [3, 4]], "i1").T, tensor("INT8", [2, 2], tensor_content=b"\1\3\2\4")),
-        (np.array([-8, 7], ml_dtypes.int4), tensor("INT4", [2], int_val=[-8, 7])),
         (np.array([(-1,)], [("qint8", "i1")]), tensor("QINT8", [1], int_val=[-1])),
         (np.array([1 + 2j], "c8"), tensor("COMPLEX64", [1], scomplex_val=[1, 2])),
         ([np.int8(1), np.int8(2)], tensor("INT8", [2], tensor_content=b"\1\2")),
@@ -74,6 +78,12 @@ def test_lists_and_arrays_give_the_same_tensor(name, values):
 )
 def test_values_are_stored_in_their_field(array, expected):
     assert from_numpy(array) == expected
+
+
+def test_integers_below_a_byte_keep_their_sign():
+    proto = tensor("INT4", [2], int_val=[-8, 7])
+    assert from_numpy(np.array([-8, 7], numpy_type("int4"))) == proto
+    assert to_numpy(proto).astype(int).tolist() == [-8, 7]
 
 
 def test_content_is_viewed_without_a_copy():
@@ -145,7 +155,7 @@ def test_resources_and_variants_are_arrays_of_messages(message, dtype):
         (tensor("FLOAT_REF", []), "dtype: DT_FLOAT_REF"),
         (tensor("COMPLEX64", [2], scomplex_val=[1, 2, 3]), "no imaginary part"),
         (tensor("UINT8", [1], int_val=[256]), "int_val: 256 is out of range for DT_UINT8"),
-        (tensor("INT4", [1], int_val=[-9]), "int_val: -9 is out of range for DT_INT4"),
+        (tensor("INT8", [1], int_val=[-129]), "int_val: -129 is out of range for DT_INT8"),
         (tensor("HALF", [1], half_val=[65536]), "half_val: 65536 is out of range"),
         (tensor("BOOL", [1], tensor_content=b"\2"), "neither 0 nor 1"),
         (tensor("STRING", [1], tensor_content=b"\5ab"), "not 1 lengths"),
@@ -211,6 +221,7 @@ def test_a_huge_shape_is_refused_before_anything_is_allocated():
     ],
 )
 def test_values_that_would_change_are_refused(wrap, values, dtype, error):
+    numpy_type(dtype)
     with pytest.raises(error):
         from_numpy(wrap(values), dtype)
 
@@ -229,7 +240,7 @@ def test_what_is_not_rectangular_or_not_a_tensor_is_refused():
 
 
 def test_infinities_and_conversions_between_small_floats_are_kept():
-    array = np.array([np.inf, -1.5], ml_dtypes.float8_e5m2)
+    array = np.array([np.inf, -1.5], numpy_type("float8_e5m2"))
     for dtype in ("bfloat16", "float16", "complex64"):
         assert to_numpy(from_numpy(array, dtype)).tolist() == [np.inf, -1.5]
 

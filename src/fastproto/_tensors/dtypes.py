@@ -55,9 +55,10 @@ class Element:
         if not self.extra:
             return np.dtype(self.name.removeprefix("q") if self.code else object)
         try:
-            return np.dtype(getattr(__import__("ml_dtypes"), self.name))
+            scalar: type[np.generic] = getattr(__import__("ml_dtypes"), self.name)
         except (ImportError, AttributeError) as error:
             raise ImportError(f"{self.dtype.name} needs a recent ml_dtypes: pip install -U ml_dtypes") from error
+        return np.dtype(scalar)
 
 
 ELEMENTS: dict[int, Element] = {

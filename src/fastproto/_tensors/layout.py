@@ -109,8 +109,7 @@ def split_content(content: bytes, count: int) -> tuple[int, list[int]]:
     start, sizes = 0, []
     try:
         for _ in range(count):
-            size, consumed = decode_varint(content, start)
-            start += consumed
+            size, start = decode_varint(content, start)
             sizes.append(size)
     except ValueError:
         raise disagree from None

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from fastproto.graph._specs import Arg, Spec
-    from fastproto.schemas.tensorflow import AttrValue, DataType
+    from fastproto.schemas.tensorflow import AttrValue, DataType, FullTypeDef
 
 MAX_OUTPUTS = 1 << 20  # A length attribute is a bare number, and each output costs memory.
 
@@ -25,14 +25,22 @@ class Plan:
         attrs: The types, the lengths and every default. These messages are never handed out.
         dtypes: The type of each output.
         counts: How many of those belong to each output argument.
+        full_type: The node's `experimental_type`, which few ops have.
     """
 
-    __slots__ = ("attrs", "counts", "dtypes")
+    __slots__ = ("attrs", "counts", "dtypes", "full_type")
 
-    def __init__(self, attrs: dict[str, AttrValue], outputs: list[list[DataType]]) -> None:
+    def __init__(self, spec: Spec, attrs: dict[str, AttrValue]) -> None:
+        outputs = output_dtypes(spec.op_type, spec.outputs, attrs)
         self.attrs = attrs
         self.dtypes = tuple(dtype for dtypes in outputs for dtype in dtypes)
         self.counts = tuple(map(len, outputs))
+        self.full_type: FullTypeDef | None = None
+        # MakeIterator has a full type but no output on which its definition could say so.
+        if any(arg.full_type for arg in spec.outputs) or spec.op_type == "MakeIterator":
+            from fastproto.graph._full_types import node_type
+
+            self.full_type = node_type(spec.outputs, attrs)
 
 
 class _Bindings:
@@ -111,7 +119,7 @@ def plan(spec: Spec, inputs: tuple[Any, ...], given: tuple[tuple[str, Any], ...]
             attrs[name] = attr.default
         elif attr.structural:
             raise missing(spec.op_type, name)
-    return Plan(attrs, output_dtypes(spec.op_type, spec.outputs, attrs))
+    return Plan(spec, attrs)
 
 
 def _bind_input(bindings: _Bindings, arg: Arg, dtypes: tuple[int, ...]) -> None:

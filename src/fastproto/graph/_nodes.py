@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from fastproto.graph._graph import Graph
     from fastproto.graph._specs import Arg, Spec
-    from fastproto.schemas.tensorflow import AttrValue, DataType, FunctionDef
+    from fastproto.schemas.tensorflow import AttrValue, DataType, FullTypeDef, FunctionDef
 
 _CONSTANTS = ("Const", "HostConst")
 
@@ -55,7 +55,8 @@ def build(
 
         reason = f"TensorFlow removed {op_type} in graph version {spec.removed_in}, and will refuse this graph"
         warnings.warn(reason, DeprecationWarning, stacklevel=3)
-    return Operation(graph, add_node(op_type, names, attrs, scope, controls, functions), op_type, plan.dtypes), plan
+    name = add_node(op_type, names, attrs, scope, controls, functions, plan.full_type)
+    return Operation(graph, name, op_type, plan.dtypes), plan
 
 
 def graph_of(op_type: str, scope: Scope) -> Graph:
@@ -71,6 +72,7 @@ def add_node(
     scope: Scope,
     controls: Sequence[Any] = (),
     functions: Sequence[tuple[str, FunctionDef]] = (),
+    full_type: FullTypeDef | None = None,
 ) -> str:
     """Give a node what its scope says, add it, and return its name."""
     name = op_type
@@ -85,6 +87,8 @@ def add_node(
         node = NodeDef(name=name, op=op_type, input=inputs, device=scope._device, attr=attrs)
     except ValueError as error:
         raise _attrs.placed(error, op_type) from None
+    if full_type is not None:
+        node.experimental_type = full_type
     return scope._graph.add(node, functions)
 
 

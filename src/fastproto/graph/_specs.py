@@ -4,11 +4,12 @@
 
     TYPE CLASS FUNCTION REMOVED|INPUT ...|OUTPUT ...|ATTRIBUTE ...
 
-    an input or output   name:dtype:type_attr:number_attr:type_list_attr:is_ref
+    an input or output   name:dtype:type_attr:number_attr:type_list_attr:is_ref:full_type
     an attribute         name:kind:minimum:allowed:default
 
 REMOVED is the graph version that dropped the op, or 0. A private op has "-" for its Python names.
-`allowed` and `default` are `AttrValue` messages in hex. A part that does not apply is empty.
+`full_type` is a `FullTypeDef` in hex, and `allowed` and `default` are `AttrValue` messages in hex.
+A part that does not apply is empty.
 """
 
 from __future__ import annotations
@@ -26,10 +27,17 @@ if TYPE_CHECKING:
 class Arg:
     """An input or an output, which is a list if it has a `number_attr` or a `type_list_attr`."""
 
-    __slots__ = ("dtype", "is_list", "is_ref", "name", "number_attr", "type_attr", "type_list_attr")
+    __slots__ = ("dtype", "full_type", "is_list", "is_ref", "name", "number_attr", "type_attr", "type_list_attr")
 
     def __init__(
-        self, name: str, dtype: int, type_attr: str, number_attr: str, type_list_attr: str, is_ref: bool
+        self,
+        name: str,
+        dtype: int,
+        type_attr: str,
+        number_attr: str,
+        type_list_attr: str,
+        is_ref: bool,
+        full_type: str = "",
     ) -> None:
         self.name = name
         self.dtype = dtype
@@ -37,6 +45,7 @@ class Arg:
         self.number_attr = number_attr
         self.type_list_attr = type_list_attr
         self.is_ref = is_ref
+        self.full_type = full_type
         self.is_list = bool(number_attr or type_list_attr)
 
 
@@ -71,8 +80,8 @@ class Spec:
 
 
 def _arg(text: str) -> Arg:
-    name, dtype, type_attr, number_attr, type_list_attr, is_ref = text.split(":")
-    return Arg(name, int(dtype or 0), type_attr, number_attr, type_list_attr, bool(is_ref))
+    name, dtype, type_attr, number_attr, type_list_attr, is_ref, full_type = text.split(":")
+    return Arg(name, int(dtype or 0), type_attr, number_attr, type_list_attr, bool(is_ref), full_type)
 
 
 _by_type: dict[str, Spec] = {}
