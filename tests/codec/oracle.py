@@ -6,6 +6,7 @@ The intended differences:
 - A string with stray bytes, where those are allowed, reads as `str` with surrogate escapes, not as `bytes`.
 - A map entry that holds an unknown field is itself kept as an unknown field. upb rewrites it; we keep its bytes.
 - A MessageSet item that lacks its type or its message is kept as an unknown field. upb drops it.
+- Two MessageSet items of one type are merged, as in C++. upb keeps the last.
 """
 
 import enum

@@ -1,0 +1,1 @@
+"""Coverage-guided fuzzing of every parser. `scripts/fuzz.sh` builds for it and runs it."""

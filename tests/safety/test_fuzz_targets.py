@@ -1,0 +1,17 @@
+"""Run each fuzz target on its seeds and on a few damaged copies, so that the targets keep working."""
+
+import random
+
+import pytest
+
+from fuzz import seeds, targets
+from tests.codec.inputs import damage
+
+
+@pytest.mark.parametrize("name", targets.TARGETS)
+def test_seeds_and_their_neighbours(name):
+    rng, found = random.Random(name), list(seeds.SEEDS[name]())
+    assert len(found) > 20
+    for seed in rng.sample(found, 6 if name in ("descriptors", "pickles") else 20):
+        for data in (seed, damage(rng, seed), damage(rng, seed)):
+            targets.TARGETS[name](data)
