@@ -72,15 +72,17 @@ def public_nodes(data):
     return nodes
 
 
-def seconds(build, nodes):
+def seconds(build, nodes, times):
     gc.collect()
     start = time.process_time()
-    build(nodes)
-    return time.process_time() - start
+    for _ in range(times):
+        build(nodes)
+    return (time.process_time() - start) / times
 
 
 def growth():
-    samples = [(seconds(our_layers, 10_000), seconds(our_layers, 100_000)) for _ in range(3)]
+    """Both samples last equally long, because the best of several short ones would dodge more noise."""
+    samples = [(seconds(our_layers, 10_000, 10), seconds(our_layers, 100_000, 1)) for _ in range(3)]
     small, large = map(min, zip(*samples, strict=True))
     return large / small
 
