@@ -10,6 +10,7 @@ from tests.schema.samples import PROTOS, ROOT_FILES
 @pytest.fixture(scope="session")
 def generated(tmp_path_factory):
     """A folder that holds the sample schema as the package `app.protos`."""
+    pytest.importorskip("grpc_tools")
     root = tmp_path_factory.mktemp("project")
     generate(ROOT_FILES, str(root / "app" / "protos"), [str(PROTOS)])
     return root

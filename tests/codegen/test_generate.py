@@ -12,7 +12,7 @@ import fastproto
 from fastproto._codegen import generate
 from fastproto._schema.describing import descriptor_set as set_of
 from fastproto.schemas.tensorflow import TensorShapeProto
-from tests.schema.samples import PROTOS, ROOT_FILES, descriptor_set, one_field, sample, upb_class
+from tests.schema.samples import PROTOS, ROOT_FILES, descriptor_set, needs_protoc, one_field, sample, upb_class
 from tests.support import manifest, run_python
 
 STORED = Path(__file__).parent / "stored"
@@ -51,6 +51,7 @@ def test_generated_classes_are_the_loaded_ones_however_they_are_imported(generat
 
 
 def test_a_fresh_process_gets_docstrings_extensions_any_and_pickles(generated):
+    pytest.importorskip("cloudpickle")
     program = """
         import sys, pickle, cloudpickle
         sys.path.insert(0, sys.argv[1])
@@ -85,6 +86,7 @@ def test_two_runs_give_identical_files(generated, tmp_path):
     assert contents(tmp_path) == contents(generated / "app/protos")
 
 
+@needs_protoc
 def test_bundled_packages_that_are_only_imported_are_not_generated_again(tmp_path, import_from):
     (tmp_path / "shape.proto").write_text("""syntax = "proto3"; package tensorflow;
         message TensorShapeProto {
@@ -137,6 +139,7 @@ def test_generating_again_and_reloading_gives_the_new_class(tmp_path, import_fro
     assert importlib.reload(module).M(x=1).encode() == b"\x10\x01"
 
 
+@needs_protoc
 def test_a_file_that_was_not_generated_is_never_replaced(tmp_path):
     (tmp_path / "shop").mkdir()
     (tmp_path / "shop/__init__.py").write_bytes(b"mine = 1")

@@ -2,19 +2,23 @@
 
 import functools
 import importlib.resources
+import importlib.util
 import tempfile
 from pathlib import Path
 
+import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
-from grpc_tools import protoc
 
 import fastproto
 
 PROTOS = Path(__file__).parent / "protos"
 ROOT_FILES = ["shop/order.proto", "odd/features.proto", "odd/names.proto"]
 
+needs_protoc = pytest.mark.skipif(not importlib.util.find_spec("grpc_tools"), reason="needs grpcio-tools")
+
 
 def run_protoc(*arguments):
+    protoc = pytest.importorskip("grpc_tools.protoc")
     builtin = importlib.resources.files("grpc_tools") / "_proto"
     return protoc.main(["protoc", f"-I{PROTOS}", f"-I{builtin}", *map(str, arguments)])
 

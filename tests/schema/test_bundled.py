@@ -12,6 +12,7 @@ from fastproto import schemas
 from fastproto._schema import bundled
 from fastproto.schemas.tensorflow import tpu
 from fastproto.schemas.xla import PrecisionConfig
+from tests.schema.samples import needs_protoc
 from tests.support import ROOT, run_python
 
 Precision = PrecisionConfig.Precision
@@ -110,6 +111,7 @@ def test_every_field_number_of_both_releases_is_there(shared, release):
     assert len(pending) > 300
 
 
+@needs_protoc
 def test_the_committed_modules_are_what_the_script_writes(shared, script):
     expected = script["render_bundle"](*(shared / "schemas" / f"tensorflow-{v}.binpb" for v in ("2.21", "2.3")))
     root = Path(schemas.__file__).parent

@@ -2,10 +2,11 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import grpc
 import pytest
 
 from tests.schema.samples import sample, upb_class
+
+grpc = pytest.importorskip("grpc")
 
 
 @pytest.mark.parametrize("our_end", ["server", "client"])

@@ -7,7 +7,7 @@ from google.protobuf import api_pb2, descriptor_pb2
 import fastproto
 from fastproto.schemas.google import protobuf
 from fastproto.schemas.tensorflow import TensorProto
-from tests.schema.samples import PROTOS, compiled, descriptor_set, one_field, run_protoc, sample
+from tests.schema.samples import PROTOS, compiled, descriptor_set, needs_protoc, one_field, run_protoc, sample
 from tests.support import run_python
 
 
@@ -35,15 +35,18 @@ def test_a_descriptor_set_loads_from_a_path(tmp_path, wrap):
     ("source", "include"),
     [(PROTOS / "shop/order.proto", [PROTOS]), ("shop/order.proto", str(PROTOS)), (PROTOS / "shop/order.proto", ())],
 )
+@needs_protoc
 def test_a_proto_file_loads_with_its_imports(source, include):
     assert fastproto.load(source, include=include)["shop.Order"] is sample()["shop.Order"]
 
 
+@needs_protoc
 def test_proto_files_that_import_each_other_need_no_include():
     schema = fastproto.load(sorted(PROTOS.rglob("*.proto")))
     assert list(schema) == list(sample())
 
 
+@needs_protoc
 def test_comments_become_docstrings(tmp_path):
     folder = tmp_path / "with space"
     folder.mkdir()
@@ -110,6 +113,7 @@ def test_a_missing_name_suggests_the_nearest(name):
         (b'{"file": []}', "JSON"),
         (api_pb2.DESCRIPTOR.serialized_pb, "one FileDescriptorProto"),
         (one_field("cut")[:-3], "not a descriptor set"),
+        (one_field("bad", "name: 'x' type: TYPE_BOOL"), "not a valid schema: bad.M.x"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -139,6 +143,7 @@ def test_a_wrong_source_is_refused(source, error, complaint):
 @pytest.mark.parametrize(
     ("line", "complaint"), [("message A { int32 x = ; }", r"bad\.proto:2:\d+"), ('import "b.proto";', "include=")]
 )
+@needs_protoc
 def test_protoc_errors_are_one_line_with_the_place(tmp_path, line, complaint):
     (tmp_path / "bad.proto").write_text(f'syntax = "proto3";\n{line}')
     with pytest.raises(ValueError, match=complaint) as caught:

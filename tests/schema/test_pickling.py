@@ -47,6 +47,7 @@ def test_a_message_survives_every_protocol(protocol):
 
 def test_a_pickle_opens_in_a_process_that_has_no_schema(dumps, tmp_path):
     schema = sample()
+    pytest.importorskip("cloudpickle")
     things = [order(), schema["shop.Order.Line"], schema["shop.Order.State"].PAID, schema["shop.unit"]]
     (tmp_path / "things").write_bytes(dumps(things))
     program = """

@@ -19,8 +19,8 @@ def generate(sources: Sequence[str], out: str, include: Sequence[str] = ()) -> l
 
     Nothing is written if the schema is invalid or a file that was not generated is in the way.
     """
-    files, imported = gather(sources, include)
-    texts = {Path(out, name): text for name, text in render(plan(read_checked(files), imported)).items()}
+    files, imported, origin = gather(sources, include)
+    texts = {Path(out, name): text for name, text in render(plan(read_checked(files, origin), imported)).items()}
     if not texts:
         raise ValueError("there is nothing to generate: the schema has no messages, enums or extensions of its own")
     for path in texts:

@@ -59,6 +59,7 @@ def build(schema: Schema, name: str, bundled: Schema) -> None:
     """Put `name`, and all that it depends on, in `schema._built`."""
     # Finding a definition can import a module, which must not happen under the lock.
     found: dict[str, definitions.Definition] = {}
+    edges: dict[str, list[str]] = {}
     borrowed: dict[str, TypeInfo] = {}
     pending = [name]
     while pending:
@@ -77,9 +78,9 @@ def build(schema: Schema, name: str, bundled: Schema) -> None:
         if definition is None:
             raise ImportError(f"no generated module declares {current}: generate all of a schema's files in one run")
         found[current] = definition
-        pending += definitions.dependencies(current, definition)
+        edges[current] = list(definitions.dependencies(current, definition))
+        pending += edges[current]
 
-    edges = {key: list(definitions.dependencies(key, definition)) for key, definition in found.items()}
     with _lock:
         _adopt(schema, borrowed)
         for members in strong_components(edges):
@@ -188,7 +189,8 @@ def _build_enum(info: TypeInfo, enum: Enum) -> None:
     info.value = create(name, members, module=namespace["__module__"], qualname=namespace["__qualname__"])
     info.value.__doc__ = namespace["__doc__"]
     info.value.__fastproto__ = info
-    values = [(value.name, info.value(value.number)) for value in enum.values]
+    by_name = info.value.__members__
+    values = [(value.name, by_name[member]) for value, (member, _) in zip(enum.values, members, strict=True)]
     info.enum_table = EnumTable(info.full_name, values, closed=enum.closed)
 
 

@@ -26,7 +26,7 @@ class Catalog:
     def __init__(self, definitions: dict[str, Definition], comments: dict[str, str]) -> None:
         self._definitions = definitions
         self.comments = comments
-        self._module_names: dict[str, str] = {}
+        self._module_names: dict[str, str] = {}  # By package here, and by full name in a ModuleCatalog.
 
     def get(self, name: str) -> Definition | None:
         return self._definitions.get(name)
@@ -65,12 +65,10 @@ class _LoadedModule(_ModuleType):  # type: ignore[misc,valid-type]
         return name
 
     def __getattr__(self, attribute: str) -> Any:
-        schema = self.__schema()
-        for short in (attribute, attribute[:-1]):
-            name = names.join(self.__package_name, short)
-            if schema is not None and names.module_attribute(short) == attribute and name in schema:
-                return schema._resolve(name).value
-        raise AttributeError(f"module {self.__name__!r} has no attribute {attribute!r}")
+        schema, name = self.__schema(), names.name_of_attribute(self.__package_name, attribute)
+        if schema is None or name not in schema:
+            raise AttributeError(f"module {self.__name__!r} has no attribute {attribute!r}")
+        return schema._resolve(name).value
 
 
 class ModuleCatalog(Catalog):
@@ -80,6 +78,9 @@ class ModuleCatalog(Catalog):
         super().__init__({}, {})
         self._root = root
         self._packages = modules
+        # The innermost package first, so that no more modules are imported than need be.
+        prefixes = [(package and package + ".", module) for module, package in modules.items()]
+        self._search_order = sorted(prefixes, reverse=True)
         self._makers: dict[str, Mapping[str, Callable[[], Definition]]] = {}
 
     def _module_makers(self, module: str) -> Mapping[str, Callable[[], Definition]]:
@@ -100,17 +101,17 @@ class ModuleCatalog(Catalog):
         return module in self._makers or any(self._root + other not in sys.modules for other in list(self._makers))
 
     def _locate(self, name: str) -> str | None:
-        candidates = [
-            module for module, package in self._packages.items() if not package or name.startswith(package + ".")
-        ]
-        candidates.sort(key=lambda module: -len(self._packages[module]))
-        return next((module for module in candidates if name in self._module_makers(module)), None)
+        for prefix, module in self._search_order:
+            if name.startswith(prefix) and name in self._module_makers(module):
+                return module
+        return None
 
     def get(self, name: str) -> Definition | None:
         definition = self._definitions.get(name)
         if definition is None:
             module = self._locate(name)
             if module is not None:
+                self._module_names[name] = self._root + module
                 made = self._makers[module][name]()._replace(package=self._packages[module])
                 definition = self._definitions.setdefault(name, made)
         return definition
@@ -119,7 +120,7 @@ class ModuleCatalog(Catalog):
         return [name for module in self._packages for name in self._module_makers(module)]
 
     def module_name(self, name: str, package: str, schema: Schema) -> str:
-        return self._root + next(module for module, makers in list(self._makers.items()) if name in makers)
+        return self._module_names[name]
 
 
 class GeneratedModule:
@@ -127,6 +128,7 @@ class GeneratedModule:
 
     def __init__(self, makers: Mapping[str, Callable[[], Definition]], comments: Mapping[str, str]) -> None:
         self.makers = makers
+        self.cached: list[str] = []  # The attributes that have been put in the module's namespace.
         self.comments = comments
 
 

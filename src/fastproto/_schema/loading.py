@@ -47,24 +47,26 @@ def load(source: Source | Iterable[Source], *, include: StrPath | Iterable[StrPa
     >>> fastproto.load(data)["geo.Point"](x=3).encode()
     b'\\x08\\x03'
     """
-    files = tuple(gather(source, include).files)
-    schema = _schemas.get(files)
+    sources = gather(source, include)
+    schema = _schemas.get(sources.files)
     if schema is None:
-        contents = read_checked(files)
-        schema = _schemas[files] = Schema(Catalog(contents.definitions, contents.comments))
+        contents = read_checked(sources.files, sources.path)
+        schema = _schemas[sources.files] = Schema(Catalog(contents.definitions, contents.comments))
     return schema
 
 
 class Sources(NamedTuple):
-    files: list[bytes]  # Each a FileDescriptorProto.
+    files: tuple[bytes, ...]  # Each a FileDescriptorProto.
     imported: set[str]  # The names of those that are here only because a .proto file imports them.
+    path: str | None  # For errors, if there is just one source and it is a file.
 
 
 def gather(source: Source | Iterable[Source], include: StrPath | Iterable[StrPath]) -> Sources:
     files: list[bytes] = []
     protos: list[Path] = []
     imported: set[str] = set()
-    for item in _items(source):
+    items = _items(source)
+    for item in items:
         if isinstance(item, (str, os.PathLike)):
             path = Path(item)
             if path.suffix.lower() == ".proto":
@@ -87,16 +89,23 @@ def gather(source: Source | Iterable[Source], include: StrPath | Iterable[StrPat
         files += compiled
     if not files:
         raise ValueError("no schema was given")
-    return Sources(list(dict.fromkeys(files)), imported)
+    is_one_file = len(items) == 1 and isinstance(items[0], (str, os.PathLike))
+    return Sources(tuple(dict.fromkeys(files)), imported, os.fspath(items[0]) if is_one_file else None)
 
 
-def read_checked(files: Iterable[bytes]) -> reading.Contents:
+def read_checked(files: Iterable[bytes], path: str | None = None) -> reading.Contents:
     """Return valid definitions, in which those of `google.protobuf` are the bundled ones."""
-    outside = bundled()._catalog.get
     try:
-        contents = reading.read_files(files, outside)
+        return _read_checked(files)
     except DecodeError as error:
-        raise DecodeError(f"not a valid descriptor set: {error.reason}") from None
+        raise DecodeError(f"not a descriptor set: {error.reason}", file=path) from None
+    except ValueError as error:
+        raise DecodeError(f"not a valid schema: {error}", file=path) from None
+
+
+def _read_checked(files: Iterable[bytes]) -> reading.Contents:
+    outside = bundled()._catalog.get
+    contents = reading.read_files(files, outside)
     own = {}
     for name, definition in contents.definitions.items():
         twin = outside(name) if name.startswith("google.protobuf.") else None

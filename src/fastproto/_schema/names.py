@@ -17,8 +17,8 @@ _TAKEN_IN_MODULE = _KEYWORDS | {"_proto"}  # A generated module's one import.
 
 
 def _escape(name: str, taken: frozenset[str]) -> str:
-    is_special = name[:2] == name[-2:] == "__"
-    return name + "_" if is_special or name.rstrip("_") in taken else name
+    stem = name.rstrip("_")
+    return name + "_" if stem in taken or (stem != name and name[:2] == name[-2:] == "__") else name
 
 
 def message_attribute(name: str) -> str:
@@ -29,6 +29,14 @@ def message_attribute(name: str) -> str:
 def module_attribute(name: str) -> str:
     """Return the Python name of a top-level type or extension, or of a part of a package's name."""
     return _escape(name, _TAKEN_IN_MODULE)
+
+
+def name_of_attribute(package: str, attribute: str) -> str:
+    """Return the full name that an attribute of a package's module would stand for, or `""`."""
+    for name in (attribute, attribute[:-1]):
+        if name.isidentifier() and module_attribute(name) == attribute:
+            return join(package, name)
+    return ""
 
 
 def enum_member(enum_name: str, name: str) -> str:

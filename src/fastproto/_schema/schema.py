@@ -40,6 +40,8 @@ class Schema(Mapping[str, "Any"]):
     __hash__ = object.__hash__
 
     def __init__(self, catalog: Catalog, *, _is_bundled: bool = False) -> None:
+        if not hasattr(catalog, "module_name"):
+            raise TypeError("a Schema comes from fastproto.load()")
         self._catalog = catalog
         self._is_bundled = _is_bundled
         self._built: dict[str, TypeInfo] = {}

@@ -60,23 +60,28 @@ def define_module(
         root, module, modules = "", own_name, {own_name: modules[module]}
     else:
         raise ImportError(f"{own_name} was generated as {module}, and finds the rest of its schema only by that path")
+    for attribute in getattr(namespace.get("__fastproto__"), "cached", ()):  # The module is being reloaded.
+        namespace.pop(attribute, None)
     source = namespace["__fastproto__"] = catalogs.GeneratedModule(definitions, comments or {})
     schema = catalogs.join_tree(root, module, modules, source)
-    local_names = {names.local_name(name, modules[module]): name for name in definitions}
-    public = {names.module_attribute(local): name for local, name in local_names.items() if "." not in local}
+    package = modules[module]
+
+    def public() -> list[str]:
+        local_names = (names.local_name(name, package) for name in definitions)
+        return sorted(names.module_attribute(name) for name in local_names if "." not in name)
 
     def __getattr__(attribute: str) -> Any:
-        if attribute not in public:
+        name = names.name_of_attribute(package, attribute)
+        if name not in definitions and attribute != "__all__":
             raise AttributeError(f"module {own_name!r} has no attribute {attribute!r}")
-        namespace[attribute] = value = schema._resolve(public[attribute]).value
+        namespace[attribute] = value = schema._resolve(name).value if name else public()
+        source.cached.append(attribute)
         return value
 
     def __dir__() -> list[str]:
-        return sorted({*namespace, *public})
+        return sorted({*namespace, *public()})
 
-    for attribute in namespace.get("__all__", ()):  # Left from before a reload.
-        namespace.pop(attribute, None)
-    namespace.update(__getattr__=__getattr__, __dir__=__dir__, __all__=sorted(public))
+    namespace.update(__getattr__=__getattr__, __dir__=__dir__)
 
 
 def restore_schema(packed: bytes | None = None) -> Schema:
