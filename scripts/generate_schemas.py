@@ -80,7 +80,7 @@ def select(files: list[bytes]) -> list[bytes]:
 
 def restore_retired(current: dict[str, Definition], old: dict[str, Definition]) -> None:
     """Add to `current` each field of `old` whose number it no longer uses, with the types that it needs."""
-    needed = []
+    needed: list[str] = []
     for name, message in list(current.items()):
         before = old.get(name)
         if isinstance(message, Message) and isinstance(before, Message):
