@@ -40,7 +40,8 @@ def decode(message_type: type[_M], payloads: Iterable[Any] | Column, *, max_dept
     >>> [event.step for event in decode(Event, [b"\\x10\\x01", b"\\x10\\x02"])]
     [1, 2]
     """
-    from fastproto._batch import _engine, payloads as sources
+    from fastproto._batch import _engine
+    from fastproto._batch import payloads as sources
 
     return _engine.decode_all(message_type, sources.gather(payloads, message_type), max_depth)
 

@@ -38,11 +38,11 @@ class Column:
     text: bool
 
     def __init__(self, values: Any, offsets: Any = None, valid: Any = None, *, text: bool = False) -> None:
-        from fastproto._batch import inputs
+        from fastproto._batch import flat, inputs
 
         self.values = inputs.column_values(values)
-        self.offsets = None if offsets is None else inputs.checked_offsets(offsets, len(self.values))
-        self.valid = None if valid is None else inputs.checked_valid(valid, len(self))
+        self.offsets = None if offsets is None else flat.checked_offsets(offsets, len(self.values))
+        self.valid = None if valid is None else flat.checked_valid(valid, len(self))
         self.text = self.values.text if isinstance(self.values, Column) else text
         if text and not (self.text and (holds_strings(self) or isinstance(self.values, Column))):
             raise ValueError("text=True needs uint8 values with offsets")
@@ -119,15 +119,14 @@ def _strings(column: Column, start: int, stop: int) -> list[Any]:
     from fastproto._batch._engine import split_strings
 
     assert column.offsets is not None
-    offsets = np.require(column.offsets[start : stop + 1], np.int64, "CA")
+    offsets = np.require(column.offsets[start : stop + 1], np.int64, ["C", "A"])
     return split_strings(np.ascontiguousarray(column.values), offsets, column.text)
 
 
 def _rows(column: Any, start: int, stop: int) -> list[Any]:
-    rows: list[Any]
     if not isinstance(column, Column):
-        rows = column[start:stop].tolist()
-        return rows
+        numbers: list[Any] = column[start:stop].tolist()
+        return numbers
     if column.offsets is None:
         rows = _rows(column.values, start, stop)
     elif holds_strings(column):

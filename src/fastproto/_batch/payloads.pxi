@@ -1,0 +1,151 @@
+# The input of a batch, held so that it can be read without the GIL, and the plain loops over it.
+
+cdef extern from *:
+    """
+    #if defined(__GNUC__) || defined(__clang__)
+    #define batch_prefetch(p) __builtin_prefetch(p)
+    #else
+    #define batch_prefetch(p) ((void)(p))
+    #endif
+    """
+    void prefetch "batch_prefetch"(const void* p) noexcept nogil
+    bint is_bytes "PyBytes_CheckExact"(PyObject* item) noexcept nogil
+    const uint8_t* data_of_bytes "(const uint8_t*)PyBytes_AS_STRING"(PyObject* item) noexcept nogil
+    Py_ssize_t size_of_bytes "PyBytes_GET_SIZE"(PyObject* item) noexcept nogil
+
+cdef enum:
+    PREFETCH_ROWS = 4
+
+
+cdef struct Span:
+    const uint8_t* data
+    size_t size
+
+
+@cython.final
+cdef class Payloads:
+    """Bytes that nothing can change: references to `bytes` objects, or one private block and its offsets."""
+
+    cdef PyObject** items
+    cdef bytes block
+    cdef bytes offsets
+    cdef readonly Py_ssize_t count
+    cdef readonly size_t size
+
+    def __dealloc__(self):
+        cdef Py_ssize_t row
+        if self.items != NULL:
+            for row in range(self.count):
+                Py_XDECREF(self.items[row])
+            free(self.items)
+
+    cdef inline Span at(self, Py_ssize_t row) noexcept nogil:
+        cdef Span span
+        cdef const uint8_t* bounds
+        if self.items != NULL:
+            if row + PREFETCH_ROWS < self.count:
+                prefetch(self.items[row + PREFETCH_ROWS])
+            span.data = data_of_bytes(self.items[row])
+            span.size = size_of_bytes(self.items[row])
+        else:
+            bounds = data_of_bytes(<PyObject*>self.offsets) + row * 8
+            span.data = data_of_bytes(<PyObject*>self.block) + load64(bounds)
+            span.size = load64(bounds + 8) - load64(bounds)
+        return span
+
+
+def borrow_payloads(list items not None):
+    """Hold the items if all are exact `bytes`; otherwise return None."""
+    cdef Payloads payloads = Payloads.__new__(Payloads)
+    cdef Py_ssize_t row = 0, count = len(items)
+    cdef PyObject** source = PySequence_Fast_ITEMS(items)
+    cdef PyObject** held = <PyObject**>malloc((count + 1) * sizeof(PyObject*))
+    cdef size_t size = 0
+    if held == NULL:
+        raise MemoryError
+    while row < count and is_bytes(source[row]):
+        if row + 32 < count:
+            prefetch(source[row + 32])
+        held[row] = source[row]
+        Py_XINCREF(held[row])
+        size += size_of_bytes(held[row])
+        row += 1
+    payloads.items, payloads.count, payloads.size = held, row, size
+    return payloads if row == count else None
+
+
+def block_payloads(bytes block not None, bytes offsets not None):
+    """Hold payloads that lie end to end in `block`; `offsets` is the bytes of an int64 array."""
+    cdef Payloads payloads = Payloads.__new__(Payloads)
+    cdef Py_ssize_t index, count = len(offsets) // 8
+    cdef uint64_t offset, previous = 0
+    for index in range(count):
+        offset = load64(PyBytes_AS_STRING(offsets) + index * 8)
+        if offset < previous or offset > <uint64_t>len(block):
+            raise ValueError(f"the offsets of the payloads are out of order or out of range at index {index}")
+        previous = offset
+    payloads.block, payloads.offsets = block, offsets
+    payloads.count, payloads.size = max(count - 1, 0), len(block)
+    return payloads
+
+
+def copy_payloads(items, message_type):
+    """Return a list of exact `bytes`: a buffer is copied, and a message is encoded."""
+    cdef const Table* table = table_of(message_type)
+    cdef list payloads = []
+    for item in items:
+        if type(item) is bytes:
+            payloads.append(item)
+        elif isinstance(type(item), MessageType) and table_of(type(item)) == table:
+            payloads.append(encode_message(item, True))
+        else:
+            try:
+                view = memoryview(item)
+            except TypeError:
+                raise TypeError(
+                    f"payload {len(payloads)}: expected bytes or a {table.name.text.decode('utf-8')}, "
+                    f"got {type(item).__name__}"
+                ) from None
+            payloads.append(view.tobytes())
+    return payloads
+
+
+cdef object refusal(const Table* table, Payloads payloads, Py_ssize_t row, int max_depth):
+    """The error that `decode` raises for that payload, with its index."""
+    cdef Span span = payloads.at(row)
+    error = decode_error(table, span.data, span.size, max_depth)
+    error.record = row
+    return error
+
+
+def decode_all(message_type, Payloads payloads not None, max_depth):
+    cdef int depth = checked_depth(max_depth)
+    cdef list messages = []
+    cdef Py_ssize_t row = 0
+    cdef Span span
+    table_of(message_type)
+    try:
+        for row in range(payloads.count):
+            if payloads.items != NULL:
+                data = <object>payloads.items[row]
+            else:
+                span = payloads.at(row)
+                data = PyBytes_FromStringAndSize(<const char*>span.data, span.size)
+            messages.append(decode_message(message_type, data, depth))
+    except DecodeError as error:
+        error.record = row
+        raise
+    return messages
+
+
+def encode_all(messages, bint deterministic):
+    cdef list payloads = []
+    for message in messages:
+        if not isinstance(type(message), MessageType):
+            raise TypeError(f"item {len(payloads)}: expected a message, got {type(message).__name__}")
+        try:
+            payloads.append(message.encode(deterministic=True) if deterministic else encode_message(message, False))
+        except EncodeError as error:
+            error.reason = f"{error.reason}, in message {len(payloads)}"
+            raise
+    return payloads

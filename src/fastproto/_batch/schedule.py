@@ -1,0 +1,67 @@
+"""Cutting a batch into parts, and running those on threads."""
+
+from __future__ import annotations
+
+import operator
+import threading
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any
+
+SMALLEST_PART = 1 << 16  # bytes; less is not worth starting a thread
+_PARTS_OF_THREAD = 4  # so that uneven rows, or a busy core, leave no thread idle for long
+_ROW_COST = 16  # as bytes, since an empty row is work too
+
+
+class Schedule:
+    """The ranges of `rows` rows, of `size` bytes in all, that are worked on one at a time."""
+
+    def __init__(self, rows: int, size: int, threads: int, *, largest_part: int | None = None) -> None:
+        if isinstance(threads, bool) or not hasattr(threads, "__index__"):
+            raise TypeError(f"threads must be an int, not {type(threads).__name__}")
+        self.threads = operator.index(threads)
+        if self.threads < 1:
+            raise ValueError(f"threads must be at least 1, not {threads}")
+        size += rows * _ROW_COST
+        count = 1 if self.threads == 1 else min(self.threads * _PARTS_OF_THREAD, size // SMALLEST_PART)
+        if largest_part is not None:
+            count = max(count, size // largest_part)
+        if count > self.threads:
+            count += -count % self.threads
+        count = max(1, min(count, rows))
+        self.ranges = list(pairwise(rows * index // count for index in range(count + 1)))
+
+    def run(self, work: Callable[[Any], object], parts: Sequence[Any]) -> None:
+        """Work on every part. If any fails, raise the error of the earliest, as one thread would."""
+        if self.threads == 1 or len(parts) == 1:
+            for part in parts:
+                work(part)
+            return
+        errors: dict[int, Exception] = {}
+        indexes = iter(range(len(parts)))
+        stopped = False
+
+        def serve() -> None:
+            # Parts are taken in order, and one that is taken is run.
+            while not (errors or stopped) and (index := next(indexes, None)) is not None:
+                try:
+                    work(parts[index])
+                except Exception as error:
+                    errors[index] = error
+
+        helpers = []
+        try:
+            for _ in range(min(self.threads, len(parts)) - 1):
+                helper = threading.Thread(target=serve, name="fastproto.batch")
+                helper.start()
+                helpers.append(helper)
+            serve()
+        finally:
+            stopped = True
+            for helper in helpers:
+                helper.join()
+        if errors:
+            try:
+                raise errors[min(errors)]
+            finally:
+                errors.clear()

@@ -1,0 +1,203 @@
+# The state of `to_columns`: the tree of `paths.py` as an array in preorder, one for each part.
+#
+# A LIST starts a level, whose rows are its elements; the batch itself is the outermost LIST. Every
+# other step has a slot for each row of its level: a NUMBER its value, and a RUN or LIST the offset
+# at which the row ends. A value that comes twice overwrites its slot and a repeated one appends, so
+# a sub-message that arrives in pieces is merged with no further work.
+
+cdef enum:  # as in paths.py
+    ROLE_NUMBER = 0
+    ROLE_RUN = 1  # the bytes of a string or of a whole message, or repeated numbers
+    ROLE_LIST = 2  # repeated strings or messages; the next step is the element
+    ROLE_MESSAGE = 3
+
+cdef enum:
+    BLOCK_ROWS = 256  # slots get their defaults this many rows at a time
+    MOST_ROUTES = 2048
+
+cdef enum:  # What to do with a tag.
+    ODD  # have the codec check the payload, then skip the value
+    SKIP_VARINT
+    SKIP_FIXED32
+    SKIP_FIXED64
+    SKIP_BYTES
+    SKIP_TEXT
+    SKIP_MESSAGE
+    SKIP_PACKED
+    SET_PLAIN32  # a varint, cut to 32 bits
+    SET_PLAIN64
+    SET_FIXED32
+    SET_FIXED64
+    SET_NUMBER
+    SET_STRING
+    ADD_NUMBER
+    ADD_PACKED
+    ADD_STRING
+    ENTER
+    ADD_MESSAGE
+    ADD_ENTRY
+
+
+cdef struct Route:
+    Step* step
+    uint32_t action
+    int32_t oneof  # -1 unless a member of that oneof is wanted
+
+
+cdef struct Claim:  # The member that holds a oneof.
+    int64_t rows  # the row for which that is so, plus one
+    const Field* field
+
+
+cdef struct Step:
+    const Field* field
+    int role
+    Step* level
+    Step* after  # the first step that is not below this one
+    Step* next_in_level
+    Step* next_to_close
+    uint8_t* slots
+    uint8_t* valid  # NULL unless a column needs this step's presence
+    size_t slot_size
+    bint has_valid
+    bint has_default  # a string whose default is not empty
+    Span default_string
+    int shift  # a RUN's items have 1 << shift bytes
+    Sink* sinks  # of the slots, of `valid`, and of a RUN's items
+
+    # A LIST as a level.
+    int64_t row  # the open row, and so the number of closed ones
+    int64_t filled_rows
+    int64_t most_rows  # of the outermost level, whose slots are lent; else 0
+    Step* first_in_level
+    Step* first_to_close
+    Buffer entries  # of a map, until its row closes
+
+    # A message that has wanted fields.
+    const Table* table
+    Route* routes  # by tag
+    uint64_t route_count
+    Step** children  # by field index
+    Claim* claims  # by oneof
+
+
+cdef enum:
+    SINK_SLOTS = 0
+    SINK_VALID = 1
+    SINK_ITEMS = 2
+    SINKS_OF_STEP = 3
+
+
+cdef uint32_t skip_action(uint32_t wire_type) noexcept nogil:
+    if wire_type == WIRE_VARINT:
+        return SKIP_VARINT
+    if wire_type == WIRE_LENGTH:
+        return SKIP_BYTES
+    if wire_type == WIRE_FIXED32:
+        return SKIP_FIXED32
+    return SKIP_FIXED64 if wire_type == WIRE_FIXED64 else ODD
+
+
+cdef uint32_t action_for(const Field* field, bint wanted) noexcept nogil:
+    """What to do with a value of `field` that has the field's own wire type."""
+    if not wanted:
+        if field.family == FAMILY_MESSAGE:
+            return ODD if field.kind == KIND_GROUP else SKIP_MESSAGE
+        return SKIP_TEXT if field.checks_utf8 and field.family == FAMILY_STRING else skip_action(field.wire_type)
+    if field.shape == SHAPE_MAP:
+        return ADD_ENTRY
+    if field.shape == SHAPE_ARRAY:
+        return ADD_NUMBER
+    if field.family == FAMILY_MESSAGE:
+        return ENTER if field.shape == SHAPE_SINGLE else ADD_MESSAGE
+    if field.width == 0:
+        return SET_STRING if field.shape == SHAPE_SINGLE else ADD_STRING
+    if field.wire_type != WIRE_VARINT:
+        return SET_FIXED32 if field.width == 4 else SET_FIXED64
+    if field.is_closed_enum or field.width == 1 or bits_of_wire(field, 2) != 2:
+        return SET_NUMBER
+    return SET_PLAIN32 if field.width == 4 else SET_PLAIN64
+
+
+cdef Route find_route(const Step* message, uint64_t tag) noexcept nogil:
+    cdef uint32_t wire_type = tag & 7
+    cdef Route route = Route(NULL, skip_action(wire_type), -1)
+    cdef const Field* field = find_field(message.table, <uint32_t>tag >> 3)
+    if tag < 8 or message.table.is_message_set:
+        route.action = ODD
+    elif field != NULL:
+        route.step = message.children[field.index]
+        if wire_type == field.wire_type:
+            route.action = action_for(field, route.step != NULL)
+            if field.oneof >= 0 and wants_oneof(message, field.oneof):
+                route.oneof = field.oneof
+        elif wire_type == WIRE_LENGTH and field.shape == SHAPE_ARRAY:
+            route.action = SKIP_PACKED if route.step == NULL else ADD_PACKED
+    return route
+
+
+cdef bint wants_oneof(const Step* message, int32_t oneof) noexcept nogil:
+    cdef const Step* child = message + 1
+    while child < message.after:
+        if child.field.oneof == oneof:
+            return True
+        child = child.after
+    return False
+
+
+cdef int open_block(Step* level) noexcept nogil:
+    """Give the next rows of a level their defaults."""
+    cdef int64_t first = level.row
+    cdef int64_t count = min(BLOCK_ROWS, level.most_rows - first) if level.most_rows else BLOCK_ROWS
+    cdef Step* step = level.first_in_level
+    while step != NULL:
+        if step.slot_size:
+            step.slots = slots_for(&step.sinks[SINK_SLOTS], first * step.slot_size, count * step.slot_size)
+            if step.slots == NULL:
+                return NO_MEMORY
+        if step.role == ROLE_NUMBER:
+            fill_slots(step.slots + first * step.slot_size, count, step.field.default_bits, step.slot_size)
+        if step.has_valid:
+            step.valid = slots_for(&step.sinks[SINK_VALID], first, count)
+            if step.valid == NULL:
+                return NO_MEMORY
+            memset(step.valid + first, 0, count)
+        step = step.next_in_level
+    level.filled_rows = first + count
+    return OK
+
+
+cdef uint8_t* slots_for(Sink* sink, size_t used, size_t extra) noexcept nogil:
+    if not sink.is_lent:
+        sink.ready.size = used
+        if not buffer_reserve(&sink.ready, extra):
+            return NULL
+    return sink.ready.data
+
+
+cdef inline int open_row(Step* level) noexcept nogil:
+    return open_block(level) if unlikely(level.row == level.filled_rows) else OK
+
+
+cdef inline int64_t row_start(const Step* step) noexcept nogil:
+    """The offset at which the open row of a RUN or LIST starts."""
+    return (<const int64_t*>step.slots)[step.level.row - 1] if step.level.row else 0
+
+
+cdef void clear_field(Step* top) noexcept nogil:
+    """Forget what the open row has said of a field, and of all below it."""
+    cdef Step* step = top
+    while step < top.after:
+        if step.level == top.level:
+            if step.role == ROLE_NUMBER:
+                fill_slots(step.slots + step.level.row * step.slot_size, 1, step.field.default_bits, step.slot_size)
+            if step.has_valid:
+                step.valid[step.level.row] = False
+        if step.role == ROLE_RUN:
+            sink_rewind(&step.sinks[SINK_ITEMS], row_start(step) << step.shift)
+        elif step.role == ROLE_LIST:
+            step.row = step.filled_rows = row_start(step)
+            step.entries.size = 0
+        if step.table != NULL:
+            memset(step.claims, 0, step.table.oneof_count * sizeof(Claim))
+        step += 1

@@ -1,0 +1,179 @@
+# `build_examples`: each entry in the plain form that `scan_examples.pxi` shows.
+
+cdef enum:
+    ENTRY_ROOM = 64  # for the tags and lengths of an entry
+    FEATURES_HEADER = 3  # the tag and a two-byte length, which most records have
+
+
+cdef struct FeatureSource:
+    Span key  # with its tag and length
+    uint8_t kind
+    const uint8_t* valid
+    const uint8_t* values
+    Offsets rows  # no bounds if each row has one value
+    Offsets strings
+
+
+cdef inline size_t framed(size_t size) noexcept nogil:
+    """The size of a length-delimited field with a one-byte tag."""
+    return size + (2 if likely(size < 0x80) else 1 + varint_size(size))
+
+
+cdef inline uint8_t* put_frame(uint8_t* p, uint8_t tag, size_t size) noexcept nogil:
+    p[0] = tag
+    return put_varint(p + 1, size)
+
+
+cdef inline uint8_t* start_entry(Buffer* out, const FeatureSource* source, size_t list_size) noexcept nogil:
+    """Append an entry, and return the place that is left for the body of its list, or NULL."""
+    cdef size_t value_size = framed(list_size)
+    if unlikely(not buffer_reserve(out, ENTRY_ROOM + source.key.size + list_size)):
+        return NULL
+    cdef uint8_t* p = put_frame(out.data + out.size, TAG_FIRST, source.key.size + framed(value_size))
+    copy_short(p, source.key.data, source.key.size)
+    p = put_frame(put_frame(p + source.key.size, TAG_SECOND, value_size), source.kind, list_size)
+    out.size = p + list_size - out.data
+    return p
+
+
+cdef inline int write_number_list(
+    Buffer* out, Buffer* scratch, const FeatureSource* source, size_t first, size_t count
+) noexcept nogil:
+    cdef const uint8_t* values = NULL
+    cdef size_t size = count * 4
+    cdef uint64_t single = 0
+    if source.kind == LIST_INT64 and count == 1:
+        single = (<const volatile uint64_t*>source.values)[first]
+        size = varint_size(single)
+    elif source.kind == LIST_INT64 and count:
+        values = snapshot(scratch, source.values + first * 8, count * 8)
+        if values == NULL:
+            return NO_MEMORY
+        size = active_kernel().measure(values, count, FORM_INT64)
+    cdef uint8_t* p = start_entry(out, source, framed(size) if count else 0)
+    if p == NULL:
+        return NO_MEMORY
+    if count == 0:
+        return OK
+    p = put_frame(p, TAG_FIRST, size)
+    if source.kind == LIST_FLOAT:
+        copy_short(p, source.values + first * 4, size)
+    elif count == 1:
+        put_varint(p, single)
+    else:
+        active_kernel().encode(values, count, p, size, FORM_INT64)
+    return OK
+
+
+cdef inline int write_bytes_list(
+    Buffer* out, Buffer* scratch, const FeatureSource* source, size_t first, size_t count
+) noexcept nogil:
+    cdef size_t index, start, size, list_size = 0
+    scratch.size = 0
+    if unlikely(not buffer_reserve(scratch, count * sizeof(Span))):
+        return NO_MEMORY
+    cdef Span* strings = <Span*>scratch.data
+    for index in range(count):
+        if unlikely(not read_bounds(&source.strings, first + index, &start, &size)):
+            return BAD_OFFSETS
+        strings[index] = Span(source.values + start, size)
+        list_size += framed(size)
+        if unlikely(list_size > MAX_MESSAGE_SIZE):
+            return TOO_LARGE
+    cdef uint8_t* p = start_entry(out, source, list_size)
+    if p == NULL:
+        return NO_MEMORY
+    for index in range(count):
+        p = put_frame(p, TAG_FIRST, strings[index].size)
+        copy_short(p, strings[index].data, strings[index].size)
+        p += strings[index].size
+    return OK
+
+
+@cython.final
+cdef class ExampleWriter(RowWriter):
+    cdef FeatureSource* sources
+    cdef list features
+    cdef size_t source_count
+    cdef size_t culprit
+
+    def __dealloc__(self):
+        free(self.sources)
+
+    cdef int build_sources(self, list features) except -1:
+        cdef uint8_t[16] header
+        cdef size_t index, count, rows = len(self.payloads)
+        cdef FeatureSource* source
+        cdef bytes key
+        self.features = features
+        self.sources = <FeatureSource*>allocate(len(features), sizeof(FeatureSource))
+        self.source_count = len(features)
+        for index in range(self.source_count):
+            name, dtype, valid, offsets, string_offsets, values = features[index]
+            source = &self.sources[index]
+            key = header[:put_frame(header, TAG_FIRST, len(name)) - header] + name
+            self.pins.append(key)
+            source.key, source.kind = Span(data_of_bytes(<PyObject*>key), len(key)), KIND_OF_DTYPE[dtype]
+            source.valid = self.pin_rows(valid, 1, rows)
+            count = len(values) if source.kind != LIST_BYTES else len(string_offsets) - 1
+            if offsets is None and count != rows:
+                raise ValueError(f"expected {rows} values, got {count}")
+            source.rows = Offsets(<const int64_t*>self.pin_rows(offsets, 8, rows + 1), count)
+            if source.kind == LIST_BYTES:
+                source.strings = Offsets(<const int64_t*>self.pin_rows(string_offsets, 8, count + 1), len(values))
+                source.values = self.pin_rows(values, 1, source.strings.limit)
+            else:
+                source.values = self.pin_rows(values, 4 if source.kind == LIST_FLOAT else 8, count)
+        return 0
+
+    cdef int write_row(self, size_t row) noexcept nogil:
+        cdef Buffer* out = &self.out
+        cdef const FeatureSource* source
+        cdef size_t index, first, count, size, header, start = out.size
+        cdef int status
+        if not buffer_reserve(out, ENTRY_ROOM):
+            return NO_MEMORY
+        out.size += FEATURES_HEADER
+        for index in range(self.source_count):
+            source, first, count = &self.sources[index], row, 1
+            if source.valid != NULL and not source.valid[row]:
+                continue
+            if source.rows.bounds != NULL and not read_bounds(&source.rows, row, &first, &count):
+                status = BAD_OFFSETS
+            elif count > MAX_MESSAGE_SIZE:
+                status = TOO_LARGE
+            elif source.kind == LIST_BYTES:
+                status = write_bytes_list(out, &self.scratch, source, first, count)
+            else:
+                status = write_number_list(out, &self.scratch, source, first, count)
+            if unlikely(status != OK):
+                self.culprit = index
+                return status
+        size = out.size - start - FEATURES_HEADER
+        header = framed(size) - size
+        if header != FEATURES_HEADER:
+            if not buffer_reserve(out, ENTRY_ROOM):
+                return NO_MEMORY
+            memmove(out.data + start + header, out.data + start + FEATURES_HEADER, size)
+            out.size = start + header + size
+        put_frame(out.data + start, TAG_FIRST, size)
+        return OK
+
+    cdef object fault(self, int status, Py_ssize_t row):
+        if status == TOO_LARGE:
+            return EncodeError(f"the Example is larger than 2 GiB, in row {row}")
+        name = self.features[self.culprit][0].decode("utf-8")
+        return EncodeError(f"feature {name!r}: the offsets are out of order or out of range, in row {row}")
+
+
+def write_examples(list features not None, Py_ssize_t rows, schedule):
+    """A feature is (name, dtype, valid, offsets, offsets of strings, values); the middle three can be None."""
+    cdef list payloads = [None] * rows, writers = []
+    cdef ExampleWriter writer
+    for start, stop in schedule.ranges:
+        writer = ExampleWriter.__new__(ExampleWriter)
+        writer.prepare(payloads, start, stop)
+        writer.build_sources(features)
+        writers.append(writer)
+    schedule.run(RowWriter.write, writers)
+    return payloads
