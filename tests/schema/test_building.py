@@ -64,6 +64,19 @@ def test_a_class_finds_the_types_of_each_schema_that_it_was_taken_from():
         assert classes[0].from_json(holding(f"kept.{payload}")).x.type_url.endswith(payload)
 
 
+def test_where_schemas_that_share_a_class_disagree_the_named_or_the_latest_decides():
+    def version(number):
+        payload = f"message_type {{ name: 'P' field {{ name: 'n' number: {number} type: TYPE_INT32 }} }}"
+        return fastproto.load(one_field("moved", "name: 'x' number: 1 type_name: '.google.protobuf.Any'", payload))
+
+    old, new = version(1), version(2)
+    text = '{"x": {"@type": "x/moved.P", "n": 5}}'
+    assert old["moved.M"].from_json(text).x.value == b"\x08\x05"
+    assert new["moved.M"].from_json(text).x.value == b"\x10\x05"
+    assert new["moved.M"].from_json(text, schema=old).x.value == b"\x08\x05"
+    assert old["moved.M"].from_json(text).x.value == b"\x08\x05"
+
+
 def test_a_type_from_elsewhere_needs_its_schema_named():
     holder, other = fastproto.load(with_any("here", "A"))["here.M"], fastproto.load(one_field("there"))
     with pytest.raises(fastproto.DecodeError, match=r"there\.M"):

@@ -50,7 +50,7 @@ class TypeInfo:
         self.component = Component()
         self.pickled: bytes | None = None
         self._sharers: WeakKeyDictionary[Schema, None] | None = None
-        self._kept: tuple[Schema, ...] = ()
+        self._kept: tuple[Schema, ...] = (schema,)
         self._fields: tuple[FieldDescription, ...] | None = None
         self.reserved_names = frozenset(getattr(definition, "reserved_names", ()))
 
@@ -62,20 +62,28 @@ class TypeInfo:
             self._sharers = sharers
 
     def keep(self, schema: Schema) -> None:
-        """Keep alive a schema from which a user took this type, and which the user may now drop.
+        """Put first, and keep alive, a schema from which a user took this type and which the user may now drop.
 
         Only the latest few are kept, and none by a bundled type, or they would never be freed.
         """
-        if schema is not self.schema and schema not in self._kept and not self.schema._is_bundled:
-            self._kept = (schema, *self._kept[: _KEPT_SCHEMAS - 1])
+        if schema is not self.latest_schema and not self.schema._is_bundled:
+            self._kept = (schema, *(each for each in self._kept if each is not schema))[:_KEPT_SCHEMAS]
+            self.pickled = None
+
+    @property
+    def latest_schema(self) -> Schema:
+        return self._kept[0]
 
     def _schemas(self, other: Schema | None) -> Iterator[Schema]:
         from fastproto._schema.schema import Schema
 
         if other is not None and not isinstance(other, Schema):
             raise TypeError(f"schema must be a fastproto.Schema, not {type(other).__name__}")
+        # Schemas that share this type can disagree on another. The one that the caller names decides, then the latest.
+        if other is not None and other._built.get(self.full_name) is self:
+            yield other
+        yield from self._kept
         yield self.schema
-        # What the caller names goes before a schema that merely happens to share this type.
         if other is not None:
             yield other
         yield from list(self._sharers or ())

@@ -44,9 +44,10 @@ def reduce_type(info: TypeInfo) -> tuple[Any, ...]:
     if info.schema._is_bundled:
         return stable.restore_type, (info.full_name,)
     if info.pickled is None:
-        needed = _closure(info.schema, [info.full_name])
+        schema = info.latest_schema
+        needed = _closure(schema, [info.full_name])
         # An Any can hold any message of the schema, and the text formats must still find it.
-        info.pickled = _pack(info.schema, info.schema._catalog.names() if "google.protobuf.Any" in needed else needed)
+        info.pickled = _pack(schema, schema._catalog.names() if "google.protobuf.Any" in needed else needed)
     return stable.restore_type, (info.full_name, info.pickled)
 
 

@@ -51,9 +51,7 @@ class Schema(Mapping[str, "Any"]):
     def __getitem__(self, name: str) -> Any:
         if name not in self:
             raise _UnknownName(f"the schema has no {name!r}{self._hint(str(name))}")
-        info = self._resolve(name)
-        info.keep(self)
-        return info.value
+        return self._take(name)
 
     def get(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self else default  # noqa: SIM401
@@ -87,6 +85,12 @@ class Schema(Mapping[str, "Any"]):
             if ("." + known).endswith(ending):
                 return f"; did you mean {known!r}?"
         return did_you_mean(name, self)
+
+    def _take(self, name: str) -> Any:
+        """Return a class, enum or extension for a user."""
+        info = self._resolve(name)
+        info.keep(self)
+        return info.value
 
     def _resolve(self, name: str) -> TypeInfo:
         """Build a name that the schema has, or that it borrows from the bundled one."""

@@ -74,7 +74,7 @@ def define_module(
         name = names.name_of_attribute(package, attribute)
         if name not in definitions and attribute != "__all__":
             raise AttributeError(f"module {own_name!r} has no attribute {attribute!r}")
-        namespace[attribute] = value = schema._resolve(name).value if name else public()
+        namespace[attribute] = value = schema._take(name) if name else public()
         source.cached.append(attribute)
         return value
 
@@ -98,7 +98,7 @@ def restore_type(name: str, packed: bytes | None = None) -> Any:
     schema = restore_schema(packed)
     if not isinstance(name, str) or schema._catalog.get(name) is None:
         raise ValueError(f"the pickle refers to {name!r}, which its schema does not have")
-    return schema._resolve(name).value
+    return schema._take(name)
 
 
 def restore_message(cls: type[_codec.Message], data: bytes) -> _codec.Message:
