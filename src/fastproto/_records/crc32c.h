@@ -19,7 +19,11 @@
 
 #include <nmmintrin.h>
 #define FP_CRC_NAME "sse4.2"
+#if defined(__clang__) && __clang_major__ >= 14 /* From then on, the instruction is a feature of its own. */
+#define FP_CRC_HARDWARE __attribute__((target("sse4.2,crc32")))
+#else
 #define FP_CRC_HARDWARE FP_CRC_TARGET("sse4.2", "sse4.2")
+#endif
 #define fp_crc_step8 _mm_crc32_u8
 #define fp_crc_step32 _mm_crc32_u32
 #define fp_crc_step64 _mm_crc32_u64
@@ -28,7 +32,8 @@ typedef uint64_t fp_crc_register; /* As wide as the instruction's operand, which
 #include <intrin.h>
 static int fp_crc_supported(void) { int r[4]; __cpuid(r, 1); return (r[2] >> 20) & 1; }
 #else
-static int fp_crc_supported(void) { return __builtin_cpu_supports("sse4.2"); }
+#include <cpuid.h>
+static int fp_crc_supported(void) { unsigned a, b, c, d; return __get_cpuid(1, &a, &b, &c, &d) && (c >> 20) & 1; }
 #endif
 
 #elif (defined(__aarch64__) && (defined(__linux__) || defined(__APPLE__))) || defined(_M_ARM64)
