@@ -57,6 +57,25 @@ def by_content(stream: Stream, delimited: bool) -> str:
     return "none" if kind == "none" or _only_resembles(kind, stream.peek(_PROBE_SIZE)) else kind
 
 
+def by_trial(stream: Stream) -> str:
+    """Name the compression of a file of unknown format. A message can start like zlib, but never like gzip."""
+    head = stream.peek(2)
+    if head != b"\x1f\x8b" and by_header(head) == "none":
+        return "none"
+    kind = by_content(stream, False)
+    if kind != "zlib":
+        return kind
+    probe = stream.peek(_PROBE_SIZE)
+    inflater = zlib.decompressobj()
+    try:
+        if starts_tfrecord(inflater.decompress(probe, 12)):
+            return kind
+        inflater.decompress(inflater.unconsumed_tail)
+    except zlib.error:
+        return "none"
+    return kind if inflater.eof or len(probe) == _PROBE_SIZE else "none"
+
+
 def _only_resembles(kind: str, probe: bytes) -> bool:
     """Tell plain delimited records from a compressed stream, sound or damaged, with the same header.
 

@@ -99,6 +99,15 @@ class Reader:
             if not count or stop not in ("in header", "in payload"):
                 raise self._fault(self._explain(stop, length, buffer[:held]))
 
+    def decode(self, chunk: list[bytes], decode: Callable[[bytes], _T]) -> Iterator[_T]:
+        """Yield the messages of the latest chunk."""
+        payloads = iter(chunk)
+        try:
+            yield from map(decode, payloads)
+        except DecodeError as error:
+            self.place(error, len(chunk) - operator.length_hint(payloads) - 1)
+            raise
+
     def place(self, error: DecodeError, index: int) -> None:
         """Move an error in payload `index` of the latest chunk to its place in the file."""
         start = locate(self._chunk.tobytes(), self._options.delimited, index)
@@ -166,13 +175,7 @@ def messages(files: Iterable[File], options: Options, decode: Callable[[bytes], 
     with closing(readers(files, options)) as each:
         for reader in each:
             for chunk in reader.chunks():
-                for index, payload in enumerate(chunk):
-                    try:
-                        message = decode(payload)
-                    except DecodeError as error:
-                        reader.place(error, index)
-                        raise
-                    yield message
+                yield from reader.decode(chunk, decode)
 
 
 def batches(files: Iterable[File], options: Options, size: int) -> Generator[list[bytes], None, None]:

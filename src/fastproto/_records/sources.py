@@ -106,11 +106,12 @@ class Stream:
     """A binary file of any kind, with look-ahead. A read may be short; an empty one is the end."""
 
     def __init__(self, file: Any) -> None:
+        self.fetched = 0
         self._file = file
         self._ahead = b""
         self._ended = False
-        # A buffered file's plain read waits for a full buffer, which would hold back a pipe's records.
-        self._read_into = getattr(file, "readinto1", None) or getattr(file, "readinto", None)
+        # Of a buffered file's reads only `read1` never waits for more, which would hold back a pipe's records.
+        self._method = next((name for name in ("read1", "readinto") if hasattr(file, name)), "read")
 
     def peek(self, size: int) -> bytes:
         """Return the next `size` bytes, or all that are left, and leave them to be read."""
@@ -137,23 +138,30 @@ class Stream:
     def _fetch(self, room: memoryview) -> int:
         if self._ended:  # A terminal reports its end only once.
             return 0
-        count: int | None = None
-        if self._read_into is not None:
-            try:
-                count = self._read_into(room)
-            except (io.UnsupportedOperation, NotImplementedError):  # Inherited, but not implemented.
-                self._read_into = None
-        if self._read_into is None:
-            data = self._file.read(len(room))
-            if isinstance(data, str):
-                raise TypeError("records are binary: open the file with 'b' in its mode")
-            if data is not None:
-                count = len(data)
-                room[:count] = data
+        try:
+            count = self._call(room)
+        except (io.UnsupportedOperation, NotImplementedError):  # Inherited, but not implemented.
+            self._method = "read"
+            count = self._call(room)
         if count is None:
             raise BlockingIOError(errno.EAGAIN, "Records cannot be read from a file that does not block")
         self._ended = count == 0
+        self.fetched += count
         return count
+
+    def _call(self, room: memoryview) -> int | None:
+        if self._method == "readinto":
+            count: int | None = self._file.readinto(room)
+            return count
+        data = getattr(self._file, self._method)(len(room))
+        if self._method == "read1" and not data and isinstance(self._file, io.BufferedReader) and not self._file.isatty():
+            data = self._file.read(1)  # Tells the end from a file that does not block and has nothing yet.
+        if isinstance(data, str):
+            raise TypeError("records are binary: open the file with 'b' in its mode")
+        if data is None:
+            return None
+        room[: len(data)] = data
+        return len(data)
 
 
 @contextmanager

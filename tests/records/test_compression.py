@@ -1,0 +1,128 @@
+import gzip
+import io
+import random
+import zlib
+
+import pytest
+
+from fastproto import DecodeError, records
+from tests.records.reference import Trickle, frame, until_fault
+
+PAYLOADS = [b"\x0a\x14" + random.Random(seed).randbytes(10).hex().encode() for seed in range(40)]
+FORMATS = pytest.mark.parametrize("format", ["tfrecord", "delimited"])
+KINDS = pytest.mark.parametrize("module", [gzip, zlib])
+ZLIB_HEADERS = [bytes([a, b]) for a in range(8, 128, 16) for b in range(256) if (a << 8 | b) % 31 == 0]
+
+
+def read(data, **options):
+    return records.read(io.BytesIO(data), **options)
+
+
+@FORMATS
+@KINDS
+@pytest.mark.parametrize("level", [0, 1, 6, 9])
+@pytest.mark.parametrize("count", [0, 1, 40])
+def test_content_tells_the_compression(format, module, level, count):
+    assert list(read(module.compress(frame(PAYLOADS[:count], format), level), format=format)) == PAYLOADS[:count]
+
+
+@FORMATS
+def test_a_small_window_and_a_long_stream(format):
+    payloads = [random.Random(seed).randbytes(300) for seed in range(100)]
+    deflater = zlib.compressobj(wbits=9)
+    assert list(read(deflater.compress(frame(payloads, format)) + deflater.flush(), format=format)) == payloads
+
+
+@pytest.mark.parametrize(
+    ("name", "compression", "unpack"),
+    [
+        ("a.gz", None, gzip.decompress),
+        ("a.GZIP", None, gzip.decompress),
+        ("a.zlib", None, zlib.decompress),
+        ("a.gz", "none", bytes),
+        ("a.gz", "", bytes),
+        ("a", "GZIP", gzip.decompress),
+        ("a.gz", "zlib", zlib.decompress),
+    ],
+)
+def test_suffix_or_option_chooses_on_writing(tmp_path, name, compression, unpack):
+    records.write(tmp_path / name, PAYLOADS, compression=compression)
+    assert unpack((tmp_path / name).read_bytes()) == frame(PAYLOADS)
+    assert list(records.read(tmp_path / name)) == PAYLOADS
+
+
+def test_a_suffix_that_would_lie_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="zst"):
+        records.write(tmp_path / "a.zst", PAYLOADS)
+    assert list(tmp_path.iterdir()) == []
+
+
+@KINDS
+@pytest.mark.parametrize("step", [1, 10**6])
+def test_members_follow_each_other_even_inside_a_record(module, step):
+    data = frame(PAYLOADS)
+    stored = module.compress(data[:50]) + module.compress(b"") + module.compress(data[50:]) + bytes(9)
+    assert list(records.read(Trickle(stored, step))) == PAYLOADS
+
+
+@KINDS
+def test_garbage_after_the_stream_is_a_fault(module):
+    found, error = until_fault(read(module.compress(frame(PAYLOADS)) + b"garbage"), DecodeError)
+    assert (found, error.record) == (PAYLOADS, 40)
+
+
+@FORMATS
+@KINDS
+def test_a_cut_stream_gives_all_that_can_be_inflated(format, module):
+    stored, size = module.compress(frame(PAYLOADS, format)), len(frame(PAYLOADS[:1], format))
+    for cut in range(1, len(stored)):
+        whole = len(zlib.decompressobj(47).decompress(stored[:cut])) // size
+        found, error = until_fault(read(stored[:cut], format=format), DecodeError)
+        assert (found, error.record, error.offset) == (PAYLOADS[:whole], whole, whole * size)
+
+
+@FORMATS
+@KINDS
+def test_a_wrong_stream_checksum_comes_after_every_record(format, module):
+    stored = bytearray(module.compress(frame(PAYLOADS, format)))
+    stored[-1] ^= 1
+    found, error = until_fault(read(stored, format=format), DecodeError)
+    assert found == PAYLOADS and f"corrupt {module.__name__}" in error.reason
+
+
+def test_records_before_a_broken_block_are_kept():
+    deflater = zlib.compressobj()
+    stored = deflater.compress(frame(PAYLOADS)) + deflater.flush(zlib.Z_SYNC_FLUSH) + b"\xff" * 20
+    assert until_fault(read(stored), DecodeError)[0] == PAYLOADS
+
+
+@pytest.mark.parametrize("start", [b"\x1f\x8b\x08", b"\x78\x9c", b"\x78\x01", b"\x08\x1d"])
+def test_a_tfrecord_length_that_spells_a_header(start):
+    payload = bytes(int.from_bytes(start, "little"))
+    data = frame([payload])
+    assert data.startswith(start)
+    assert list(read(data)) == [payload]
+
+
+@pytest.mark.parametrize("start", [b"\x1f\x8b\x08", *ZLIB_HEADERS], ids=bytes.hex)
+@pytest.mark.parametrize("count", [0, 1000])
+def test_a_delimited_record_that_spells_a_header(start, count):
+    payloads = [start[1:].ljust(start[0], b"x"), *PAYLOADS[:1] * count]
+    data = frame(payloads, "delimited")
+    assert data.startswith(start)
+    assert list(read(data, format="delimited")) == payloads
+
+
+def test_a_delimited_message_that_is_also_the_start_of_a_stream():
+    message = b"\x1d\x00\x00\x00\x00\x08\x96\x01"  # A fixed32 in field 3, and a varint in field 1.
+    assert zlib.decompressobj().decompress(b"\x08" + message[:4]) == b""
+    found, error = until_fault(read(frame([message], "delimited") + b"\x05ab", format="delimited"), DecodeError)
+    assert found == [message] and "truncated record" in error.reason
+
+
+def test_what_is_said_overrules_the_content():
+    with pytest.raises(DecodeError, match="looks like gzip"):
+        list(read(gzip.compress(frame(PAYLOADS)), compression="none"))
+    with pytest.raises(DecodeError, match="corrupt gzip"):
+        list(read(frame(PAYLOADS), compression="gzip"))
+    assert list(read(b"", compression="gzip")) == []
