@@ -4,7 +4,7 @@
     generated module, pickle ---stable------^    `--describing--> descriptors
 
 Every bundled class imports this package, so its names load on first use. The modules that build
-a class import nothing slow: no typing, re, dataclasses or pathlib.
+a class import nothing slow: no typing, re, dataclasses, pathlib or weakref.
 """
 
 from __future__ import annotations

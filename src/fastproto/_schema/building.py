@@ -9,8 +9,8 @@ from __future__ import annotations
 import copyreg
 import os
 from _thread import RLock
+from _weakref import ref
 from enum import EnumMeta, IntEnum
-from weakref import WeakValueDictionary
 
 from fastproto._codec import EnumTable, FieldInfo, MessageType, declare_message, define_messages
 from fastproto._schema import definitions, names
@@ -25,7 +25,26 @@ if TYPE_CHECKING:
     from fastproto import _codec
     from fastproto._schema.schema import Schema
 
-_components: WeakValueDictionary[object, Component] = WeakValueDictionary()
+
+class _Registry:
+    """The live components, by key. Use it under the lock."""
+
+    def __init__(self) -> None:
+        self._references: dict[object, ref[Component]] = {}
+        self._sweep_at = 256
+
+    def get(self, key: object) -> Component | None:
+        reference = self._references.get(key)
+        return None if reference is None else reference()
+
+    def add(self, key: object, component: Component) -> None:
+        if len(self._references) >= self._sweep_at:
+            self._references = {old: each for old, each in self._references.items() if each() is not None}
+            self._sweep_at = 2 * len(self._references) + 256
+        self._references[key] = ref(component)
+
+
+_components = _Registry()
 _lock = RLock()
 
 
@@ -91,7 +110,8 @@ def build(schema: Schema, name: str, bundled: Schema) -> None:
             key = (tuple(own.items()), tuple(outside))
             component = _components.get(key)
             if component is None:
-                component = _components[key] = _build_component(schema, own)
+                component = _build_component(schema, own)
+                _components.add(key, component)
             _adopt(schema, component)
 
 

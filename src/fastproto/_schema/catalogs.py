@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sys
+from _weakref import ref
 from itertools import count
-from weakref import ref
 
 from fastproto._schema import names
 from fastproto._schema.schema import Schema

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from _weakref import ref
 from itertools import count
 from types import GenericAlias
-from weakref import WeakKeyDictionary
 
 from fastproto._schema import definitions
 
@@ -49,7 +49,7 @@ class TypeInfo:
         self.serial = next(_serials)
         self.component = Component()
         self.pickled: bytes | None = None
-        self._sharers: WeakKeyDictionary[Schema, None] | None = None
+        self._sharers: tuple[ref[Schema], ...] = ()  # Replaced and never changed, so that readers need no lock.
         self._kept: tuple[Schema, ...] = (schema,)
         self._fields: tuple[FieldDescription, ...] | None = None
         self.reserved_names = frozenset(getattr(definition, "reserved_names", ()))
@@ -57,9 +57,8 @@ class TypeInfo:
     def share_with(self, schema: Schema) -> None:
         """Count `schema` among the type's own for as long as it lives. The caller holds the build lock."""
         if schema is not self.schema:
-            sharers = WeakKeyDictionary(self._sharers or {})  # A copy, so that readers need no lock.
-            sharers[schema] = None
-            self._sharers = sharers
+            others = [each for each in self._sharers if each() is not None and each() is not schema]
+            self._sharers = (ref(schema), *others)
 
     def keep(self, schema: Schema) -> None:
         """Put first, and keep alive, a schema from which a user took this type and which the user may now drop.
@@ -86,7 +85,7 @@ class TypeInfo:
         yield self.schema
         if other is not None:
             yield other
-        yield from list(self._sharers or ())
+        yield from (sharer for each in self._sharers if (sharer := each()) is not None)
 
     def find_type(self, full_name: str, schema: Schema | None = None) -> type[Message] | None:
         """Find a message class: in this type's own schemas, in `schema`, and last among the bundled ones."""
