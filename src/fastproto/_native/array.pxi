@@ -48,15 +48,11 @@ cdef class Array:
         return value in iter(self)
 
     def __getitem__(self, index):
-        cdef Py_ssize_t start, stop, step, count
+        cdef Py_ssize_t start, stop, step
         if type(index) is not slice:
             return element_at(self, position_in(self, PyNumber_AsSsize_t(index, IndexError)))
         PySlice_Unpack(index, &start, &stop, &step)
-        cdef list items = []
-        count = PySlice_AdjustIndices(self.length, &start, &stop, step)
-        for stop in range(count):
-            items.append(element_at(self, start + stop * step))
-        return items
+        return slice_of(self, start, stop, step)
 
     def __setitem__(self, index, value):
         cdef Py_ssize_t start, stop, step, count
@@ -218,15 +214,31 @@ cdef Py_ssize_t position_in(Array array, Py_ssize_t index) except -1:
     return index + array.length if index < 0 else index
 
 
-cdef list elements_of(Array array):
-    cdef list items = []
-    while len(items) < array.length:
-        items.append(element_at(array, len(items)))
-    return items
+cdef list slice_of(Array array, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t step):
+    cdef const Field* field = field_of(array)
+    cdef Py_ssize_t length = array.length, first = start, last = stop, index
+    cdef Py_ssize_t count = PySlice_AdjustIndices(length, &first, &last, step)
+    items = adopt(new_list(count))
+    if unlikely(array.length != length):  # Making the list ran a finalizer.
+        return slice_of(array, start, stop, step)
+    for index in range(count):
+        list_put(<PyObject*>items, index, box(field, get_element(field, array.data, first + index * step)))
+    return <list>items
+
+
+cdef inline list elements_of(Array array):
+    return slice_of(array, 0, PY_SSIZE_T_MAX, 1)
 
 
 cdef PyObject* refuse_new(Type* cls, PyObject* args, PyObject* keywords) except NULL:
     raise TypeError(f"{cls.tp_name.decode()} objects come from a message's fields and cannot be made directly")
 
 
-(<Type*>Array).tp_new = (<Type*>Snapshot).tp_new = refuse_new
+cdef void set_maker(type cls, PyObject* (*make)(Type*, PyObject*, PyObject*) except NULL) noexcept:
+    """Cython's own code goes on making instances the direct way."""
+    (<Type*>cls).tp_new = make
+    (<Type*>cls).tp_vectorcall = NULL
+
+
+set_maker(Array, refuse_new)
+set_maker(Snapshot, refuse_new)

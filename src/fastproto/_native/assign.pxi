@@ -25,7 +25,7 @@ cdef object checked_single(const Field* field, object value, int depth):
         return checked_bytes(field, value)
     if not isinstance(value, dict):
         raise wrong_message(field, value)
-    return message_from_dict(field.message.owner, field.message, value, depth + 1)
+    return child_from_dict(field, value, depth + 1)
 
 
 cdef object wrong_message(const Field* field, object value):
@@ -35,15 +35,25 @@ cdef object wrong_message(const Field* field, object value):
     return wrong_type(field, f"a {wanted} or a dict", value)
 
 
-cdef list checked_list(const Field* field, object values, int depth):
-    cdef list items
-    cdef Py_ssize_t index = 0
+cdef inline list copied_list(const Field* field, object values):
     if type(values) is list or type(values) is tuple:
-        items = PySequence_List(values)
-    elif isinstance(values, (bytes, bytearray, memoryview, Message)):
+        return PySequence_List(values)
+    if isinstance(values, (bytes, bytearray, memoryview, Message)):
         raise wrong_type(field, f"an iterable of {info_of(field).kind} values", values)
-    else:
-        items = list(iterator_for(field, values))
+    return list(iterator_for(field, values))
+
+
+cdef inline dict as_dict(const Field* field, object values):
+    if type(values) is dict:
+        return <dict>values
+    if not hasattr(type(values), "keys") or isinstance(values, Message):
+        raise wrong_type(field, "a mapping", values)
+    return dict(values)
+
+
+cdef list checked_list(const Field* field, object values, int depth):
+    cdef list items = copied_list(field, values)
+    cdef Py_ssize_t index = 0
     while index < len(items):
         if unlikely(not is_ready(field, list_item(<PyObject*>items, index))):
             items[index] = checked_element(field, field, items[index], index, depth)
@@ -56,18 +66,14 @@ cdef object checked_element(const Field* owner, const Field* field, object value
     try:
         return checked_single(field, value, depth)
     except (TypeError, ValueError) as error:
-        at_element(error, field, owner, " key" if key is None else key_step(key))
+        move_error(error, info_of(field).place, info_of(owner).place + (" key" if key is None else key_step(key)))
         raise
 
 
 cdef dict checked_map(const Field* field, object values, int depth):
     cdef const Field* parts = field.message.fields
     cdef dict entries = {}
-    if type(values) is not dict:
-        if not hasattr(type(values), "keys") or isinstance(values, Message):
-            raise wrong_type(field, "a mapping", values)
-        values = dict(values)
-    for key, value in (<dict>values).items():
+    for key, value in as_dict(field, values).items():
         if not is_ready(&parts[0], <PyObject*>key):
             key = checked_element(field, &parts[0], key, None, depth)
         if not is_ready(&parts[1], <PyObject*>value):

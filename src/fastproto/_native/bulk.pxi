@@ -110,14 +110,6 @@ cdef Py_ssize_t narrow(const Field* field, char category, const uint64_t* wide, 
     return -1
 
 
-cdef object at_element(object error, const Field* field, const Field* owner, str step):
-    """In an error that names `field`, name an element of `owner` instead."""
-    place = info_of(field).place
-    if type(error) in (TypeError, ValueError) and str(error).startswith(place + ":"):
-        error.args = (info_of(owner).place + step + str(error)[len(place):],)
-    return error
-
-
 cdef int copy_buffer(Array array, const Py_buffer* view, Layout layout) except -1:
     cdef const Field* field = field_of(array)
     cdef Py_ssize_t count = view.shape[0], start = 0, size, faulty
@@ -149,7 +141,7 @@ cdef int copy_buffer(Array array, const Py_buffer* view, Layout layout) except -
                 value = double_of_bits(bits) if layout.category == b"f" else <object>bits
                 if layout.category == b"i":
                     value = <int64_t>bits
-                raise at_element(out_of_range(field, value), field, field, f"[{start + faulty}]")
+                raise move_error(out_of_range(field, value), array.info.place, f"{array.info.place}[{start + faulty}]")
             start += size
     array.length = count
     return 0
@@ -204,6 +196,6 @@ cdef Array checked_array(const Field* field, object values):
         try:
             append_bits(array, checked_bits(field, value))
         except (TypeError, ValueError) as error:
-            at_element(error, field, field, f"[{array.length}]")
+            move_error(error, array.info.place, f"{array.info.place}[{array.length}]")
             raise
     return array

@@ -18,13 +18,16 @@ cdef extern from "objects.h":
         int (*tp_traverse)(PyObject*, visitproc, void*) noexcept
         int (*tp_clear)(PyObject*) noexcept
         PyObject* (*tp_new)(Type*, PyObject*, PyObject*) except NULL
-        int (*tp_setattro)(PyObject*, PyObject*, PyObject*) except -1
         void* tp_vectorcall
 
     ctypedef struct Instance "fp_instance":
         void* table
         PyObject* source
         PyObject* extra
+        uint8_t is_open
+        uint8_t is_sealed
+        uint8_t has_lent
+        uint8_t recent_position
         uint64_t* slots
 
     ctypedef struct PyMemberDef:
@@ -92,6 +95,8 @@ cdef extern from "objects.h":
     void PyObject_GC_Track(void*)
     void PyObject_GC_UnTrack(void*)
     bint PyObject_GC_IsTracked(PyObject*)
+    bint PyGC_Disable()
+    bint PyGC_Enable()
 
     bint is_exact_int "PyLong_CheckExact"(PyObject*)
     bint small_int "fp_small_int"(PyObject*, int64_t*)
@@ -123,6 +128,8 @@ cdef extern from "objects.h":
     char* bytes_data "PyBytes_AS_STRING"(PyObject*)
     Py_ssize_t bytes_size "PyBytes_GET_SIZE"(PyObject*)
 
+    bint is_exact_list "PyList_CheckExact"(PyObject*)
+    bint is_exact_dict "PyDict_CheckExact"(PyObject*)
     PyObject* new_list "PyList_New"(Py_ssize_t) except NULL
     Py_ssize_t list_size "PyList_GET_SIZE"(PyObject*)
     PyObject* list_item "PyList_GET_ITEM"(PyObject*, Py_ssize_t)

@@ -52,7 +52,7 @@ cdef object decode_bound(PyObject* cls, PyObject** args, Py_ssize_t count, PyObj
     return PyObject_Vectorcall(Message.__dict__["decode"].__get__(None, <object>cls), args, count, names)
 
 
-cdef int set_attribute(PyObject* message, PyObject* name, PyObject* value) except -1:
+cdef inline int set_attribute(PyObject* message, PyObject* name, PyObject* value) except -1:
     cdef Instance* m = <Instance*>message
     cdef const Field* field = field_by_interned_name(table_in(m), name)
     if unlikely(field == NULL):
@@ -88,7 +88,9 @@ cdef class EnumHelper:
         return self if message is None else PyMethod_New(self, message)
 
     def __call__(self, message, *members):
-        if not isinstance(message, self.owner) or len(members) != self.pushes:
+        if not isinstance(message, self.owner):
+            raise TypeError(f"expected a {text_of(self.owner.table.name)}, got {type_name(message)}")
+        if len(members) != self.pushes:
             wanted = "one member" if self.pushes else "no argument"
             raise TypeError(f"{'push' if self.pushes else 'iter'}_{self.info.name}() takes {wanted}")
         cdef const Field* field = find_field(self.owner.table, self.info.field.number)
@@ -137,6 +139,7 @@ def define_messages(group):
                 raise ValueError(f"{info.place}: its type is not defined")
     spread_required(classes)
     for cls, _, _, attributes in group:
+        mark_children(cls.table)
         shape_class(cls)
         fill_class(cls, attributes)
     for cls in classes:
@@ -149,7 +152,6 @@ cdef void shape_class(MessageType cls) noexcept:
     cdef Table* table = cls.table
     shape.tp_basicsize = SLOTS_OFFSET + 8 * (table.field_count + table.words)
     shape.tp_new = new_message
-    shape.tp_setattro = set_attribute
     shape.tp_flags |= Py_TPFLAGS_IMMUTABLETYPE
     shape.tp_as_sequence.sq_item = shape.tp_as_sequence.sq_ass_item = NULL  # A message is no sequence.
     if table.is_collected:
@@ -204,7 +206,7 @@ cdef int fill_class(MessageType cls, object attributes) except -1:
 
 cdef bytes DECODE_DOC = f"decode($self, data, *, max_depth=100)\n--\n\n{Message.decode.__doc__}".encode()
 cdef PyMethodDef BOUND_DECODE = PyMethodDef("decode", <PyCFunction>decode_bound, METH_FASTCALL | METH_KEYWORDS, DECODE_DOC)
-(<Type*>Message).tp_new = new_message
-(<Type*>EnumHelper).tp_new = refuse_new
+set_maker(Message, new_message)
+set_maker(EnumHelper, refuse_new)
 
 MESSAGE_METHODS = frozenset([name for name in Message.__dict__ if not name.startswith("_")])

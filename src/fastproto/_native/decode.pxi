@@ -185,7 +185,9 @@ cdef const uint8_t* merge_unknown(Instance* m, PyObject* source, const uint8_t* 
             return p
     else:
         p = take_value(p, tag & 7)
-    add_unknown(m, start, p - start)
+    carriers = None if m.extra == NULL else (<Extra>m.extra).carriers
+    if not (carriers and merge_into_carrier(carriers, source, start, p)):
+        add_unknown(m, start, p - start)
     return p
 
 
@@ -339,26 +341,27 @@ cdef object array_from_span(const Field* field, const uint8_t* p, const uint8_t*
     return array
 
 
+cdef inline object value_from_span(const Field* field, PyObject* source, uint64_t span):
+    """A span of 0 gives an empty container."""
+    cdef const uint8_t* start = span_start(source, span) if span else NULL
+    cdef const uint8_t* end = span_end(source, span) if span else NULL
+    if field.shape == SHAPE_SINGLE:
+        return adopt(new_child(field.message, source, start, end - start))
+    if field.shape == SHAPE_ARRAY:
+        return array_from_span(field, start, end)
+    if field.shape == SHAPE_LIST:
+        return list_from_span(field, source, start, end) if span else []
+    return map_from_span(field, source, start, end)
+
+
 cdef PyObject* build_field(Instance* m, const Field* field) except NULL:
     """Make the object for a span or an empty container, and publish it.
 
     Allocation can run other code, which may have done the same or changed the field by then.
     """
     cdef uint64_t span = m.slots[field.slot]
-    cdef const uint8_t* start = NULL
-    cdef const uint8_t* end = NULL
-    source = None
-    if span:
-        source = <object>m.source
-        start, end = span_start(m.source, span), span_end(m.source, span)
-    if field.shape == SHAPE_SINGLE:
-        value = adopt(new_child(field.message, m.source, start, end - start))
-    elif field.shape == SHAPE_ARRAY:
-        value = array_from_span(field, start, end)
-    elif field.shape == SHAPE_LIST:
-        value = list_from_span(field, m.source, start, end) if span else []
-    else:
-        value = map_from_span(field, m.source, start, end)
+    source = <object>m.source if span else None
+    value = value_from_span(field, m.source, span)
     if unlikely(m.slots[field.slot] != span or (span and m.source != <PyObject*>source)):
         return read_field(m, field)
     watch(m, <PyObject*>value)
@@ -371,11 +374,13 @@ cdef inline PyObject* read_field(Instance* m, const Field* field) except NULL:
     """Return a new reference to the value of any field."""
     cdef uint64_t slot = m.slots[field.slot]
     if slot == 0:
-        if field.shape == SHAPE_SINGLE:
-            return share(<PyObject*>None)
-    elif not is_span(slot):
-        return share(object_in(slot))
-    return build_field(m, field)
+        return share(<PyObject*>None) if field.shape == SHAPE_SINGLE else lend_empty(m, field)
+    if is_span(slot):
+        return build_field(m, field)
+    incref(object_in(slot))
+    if field.default_value == NULL:  # An enum's member is collectable too, but leads nowhere.
+        watch(m, object_in(slot))
+    return object_in(slot)
 
 
 cdef inline int fill_from(Instance* m, PyObject* source) except -1:

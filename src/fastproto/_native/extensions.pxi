@@ -16,14 +16,15 @@ cdef const Table* carrier_table(Instance* m, object extension) except NULL:
     return table
 
 
-cdef object holder_of(Instance* m, object extension, const Field** found):
+cdef object holder_of(Instance* m, object extension, const Field** found, bint only_reads):
     """Return the message that has the extension as a field, and find that field."""
     cdef const Table* table = carrier_table(m, extension)
     cdef const Field* wanted = table.fields
     cdef const Field* own = find_field(table_in(m), wanted.number)
     if own == NULL:
         found[0] = wanted
-        return carrier_in(m, table)
+        # Looking at a scalar need not move it, which could change how the message compares.
+        return carrier_copy(m, table) if only_reads and wanted.default_value != NULL else carrier_in(m, table)
     if not (info_of(own).name == info_of(wanted).name and own.kind == wanted.kind and own.shape == wanted.shape):
         name = info_of(wanted).name
         raise KeyError(f"{name} has the number {own.number}, which is {info_of(own).place} in this schema")
@@ -62,6 +63,24 @@ cdef bytes sift_unknown(Extra extra, const Table* carrier, bint remove):
     return bytes(taken)
 
 
+cdef object carrier_copy(Instance* m, const Table* table):
+    cdef Extra extra = extra_of(m)
+    kept = extra.carriers.get(table.fields.number) if extra.carriers else None
+    source = (b"" if kept is None else encode_message(kept, True)) + sift_unknown(extra, table, False)
+    return decode_source(table.owner, table, <PyObject*>source, deepest_input, 0)
+
+
+cdef bint merge_into_carrier(dict carriers, PyObject* source, const uint8_t* start, const uint8_t* end) except -1:
+    """Give a field to the carrier that it belongs to, so that a value that was handed out sees it."""
+    cdef const Table* table
+    for carrier in list(carriers.values()):
+        table = table_in(<Instance*>carrier)
+        if belongs_to(table, start) and is_valid(table, start, end - start, DEFAULT_DEPTH):
+            fill(<Instance*>carrier, source, start, end)
+            return True
+    return False
+
+
 cdef object carrier_in(Instance* m, const Table* table):
     cdef Extra extra = extra_of(m)
     number = table.fields.number
@@ -87,15 +106,18 @@ cdef object carrier_in(Instance* m, const Table* table):
     return carrier
 
 
-cdef uint8_t* write_carriers(Writer* w, uint8_t* p, dict carriers, int depth) noexcept:
-    """Each is made deterministic here, because later steps see only unknown fields."""
+cdef uint8_t* write_carriers(Writer* w, uint8_t* p, dict carriers, Level* level) noexcept:
+    """Each is made deterministic here, because later steps see only unknown fields.
+
+    This recurses on the thread's stack, so a carrier counts as several levels.
+    """
     cdef size_t before
     cdef list held
     try:
         held = list(carriers.values())
         for carrier in reversed(held):
             before = w.end - p
-            p = write_message(w, p, <Instance*>carrier, depth + 1)
+            p = write_message(w, p, <Instance*>carrier, level + 1, level.depth + 3)
             if p == NULL:
                 return NULL
             data = canonical_bytes(table_in(<Instance*>carrier), bytes_from(p, w.end - p - before))

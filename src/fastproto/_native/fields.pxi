@@ -86,6 +86,7 @@ cdef class FieldInfo:
     cdef readonly str attribute
     cdef readonly str kind
     cdef readonly bint repeated
+    cdef str label
     cdef str place  # How errors name the field.
     cdef str json_name
     cdef str text_name
@@ -120,6 +121,7 @@ cdef class FieldInfo:
             raise ValueError(f"{name}: the field number {number} is not between 1 and {MAX_FIELD_NUMBER}")
         self.name = self.place = intern(name)
         self.attribute = None if attribute is None else intern(attribute)
+        self.label = f"[{name}]" if attribute is None else self.name
         self.json_name = name if json_name is None else json_name
         self.text_name = name if text_name is None else text_name
         self.kind = kind
@@ -202,6 +204,6 @@ cdef inline FieldInfo info_of(const Field* field):
     return <FieldInfo>field.info
 
 
-cdef str label_of(const Field* field):
+cdef inline str label_of(const Field* field):
     """The field's name in a path or a dict."""
-    return f"[{info_of(field).name}]" if field.is_extension else info_of(field).name
+    return (<FieldInfo>field.info).label

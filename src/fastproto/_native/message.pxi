@@ -43,18 +43,17 @@ cdef class Message:
         With too little room this raises `EncodeError` and writes nothing.
         """
         cdef Py_buffer view
-        cdef Writer w
-        cdef uint8_t* p
+        cdef Writer* w
         open_view(buffer, &view)
         try:
             if view.readonly:
                 raise TypeError(f"expected a writable buffer, got a read-only {type_name(buffer)}")
             check_offset(offset, view.len)
-            p = write_top(&w, <Instance*>self, False)
-            size, room = w.end - p, view.len - offset
+            w = write_top(<Instance*>self, False)
+            size, room = w.end - w.first, view.len - offset
             if size <= room:
-                copy_bytes(<uint8_t*>view.buf + offset, p, size)
-            close_writer(&w)
+                copy_bytes(<uint8_t*>view.buf + offset, w.first, size)
+            close_writer(w)
         finally:
             PyBuffer_Release(&view)
         if size > room:
@@ -70,19 +69,19 @@ cdef class Message:
 
     def encoded_len(self):
         """Return `len(self.encode())`."""
-        cdef Writer w
-        cdef uint8_t* p = write_top(&w, <Instance*>self, False)
-        cdef Py_ssize_t size = w.end - p
-        close_writer(&w)
+        cdef Writer* w = write_top(<Instance*>self, False)
+        cdef Py_ssize_t size = w.end - w.first
+        close_writer(w)
         return size
 
     def encode_length_delimited(self):
         """Return the message's size as a varint, then the message."""
-        cdef Writer w
-        cdef uint8_t* p = make_room(&w, write_top(&w, <Instance*>self, False), 0)
+        cdef Writer* w = write_top(<Instance*>self, False)
+        cdef uint8_t* p = make_room(w, w.first, 0)
         if p == NULL:
-            raise_writer_error(&w, table_in(<Instance*>self))
-        return adopt(take_output(&w, prepend_varint(p, w.end - p)))
+            raise_writer_error(w, table_in(<Instance*>self))
+        w.first = prepend_varint(p, w.end - p)
+        return adopt(take_output(w))
 
     @classmethod
     def decode(cls, data, *, max_depth=DEFAULT_DEPTH):
@@ -173,7 +172,7 @@ cdef class Message:
 
     def to_dict(self):
         """Return the set fields under their proto names, with dicts for messages and lists for arrays."""
-        return dict_from_message(<Instance*>self, 0)
+        return plain_dict(<Instance*>self)
 
     @classmethod
     def from_dict(cls, values):
@@ -200,24 +199,30 @@ cdef class Message:
         """Read the text format from `str` or bytes."""
         return formats().from_text(cls, text, ignore_unknown, schema, max_depth)
 
+    def __setattr__(self, name, value):
+        set_attribute(<PyObject*>self, <PyObject*>name, <PyObject*>value)
+
+    def __delattr__(self, name):
+        set_attribute(<PyObject*>self, <PyObject*>name, NULL)
+
     def __getitem__(self, extension):
         cdef const Field* field = NULL
-        holder = holder_of(<Instance*>self, extension, &field)
+        holder = holder_of(<Instance*>self, extension, &field, True)
         return adopt(read_field(<Instance*>holder, field))
 
     def __setitem__(self, extension, value):
         cdef const Field* field = NULL
-        holder = holder_of(<Instance*>self, extension, &field)
+        holder = holder_of(<Instance*>self, extension, &field, False)
         assign(<Instance*>holder, field, <PyObject*>value, 0)
 
     def __delitem__(self, extension):
         cdef const Field* field = NULL
-        holder = holder_of(<Instance*>self, extension, &field)
+        holder = holder_of(<Instance*>self, extension, &field, False)
         reset_slot(<Instance*>holder, field.slot)
 
     def __contains__(self, extension):
         cdef const Field* field = NULL
-        holder = holder_of(<Instance*>self, extension, &field)
+        holder = holder_of(<Instance*>self, extension, &field, True)
         return has_value(<Instance*>holder, field)
 
     def __eq__(self, other):

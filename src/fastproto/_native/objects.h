@@ -13,6 +13,7 @@ typedef struct {
     void *table;
     PyObject *source;
     PyObject *extra;
+    uint8_t is_open, is_sealed, has_lent, recent_position; /* see sealing.pxi */
     uint64_t slots[];
 } fp_instance;
 

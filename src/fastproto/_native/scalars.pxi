@@ -98,6 +98,13 @@ cdef object out_of_range(const Field* field, object value):
     return ValueError(f"{info.place}: {shown} is out of range for {info.kind}")
 
 
+cdef object move_error(object error, str old_place, str new_place):
+    """Give one of our errors a fuller place, on its way out of a container."""
+    if type(error) in (TypeError, ValueError) and str(error).startswith((f"{old_place}:", f"{old_place}.")):
+        error.args = (new_place + str(error)[len(old_place):],)
+    return error
+
+
 cdef str number_class(object value):
     """Say what a value is as NumPy would: "b", "i", "u", "f" or something else."""
     cls = type(value)

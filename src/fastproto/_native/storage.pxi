@@ -1,6 +1,6 @@
 # A message's memory, and its birth and death.
 #
-#   | header | table | source | extra | one slot a field | bitmap |
+#   | header | table | source | extra | flags | one slot a field | bitmap |
 #
 # With its bit clear, a slot holds the field's default, borrowed from the table, or 0 if the field
 # is a message or a container. With its bit set, it owns an object or holds a span of `source`:
@@ -12,7 +12,7 @@
 # Releasing an object can run any code, so that always comes last, when the message is consistent.
 
 cdef enum:
-    MAX_SPARES = 64
+    SPARE_BYTES = 1 << 16  # of freed messages that a class keeps for reuse
     MAX_NESTED_FREES = 40
 
 cdef int nested_frees = 0
@@ -42,7 +42,7 @@ cdef inline uint64_t bit_of(const Field* field) noexcept nogil:
 
 
 cdef inline const Field* field_at(const Table* table, size_t slot) noexcept:
-    return &table.fields[table.field_count - 1 - slot]
+    return table.last_field - slot
 
 
 cdef inline bint is_set(Instance* m, const Field* field) noexcept:
@@ -110,12 +110,6 @@ cdef inline void store(Instance* m, const Field* field, uint64_t value) noexcept
         reset_slot(m, rival)
 
 
-cdef inline void watch(Instance* m, PyObject* held) noexcept:
-    """The collector hears of a message only once it holds something that could lead back to it."""
-    if type_of(held).tp_flags & Py_TPFLAGS_HAVE_GC and not PyObject_GC_IsTracked(<PyObject*>m):
-        PyObject_GC_Track(m)
-
-
 cdef inline void store_container(Instance* m, const Field* field, PyObject* owned) noexcept:
     watch(m, owned)
     store(m, field, <size_t>owned)
@@ -140,6 +134,7 @@ cdef int add_unknown(Instance* m, const uint8_t* data, size_t size) except -1:
 cdef inline void make_blank(Instance* m, const Table* table) noexcept:
     m.table = <void*>table
     m.source = m.extra = NULL
+    m.recent_position = m.is_open = m.is_sealed = m.has_lent = 0
     copy_bytes(<uint8_t*>m.slots, <const uint8_t*>table.blank, 8 * (table.field_count + table.words))
 
 
@@ -147,7 +142,7 @@ cdef inline Instance* new_instance(const Table* table) except NULL:
     cdef Instance* m = <Instance*>table.spare
     if m != NULL:
         (<Table*>table).spare = m.source
-        (<Table*>table).spare_count -= 1
+        (<Table*>table).spare_room += 1
         m.source = NULL
         PyObject_Init(<PyObject*>m, <Type*>table.owner)
         return m
@@ -165,6 +160,7 @@ cdef inline Instance* new_instance_of(PyObject* cls, const Table* table) except 
         return new_instance(table)
     cdef Instance* m = <Instance*>(<Type*>cls).tp_alloc(<Type*>cls, 0)
     make_blank(m, table)
+    m.is_open = True  # for good: the interpreter tracks it, and it may have a `__dict__`
     return m
 
 
@@ -195,17 +191,19 @@ cdef void swap_contents(Instance* m, Instance* fresh) noexcept:
     m.extra, fresh.extra = fresh.extra, m.extra
     for index in range(table_in(m).field_count + table_in(m).words):
         m.slots[index], fresh.slots[index] = fresh.slots[index], m.slots[index]
-    watch(m, <PyObject*>fresh)
+    if fresh.is_open or fresh.is_sealed:
+        m.is_sealed = True  # Some of its new containers may be untracked.
+        open_message(m)
 
 
 cdef inline void free_instance(Instance* m) noexcept:
     cdef Table* table = table_in(m)
     cdef Type* cls = type_of(<PyObject*>m)
     clear_instance(m)
-    if REUSES_MEMORY and table.spare_count < MAX_SPARES and <PyObject*>cls == table.owner:
+    if table.spare_room and <PyObject*>cls == table.owner:
         m.source = <PyObject*>table.spare
         table.spare = m
-        table.spare_count += 1
+        table.spare_room -= 1
     else:
         cls.tp_free(m)
     decref(<PyObject*>cls)
@@ -220,6 +218,7 @@ cdef void free_spares(Table* table) noexcept:
 
 
 cdef void dealloc_flat(PyObject* message) noexcept:
+    forget(<Instance*>message)
     free_instance(<Instance*>message)
 
 
@@ -227,7 +226,9 @@ cdef void dealloc_nested(PyObject* message) noexcept:
     """A chain of any length is freed in bounded stack: what is too deep waits for a frame above."""
     global nested_frees, postponed_frees
     cdef Instance* m = <Instance*>message
-    PyObject_GC_UnTrack(m)
+    if m.is_open:
+        PyObject_GC_UnTrack(m)
+    forget(m)
     if unlikely(nested_frees >= MAX_NESTED_FREES):
         xdecref(m.source)
         m.source = <PyObject*>postponed_frees

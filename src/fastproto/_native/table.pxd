@@ -88,6 +88,7 @@ cdef struct Field:
     uint8_t tag_size
     uint8_t wire_types  # bit n is set if the field can be read from wire type n
     uint8_t step  # what the codec switches on: the kind, or STEP_ARRAY and so on
+    uint8_t holds_messages  # as its value, its elements or its map's values
     int32_t oneof  # index in the message's real oneofs, or -1
     uint64_t tag  # as it is written (packed if `packed`), first byte lowest
     uint64_t top_tag  # the same, moved to the highest bytes
@@ -134,7 +135,9 @@ cdef struct Table:
     size_t attribute_mask
     void* descriptors  # what CPython's descriptors point to
     void* spare  # a chain of blank messages, for reuse
-    uint32_t spare_count
+    uint32_t spare_room
+    const Field* last_field  # that of slot 0
+    uint64_t* nested_mask  # the slots that can hold a child, a list or a dict
 
 
 cdef inline const Field* find_field(const Table* table, uint32_t number) noexcept nogil:

@@ -40,6 +40,8 @@ cdef int fill_table(Table* table, tuple infos, uint32_t oneof_count) except -1:
     table.fields = <Field*>zeroed(count, sizeof(Field))
     table.blank = <uint64_t*>zeroed(count + table.words, 8)
     table.required_mask = <uint64_t*>zeroed(table.words, 8)
+    table.nested_mask = <uint64_t*>zeroed(table.words, 8)
+    table.spare_room = SPARE_BYTES // (SLOTS_OFFSET + 8 * (count + table.words)) if REUSES_MEMORY else 0
     table.oneof_masks = <uint64_t*>zeroed(<size_t>table.words * oneof_count, 8)
     for index in range(count):
         info = infos[index]
@@ -64,7 +66,9 @@ cdef int fill_table(Table* table, tuple infos, uint32_t oneof_count) except -1:
             table.oneof_masks[<size_t>field.oneof * table.words + (field.slot >> 6)] |= bit_of(field)
         if field.family == FAMILY_MESSAGE or field.shape == SHAPE_LIST:
             table.is_collected = True
+            table.nested_mask[field.slot >> 6] |= bit_of(field)
     table.field_count = count
+    table.last_field = table.fields + max(count, 1) - 1
     if table.is_map_entry:
         check_map_entry(table)
     index_numbers(table)
@@ -129,6 +133,15 @@ cdef inline const Field* field_by_interned_name(const Table* table, PyObject* na
     return table.attributes[position].field
 
 
+cdef void mark_children(Table* table) noexcept:
+    """This needs the tables of the map entries."""
+    cdef Field* field
+    cdef size_t index
+    for index in range(table.field_count):
+        field = &table.fields[index]
+        field.holds_messages = (&field.message.fields[1] if field.shape == SHAPE_MAP else field).message != NULL
+
+
 cdef int spread_required(list classes) except -1:
     """Set `reaches_required` in classes that may refer to one another."""
     cdef MessageType cls
@@ -154,6 +167,7 @@ cdef void free_table(Table* table) noexcept:
     free(table.checks)
     free(table.blank)
     free(table.required_mask)
+    free(table.nested_mask)
     free(table.oneof_masks)
     free(table.attributes)
     free(table.descriptors)

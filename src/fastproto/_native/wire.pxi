@@ -91,7 +91,7 @@ def decode_varint(data, Py_ssize_t offset=0):
         after = read_varint(start + offset, start + view.len, &value)
         if after == NULL:
             raise DecodeError(varint_problem("varint", start + offset, start + view.len, MAX_VARINT_SIZE), offset=offset)
-        return value, after - start - offset
+        return value, after - start
     finally:
         PyBuffer_Release(&view)
 

@@ -1,50 +1,70 @@
 # The buffer that encoding fills from its end, so that a length is known when it is written.
 #
 # Every `prepend_` function takes the first byte written so far and returns the new one, or NULL
-# with the cause in `Writer.error`. Nothing raises on the way: the path is gathered while the
-# calls return.
+# with the cause in `Writer.error`. Nothing raises on the way: the path is gathered on the way out.
 
 cdef enum:
     HEADROOM = 32  # for a tag and a number, each of which may store eight bytes to write one
     FIRST_CAPACITY = 4096
     LARGEST_KEPT_CAPACITY = 16 << 20
 
+cdef struct Level:  # A message, and how far the walk has come with its field of children.
+    Instance* message
+    const Field* field
+    uint64_t pending  # the fields of this word of the bitmap that are still to come
+    size_t word
+    PyObject* items  # the field's list, held, or NULL
+    Py_ssize_t index  # in that list; for a map, the size of `Writer.entries` without it
+    size_t before  # the size of the output when the child was begun
+    int depth
+
+cdef struct Entry:
+    PyObject* key
+    PyObject* value
+
 cdef struct Writer:
     uint8_t* start
     uint8_t* end
+    uint8_t* first  # of the finished output
     bint partial  # leave required fields unchecked
     PyObject* error
     PyObject* steps  # a list of (label, id of the message), from the fault upward
-    Buffer entries  # the keys and values of the maps that are being written
+    Buffer entries  # of the maps that are being written
+    Level levels[DEPTH_CEILING + 8]
 
-# One buffer waits between calls. An encoding that interrupts another one allocates its own.
-cdef uint8_t* idle_start = NULL
-cdef uint8_t* idle_end = NULL
+# One writer waits between calls. An encoding that interrupts another one makes its own.
+cdef Writer* idle_writer = NULL
 
 
-cdef inline int open_writer(Writer* w, bint partial) except -1:
-    global idle_start
-    w.start, w.end = idle_start, idle_end
-    idle_start = NULL
-    if unlikely(w.start == NULL):
-        w.start = <uint8_t*>malloc(FIRST_CAPACITY)
-        if w.start == NULL:
-            raise MemoryError()
-        w.end = w.start + FIRST_CAPACITY
+cdef inline Writer* open_writer(bint partial) except NULL:
+    global idle_writer
+    cdef Writer* w = idle_writer if likely(idle_writer != NULL) else new_writer()
+    idle_writer = NULL
     w.partial = partial
+    return w
+
+
+cdef Writer* new_writer() except NULL:
+    cdef Writer* w = <Writer*>malloc(sizeof(Writer))
+    cdef uint8_t* start = <uint8_t*>malloc(FIRST_CAPACITY)
+    if w == NULL or start == NULL:
+        free(w)
+        free(start)
+        raise MemoryError()
+    w.start, w.end = start, start + FIRST_CAPACITY
     w.error = w.steps = NULL
     buffer_init(&w.entries)
-    return 0
+    return w
 
 
 cdef inline void close_writer(Writer* w) noexcept:
-    global idle_start, idle_end
-    if likely(REUSES_MEMORY and idle_start == NULL and w.end - w.start <= LARGEST_KEPT_CAPACITY):
-        idle_start, idle_end = w.start, w.end
+    global idle_writer
+    if likely(REUSES_MEMORY and idle_writer == NULL and w.end - w.start + w.entries.capacity <= LARGEST_KEPT_CAPACITY):
+        idle_writer = w
     else:
         free(w.start)
-    if unlikely(w.entries.data != NULL):
         buffer_free(&w.entries)
+        free(w)
 
 
 cdef uint8_t* fail(Writer* w, object error) noexcept:
@@ -57,6 +77,10 @@ cdef uint8_t* fail_because(Writer* w, const char* reason) noexcept:
         return fail(w, EncodeError(reason.decode()))
     except BaseException as error:
         return fail(w, error)
+
+
+cdef uint8_t* fail_too_deep(Writer* w) noexcept:
+    return fail_because(w, "nested deeper than the limit of 1000 levels")
 
 
 cdef uint8_t* grow(Writer* w, uint8_t* p, size_t size) noexcept:
@@ -138,9 +162,10 @@ cdef uint8_t* note_step(Writer* w, Instance* m, const Field* field, PyObject* ke
 
 
 cdef int raise_writer_error(Writer* w, const Table* table) except -1:
-    close_writer(w)
     error = adopt(w.error)
-    cdef list steps = [] if w.steps == NULL else <list>adopt(w.steps)
+    steps = () if w.steps == NULL else adopt(w.steps)
+    w.error = w.steps = NULL
+    close_writer(w)
     if type(error) is EncodeError:
         labels, seen = [], set()
         for label, holder in reversed(steps):
