@@ -83,5 +83,8 @@ jobs:
       - run: ruff format --check
       - run: git ls-files '*.pyx' '*.pxd' '*.pxi' | xargs cython-lint
       - run: mypy
+      - run: python -m pytest tests/codegen/test_stubs.py
+        env:
+          FASTPROTO_REQUIRE_TYPE_CHECKERS: "1"
       - run: shellcheck -x scripts/release/*.sh
       - run: mkdocs build --strict
