@@ -1,17 +1,22 @@
 """Generate code that reads every field of a message, as a user would write it for each library.
 
-Every reader hands the same values to `sink`, one at a time, or to `drain`, as an iterable.
+A reader is made with a list to put the values in, which is how its answer is checked, or with
+`None`. That one is timed: it fetches the same values and drops them, so that the harness adds no
+call of its own to each.
 """
 
 from __future__ import annotations
 
 import keyword
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from bench.harness import OURS, PROTOBUF_PY, UPB
 
 Reader = Callable[[Any], None]
+# How repeated fields and maps are read: by a loop; by a loop unless they are empty; likewise, through `[:]` and keys.
+WAYS = ("plain", "guarded", "sliced")
 
 
 def _reachable(root: Any) -> list[Any]:
@@ -52,47 +57,53 @@ def _protobuf_py_names(cls: Any) -> dict[tuple[str, str], str]:
     return names
 
 
-def _function(library: str, message: Any, attribute: Callable[[Any, Any], str], sliced: bool) -> list[str]:
+def _function(library: str, message: Any, attribute: Callable[[Any, Any], str], way: str, keep: bool) -> list[str]:
     """Return the source of one message type's reader, and of its oneofs' tables."""
+
+    def use(field: Any, value: str) -> str:
+        if field.message_type:
+            return f"{_reader_name(field.message_type)}({value})"
+        return f"sink({value})" if keep else value
+
     oneofs = _real_oneofs(message)
     members = {field.name for oneof in oneofs for field in oneof.fields}
-    scalars, body, tables = [], [], []
+    body, tables = [], []
     for field in message.fields:
         if field.name in members:
             continue
-        get = attribute(message, field)
+        get, guard = attribute(message, field), ""
+        if field.is_repeated and way != "plain":
+            get, guard = "r", f"if r := {get}:\n        "
+        items = f"{get}[:]" if way == "sliced" else get
         if value := _map_value(field):
-            read = _reader_name(value.message_type) if value.message_type else "sink"
-            if sliced:
-                body += [f"c = {get}", f"for k in c: sink(k); {read}(c[k])"]
-            else:
-                body.append(f"for k, v in {get}.items(): sink(k); {read}(v)")
+            pairs, item = (f"k in {get}", f"{get}[k]") if way == "sliced" else (f"k, v in {get}.items()", "v")
+            body.append(f"{guard}for {pairs}: {'sink(k); ' * keep}{use(value, item)}")
         elif field.is_repeated and field.message_type:
-            body.append(f"for c in {get}{'[:]' * sliced}: {_reader_name(field.message_type)}(c)")
+            body.append(f"{guard}for c in {items}: {use(field, 'c')}")
         elif field.is_repeated:
-            body.append(f"drain({get}{'[:]' * sliced})")
+            body.append(f"{guard}drain({items})")
         elif field.message_type and library == UPB:
-            body.append(f"if m.HasField({field.name!r}): {_reader_name(field.message_type)}({get})")
+            body.append(f"if m.HasField({field.name!r}): {use(field, get)}")
         elif field.message_type:
-            body.append(f"if (c := {get}) is not None: {_reader_name(field.message_type)}(c)")
+            body.append(f"if (c := {get}) is not None: {use(field, 'c')}")
         else:
-            scalars.append(get)
+            body.append(use(field, get))
     for oneof in oneofs:
         table = f"{_reader_name(message)}__{oneof.name}"
-        cases = (f"{f.name!r}: {_reader_name(f.message_type) if f.message_type else 'sink'}" for f in oneof.fields)
+        cases = (f"{field.name!r}: {_reader_name(field.message_type)}" for field in oneof.fields if field.message_type)
         tables.append(f"{table} = {{{', '.join(cases)}}}")
         if library == PROTOBUF_PY:
-            body.append(f"if (c := {attribute(message, oneof)}) is not None: {table}[c.field](c.value)")
+            find, name, value = attribute(message, oneof), "c.field", "c.value"
         else:
-            which = "WhichOneof" if library == UPB else "which_oneof"
-            body.append(f"if (c := m.{which}({oneof.name!r})) is not None: {table}[c](getattr(m, c))")
-    if scalars:
-        body.insert(0, f"sink({scalars[0]})" if len(scalars) == 1 else f"drain(({', '.join(scalars)}))")
+            find = f"m.{'WhichOneof' if library == UPB else 'which_oneof'}({oneof.name!r})"
+            name, value = "c", "getattr(m, c)"
+        scalar = f"sink({value})" if keep else value
+        body.append(f"if (c := {find}) is not None: {table}[{name}]({value}) if {name} in {table} else {scalar}")
     return ["\n    ".join([f"def {_reader_name(message)}(m):", *(body or ["pass"])]), *tables]
 
 
-def straight_line(library: str, classes: dict[str, Any], values: Any, *, sliced: bool = False) -> Reader:
-    """Return a reader that names every field. `sliced` reads repeated fields with `[:]`, and maps by key."""
+def straight_line(library: str, classes: dict[str, Any], values: list[Any] | None, *, way: str) -> Reader:
+    """Return a reader that names every field, in one of the `WAYS`."""
     local_names = _protobuf_py_names(classes[library]) if library == PROTOBUF_PY else {}
 
     def attribute(message: Any, part: Any) -> str:
@@ -102,19 +113,22 @@ def straight_line(library: str, classes: dict[str, Any], values: Any, *, sliced:
         return f"getattr(m, {name!r})" if keyword.iskeyword(name) else f"m.{name}"
 
     root = classes[UPB].DESCRIPTOR
-    parts = [_function(library, message, attribute, sliced) for message in _reachable(root)]
-    scope = {"sink": values.append, "drain": values.extend}
+    parts = [_function(library, message, attribute, way, values is not None) for message in _reachable(root)]
+    kept = deque(maxlen=0) if values is None else values
+    scope = {"sink": kept.append, "drain": kept.extend}
     exec("\n".join([part[0] for part in parts] + [table for part in parts for table in part[1:]]), scope)
     return scope[_reader_name(root)]
 
 
-def list_fields(cls: Any, values: Any) -> Reader:
+def list_fields(cls: Any, values: list[Any] | None) -> Reader:
     """Return a reader for upb that skips unset fields, through `ListFields`."""
-    sink, drain = values.append, values.extend
+    kept = deque(maxlen=0) if values is None else values
+    sink, drain = None if values is None else values.append, kept.extend
 
     def read(message: Any) -> None:
         for field, value in message.ListFields():
-            handlers[field](value)
+            if handler := handlers[field]:
+                handler(value)
 
     def read_each(messages: Any) -> None:
         for message in messages[:]:
@@ -123,20 +137,40 @@ def list_fields(cls: Any, values: Any) -> Reader:
     def read_slice(scalars: Any) -> None:
         drain(scalars[:])
 
-    def map_reader(read_value: Reader) -> Reader:
-        def read_map(entries: Any) -> None:
-            for key in entries:
+    def read_message_map(entries: Any) -> None:
+        for key in entries:
+            if sink:
                 sink(key)
-                read_value(entries[key])
+            read(entries[key])
 
-        return read_map
+    def read_scalar_map(entries: Any) -> None:
+        drain(entries)
+        drain(map(entries.__getitem__, entries))
 
-    def handler(field: Any) -> Reader:
+    def handler(field: Any) -> Reader | None:
         if value := _map_value(field):
-            return map_reader(read if value.message_type else sink)
+            return read_message_map if value.message_type else read_scalar_map
         if field.is_repeated:
             return read_each if field.message_type else read_slice
         return read if field.message_type else sink
 
     handlers = {field: handler(field) for message in _reachable(cls.DESCRIPTOR) for field in message.fields}
     return read
+
+
+def to_dict(cls: Any, values: list[Any] | None) -> Reader:
+    """Return our reader that skips unset fields. `cls` is upb's class, which tells maps from messages."""
+
+    def flatten(message: Any, plain: dict[str, Any]) -> None:
+        for name, value in plain.items():
+            field = message.fields_by_name[name]
+            items = value if field.is_repeated else [value]
+            if inner := _map_value(field):
+                values.extend(value)
+                field, items = inner, value.values()
+            for item in items:
+                flatten(field.message_type, item) if field.message_type else values.append(item)
+
+    if values is None:
+        return lambda message: message.to_dict()
+    return lambda message: flatten(cls.DESCRIPTOR, message.to_dict())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -49,14 +49,14 @@ def _inputs() -> Iterator[tuple[str, type, bytes]]:
 
 
 class _Reading:
-    """Decodes and reads every field into a sink that keeps nothing. Its answer is taken again, into a list."""
+    """Decodes and reads every field, keeping nothing. Its answer is taken again, into a list."""
 
     def __init__(self, decode: Callable[[], Any], make_reader: Callable[[Any], readers.Reader]) -> None:
         self.decode, self.make_reader, self.read = decode, make_reader, None
 
     def __call__(self) -> _Reading:
         if self.read is None:
-            self.read = self.make_reader(deque(maxlen=0))
+            self.read = self.make_reader(None)
         self.read(self.decode())
         return self
 
@@ -88,12 +88,14 @@ def _rows_for(label: str, ours: type, data: bytes) -> Iterator[Row]:
     )
 
     ways = {
-        library: [partial(readers.straight_line, library, classes, sliced=sliced) for sliced in (False, True)]
+        library: [partial(readers.straight_line, library, classes, way=way) for way in readers.WAYS]
         for library in classes
     }
     ways[UPB].append(partial(readers.list_fields, classes[UPB]))
     runs = {library: [_Reading(partial(decoders[library], data), way) for way in ways[library]] for library in ways}
     yield Row(f"{label}: decode and read every field", runs, answer=_Reading.answer, target=3)
+    runs = runs | {OURS: [_Reading(partial(decoders[OURS], data), partial(readers.to_dict, classes[UPB]))]}
+    yield Row(f"{label}: the same, ours by `to_dict`", runs, answer=_Reading.answer, target=3)
 
     change = f"m = decode_{{encode}}(data)\n{CHANGES[ours]}\nm.{{encode}}()"
     yield row("decode, change one field, encode", change, answer=canonical, target=3)
