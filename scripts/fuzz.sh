@@ -11,7 +11,8 @@ cd "$(dirname "$0")/.."
 python=${PYTHON:-python}
 out=$PWD/build/fuzz
 
-CC=clang LDSHARED="clang -shared" CFLAGS="-fsanitize=fuzzer-no-link" FASTPROTO_SANITIZE=1 \
+CC=clang LDSHARED="clang -shared" FASTPROTO_SANITIZE=1 \
+    CFLAGS="-fsanitize=fuzzer-no-link -fsanitize-ignorelist=fuzz/ignorelist.txt" \
     "$python" setup.py -q build --build-base "$out" --build-lib "$out/lib"
 
 runtime=$("$python" -c "import atheris; print(atheris.path())")/asan_with_fuzzer.so

@@ -16,7 +16,6 @@ from google.protobuf import descriptor_pb2
 import fastproto
 from fastproto import batch, records
 from fastproto import wire as kernels
-from tests import support
 from tests.codec import wire
 from tests.codec.schemas import PROTOS, SCHEMA, Color, Flat, Holder, Leaf, Node, Three, Two
 
@@ -280,14 +279,19 @@ def test_the_classes_of_a_dropped_schema_are_collected(frozen):
     assert [reference() for reference in references if reference()] == []
 
 
-@pytest.mark.skipif(support.SANITIZED, reason="slow under a sanitizer, which hides the figure anyway")
 def test_loading_again_and_again_stays_flat(frozen):
-    def sample(times):
-        for _ in range(times):
-            use_schema("drop1")
-            for _ in range(3):
-                gc.collect()
-        return holdings()
+    """What is remembered of dead classes is swept now and then, so the figure saws but does not climb."""
 
-    before, after = sample(3), sample(10)
-    assert after[0] - before[0] < 300 and after[1] - before[1] < 100_000
+    def least_held(numbers):
+        samples = []
+        for number in numbers:
+            field = {"name": "x", "number": number, "type": "TYPE_MESSAGE", "type_name": ".M"}
+            files = descriptor_pb2.FileDescriptorSet(file=[{"message_type": [{"name": "M", "field": [field]}]}])
+            assert fastproto.load(files)["M"](x={}).encode() == wire.delimited(number)
+            if number % 10 == 0:
+                samples.append(holdings()[:2])
+        return [min(column) for column in zip(*samples, strict=True)]
+
+    least_held(range(1, 400))
+    before, after = least_held(range(400, 800)), least_held(range(800, 1200))
+    assert after[0] - before[0] < 400 and after[1] - before[1] < 400 * 64

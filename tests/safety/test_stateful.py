@@ -121,6 +121,13 @@ class Machine(RuleBasedStateMachine):
             assert value == expected
 
     @rule(rng=seeds)
+    def glance(self, rng):
+        """Read and let go, here and in many other messages, which lets the codec take containers back."""
+        real, model = self.pick(rng)
+        assert_reads_as(real, model)
+        assert not any(other.repeated_string or other.repeated_int32 for other in [Three() for _ in range(70)])
+
+    @rule(rng=seeds)
     def presence(self, rng):
         real, model = self.pick(rng)
         assert real.which_oneof("choice") == next((name for name in ONEOF if name in model.values), None)
