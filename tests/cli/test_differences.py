@@ -35,6 +35,13 @@ def test_an_insertion_is_one_difference(diff):
     ]
 
 
+def test_changed_items_are_paired_by_name(diff):
+    assert diff("GraphDef", 'node { name: "b" op: "X" }', 'node { name: "a" } node { name: "b" op: "Y" }') == [
+        'node[0]: (absent) -> {name: "a"}',
+        'node[1].op: "X" -> "Y"',
+    ]
+
+
 def test_numbers_are_compared_by_position(diff):
     assert diff("tensorflow.FloatList", "value: [0, 0.1, 0.95]", "value: [0.1, 0.95, -0.0]") == [
         "value[0]: 0.0 -> 0.1",

@@ -2,6 +2,7 @@
 
 import os
 import select
+import signal
 import subprocess
 import sys
 
@@ -55,9 +56,8 @@ def test_a_full_disk_gets_one_line():
 
 
 @POSIX
-def test_progress_shows_on_a_terminal_and_an_interruption_cleans_up(terminal, tmp_path):
-    import signal
-
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_progress_shows_on_a_terminal_and_an_interruption_cleans_up(terminal, tmp_path, number):
     device, read_until = terminal
     with subprocess.Popen(
         [*COMMAND, "convert", "-", tmp_path / "out.tfrecord"],
@@ -68,8 +68,8 @@ def test_progress_shows_on_a_terminal_and_an_interruption_cleans_up(terminal, tm
         process.stdin.write(RECORD * 1500)
         process.stdin.flush()
         read_until(b"1,500 records")
-        process.send_signal(signal.SIGINT)
-        assert process.wait(30) == 130
+        process.send_signal(number)
+        assert process.wait(30) == 128 + number
     assert b"\n" not in read_until(b"\r" + b" " * 20)
     assert list(tmp_path.iterdir()) == []
 

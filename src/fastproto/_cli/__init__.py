@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from fastproto._cli import arguments
 from fastproto._cli.terminal import describe, report
@@ -24,7 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             command = options.command
             from fastproto._cli import commands
 
-            status: int = getattr(commands, command)(options)
+            with _unwinding_on_termination():
+                status: int = getattr(commands, command)(options)
             return status
         finally:
             sys.stdout.flush()
@@ -40,6 +44,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         except OSError:
             _drop_output()
         return _FAILED
+
+
+@contextmanager
+def _unwinding_on_termination() -> Iterator[None]:
+    """Let `kill` and `timeout` end the command as Ctrl-C does, with no half-written file left behind."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _drop_output() -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
@@ -105,7 +106,7 @@ def diff(options: argparse.Namespace) -> int:
     if options.old == options.new == "-":
         raise ValueError("only one of the two inputs can be standard input")
     catalog = Catalog(options)
-    progress = Progress()
+    progress = Progress(sys.stdout.isatty() or terminal.output_is_stored())
     old, new = (Inputs([name], options, catalog, progress) for name in (options.old, options.new))
     comparer = Comparer(catalog, options.max_depth)
     is_coloured = terminal.has_colour()

@@ -8,13 +8,15 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from enum import IntEnum
 from functools import partial
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from fastproto._cli import raw
 from fastproto._cli.catalog import Catalog
 from fastproto._codec import FieldInfo, Message, encode_partial, set_fields, split_fields, unknown_bytes
 from fastproto._errors import DecodeError
 from fastproto._schema import fields as describe_fields
+
+Keys: TypeAlias = Sequence[Hashable]
 
 _WIDEST = 100
 _LONGEST_ALIGNED = 20_000  # Alignment is quadratic at worst.
@@ -79,35 +81,43 @@ def _identity(value: Any) -> Hashable:
     return struct.pack("<d", value) if isinstance(value, float) else value
 
 
-def _unequal_pairs(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[int | None, int | None]]:
-    """Pair up the indices of unequal items, so that one insertion is one difference."""
-    shorter = min(len(old), len(new))
-    head = next((i for i in range(shorter) if old[i] != new[i]), shorter)
-    tail = next((i for i in range(shorter - head) if old[-1 - i] != new[-1 - i]), shorter - head)
-    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    spans = [(0, len(old), 0, len(new))]
-    # Numbers that keep their count are a vector, in which each position has its meaning.
-    is_vector = len(old) == len(new) and all(isinstance(item, int | tuple) for item in old[:1])
-    if not is_vector and max(len(old), len(new)) <= _LONGEST_ALIGNED:
-        spans = [code[1:] for code in difflib.SequenceMatcher(None, old, new).get_opcodes() if code[0] != "equal"]
-    for old_start, old_end, new_start, new_end in spans:
-        for i, j in zip_longest(range(old_start, old_end), range(new_start, new_end)):
-            if i is None or j is None or old[i] != new[j]:
-                yield None if i is None else head + i, None if j is None else head + j
+def _aligned(keys: Sequence[tuple[Keys, Keys]], old: range, new: range) -> Iterator[tuple[int | None, int | None]]:
+    """Pair up indices: first those with equal keys, then the rest by the next keys, and at last by position."""
+    if not (keys and old and new):
+        yield from zip_longest(old, new)
+        return
+    a, b = keys[0][0][old.start : old.stop], keys[0][1][new.start : new.stop]
+    shorter = min(len(a), len(b))
+    head = next((i for i in range(shorter) if a[i] != b[i]), shorter)
+    tail = next((i for i in range(shorter - head) if a[-1 - i] != b[-1 - i]), shorter - head)
+    a, b = a[head : len(a) - tail], b[head : len(b) - tail]
+    blocks = [(0, 0, head)]
+    if max(len(a), len(b)) <= _LONGEST_ALIGNED:
+        blocks += [
+            (head + i, head + j, n) for i, j, n in difflib.SequenceMatcher(None, a, b).get_matching_blocks() if n
+        ]
+    old_done = new_done = 0
+    for i, j, size in [*blocks, (len(old) - tail, len(new) - tail, tail)]:
+        yield from _aligned(keys[1:], old[old_done:i], new[new_done:j])
+        old_done, new_done = i + size, j + size
+        yield from zip(old[i:old_done], new[j:new_done], strict=True)
 
 
 def _lists(
-    path: str,
-    old: Sequence[Any],
-    new: Sequence[Any],
-    identity: Callable[[Any], Hashable],
-    compare: Callable[[str, Any, Any], Iterator[Difference]],
+    path: str, old: Sequence[Any], new: Sequence[Any], compare: Callable[[str, Any, Any], Iterator[Difference]]
 ) -> Iterator[Difference]:
-    """An index is that in the new list, or in the old for an item that was removed."""
-    for i, j in _unequal_pairs([*map(identity, old)], [*map(identity, new)]):
-        yield from compare(
-            f"{path}[{i if j is None else j}]", None if i is None else old[i], None if j is None else new[j]
-        )
+    """Align the items, so that one insertion is one difference. An index is the new one, if there is one."""
+    contents = [*map(_identity, old)], [*map(_identity, new)]
+    keys: list[tuple[Keys, Keys]] = [contents]
+    sample = (old or new)[0]
+    if isinstance(sample, int | float) and len(old) == len(new):
+        keys = []  # A vector, in which each position has its meaning.
+    elif isinstance(sample, Message) and isinstance(getattr(sample, "name", None), str):
+        keys.append(([item.name for item in old], [item.name for item in new]))
+    for i, j in _aligned(keys, range(len(old)), range(len(new))):
+        if i is None or j is None or contents[0][i] != contents[1][j]:
+            before, after = None if i is None else old[i], None if j is None else new[j]
+            yield from compare(f"{path}[{i if j is None else j}]", before, after)
 
 
 class Comparer:
@@ -173,8 +183,7 @@ class Comparer:
             for key in sorted(old.keys() | new.keys()):
                 yield from self._values(key_path(path, key), old.get(key), new.get(key), "")
         elif field.repeated:
-            identity = (lambda value: (_identity(value),)) if field.kind in ("float", "double") else _identity
-            yield from _lists(path, old or [], new or [], identity, partial(self._values, kind=field.kind))
+            yield from _lists(path, old or [], new or [], partial(self._values, kind=field.kind))
         else:
             yield from self._values(path, old, new, field.kind)
 
@@ -187,7 +196,7 @@ def _raw_messages(path: str, old: list[raw.RawField], new: list[raw.RawField], d
     for number, (olds, news) in sorted(by_number.items()):
         inner = join(path, str(number))
         if len(olds) > 1 or len(news) > 1:
-            yield from _lists(inner, olds, news, repr, partial(_raw_values, depth=depth))
+            yield from _lists(inner, olds, news, partial(_raw_values, depth=depth))
         elif olds != news:
             yield from _raw_values(inner, olds[0] if olds else None, news[0] if news else None, depth)
 

@@ -84,12 +84,15 @@ class Output:
         target = targets.open_target(destination)
         waiting = bytearray()
         enough = CHUNK_SIZE if target.is_atomic else 0
+        is_watched = self.path is None and sys.stdout.isatty()
         try:
             for piece in pieces:
                 waiting += piece if deflater is None else deflater.compress(piece)
                 if len(waiting) > enough:
                     target.write(bytes(waiting))
                     waiting.clear()
+                    if is_watched:
+                        target.flush()
             target.write(bytes(waiting) + (b"" if deflater is None else deflater.flush()))
         except BaseException:
             target.discard()
