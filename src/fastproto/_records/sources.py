@@ -154,7 +154,12 @@ class Stream:
             count: int | None = self._file.readinto(room)
             return count
         data = getattr(self._file, self._method)(len(room))
-        if self._method == "read1" and not data and isinstance(self._file, io.BufferedReader) and not self._file.isatty():
+        if (
+            self._method == "read1"
+            and not data
+            and isinstance(self._file, io.BufferedReader)
+            and not self._file.isatty()
+        ):
             data = self._file.read(1)  # Tells the end from a file that does not block and has nothing yet.
         if isinstance(data, str):
             raise TypeError("records are binary: open the file with 'b' in its mode")

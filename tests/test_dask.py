@@ -1,0 +1,147 @@
+import gzip
+import os
+import threading
+
+import pytest
+
+pytest.importorskip("distributed")
+pytest.importorskip("dask.dataframe")
+
+import dask
+import dask.bag
+from distributed import Client, LocalCluster
+
+import fastproto
+from fastproto import DecodeError, records
+from fastproto.batch import Fixed, Ragged
+from fastproto.dask import read_columns, read_records, write_records
+from fastproto.schemas.google.protobuf import FileDescriptorSet
+from fastproto.schemas.tensorflow import Event, Example, NodeDef
+from tests.records.reference import frame
+
+
+@pytest.fixture(scope="module", autouse=True)
+def client():
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, processes=True, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        # Dask waits for ever for a result that cannot be pickled.
+        watchdog = threading.Timer(180, client.close)
+        watchdog.start()
+        yield client
+        watchdog.cancel()
+
+
+def test_messages_go_to_worker_processes_and_back(client, tmp_path, monkeypatch):
+    assert len({os.getpid(), *client.run(os.getpid).values()}) == 3
+    monkeypatch.chdir(tmp_path)  # The workers stay where they were.
+    events = [Event(step=step) for step in range(1, 25)]
+    paths = write_records(dask.bag.from_sequence(events, npartitions=12), "new/part-*.gz")
+    assert paths == [os.path.abspath(f"new/part-{number:05}.gz") for number in range(12)]
+    assert gzip.decompress((tmp_path / "new" / "part-00000.gz").read_bytes()) == frame([b"\x10\x01", b"\x10\x02"])
+    bag = read_records("new/*.gz", Event)
+    assert bag.npartitions == 12
+    assert bag.compute() == events
+    assert read_records(paths[:1]).compute() == [b"\x10\x01", b"\x10\x02"]
+
+
+def test_a_bag_can_be_used_twice(tmp_path):
+    records.write(tmp_path / "a", [b"x", b"y", b"z"])
+    bag = read_records(tmp_path / "a")
+    assert dask.bag.zip(bag, bag).compute() == [(b"x", b"x"), (b"y", b"y"), (b"z", b"z")]
+    assert dask.compute(bag.count(), bag.max()) == (3, b"z")
+
+
+def test_a_loaded_schema_travels(tmp_path):
+    point = {"name": "Point", "field": [{"name": "x", "number": 1, "type": "TYPE_INT32", "label": "LABEL_OPTIONAL"}]}
+    Point = fastproto.load(FileDescriptorSet(file=[{"name": "p.proto", "message_type": [point]}]))["Point"]
+    points = dask.bag.range(4, npartitions=2).map(lambda x: Point(x=x))
+    delayed = write_records(points, tmp_path / "out", format="delimited", compute=False)
+    assert not (tmp_path / "out").exists()
+    paths = dask.compute(*delayed)
+    assert (tmp_path / "out" / "part-00001.delimited").read_bytes() == b"\x02\x08\x02\x02\x08\x03"
+    assert read_records(paths, Point, format="delimited").compute() == [Point(x=x) for x in range(4)]
+    assert read_columns(paths, Point, ["x"], format="delimited")["x"].sum().compute() == 6
+
+
+def test_columns_keep_their_dtypes_in_every_partition(tmp_path):
+    records.write(tmp_path / "0", [Event(step=1, file_version="v")])
+    records.write(tmp_path / "1", [])
+    records.write(tmp_path / "2", [Event(graph_def=b"\xff"), Event(summary={"value": [{"tag": "a"}, {"tag": "b"}]})])
+    records.write(tmp_path / "3", [Event(step=2**60 + 1, session_log={"status": 1})])
+    fields = ["step", "file_version", "graph_def", "summary.value.tag", "session_log.status"]
+    table = read_columns(tmp_path / "*", Event, fields)
+    for partition in dask.compute(*table.to_delayed()):
+        assert partition.dtypes.to_dict() == table.dtypes.to_dict()
+    result = table.compute()
+    assert result["step"].dtype == "int64" and result["step"].tolist() == [1, 0, 0, 2**60 + 1]
+    assert result["file_version"].isna().tolist() == [False, True, True, True]
+    assert result["graph_def"].iloc[1] == b"\xff"
+    assert result["summary.value.tag"].iloc[2] == ["a", "b"]
+    assert result["session_log.status"].iloc[3] == 1
+
+
+def example(**features):
+    kinds = {int: "int64_list", float: "float_list", bytes: "bytes_list"}
+    feature = {name: {kinds[type(values[0])]: {"value": values}} for name, values in features.items()}
+    return Example(features={"feature": feature})
+
+
+def test_features_of_examples(tmp_path):
+    first = example(label=[1], box=[0.5, 1.0, 2.0, 3.0], ids=[7, 8], name=[b"\xff"])
+    records.write(tmp_path / "a", [first] * 9999 + [example(box=[4.0] * 4, name=[b"b"])])
+    features = {
+        "label": Fixed("int64", default=-1),
+        "box": Fixed("float32", (2, 2)),
+        "ids": Ragged("int64"),
+        "name": Fixed(bytes),
+    }
+    result = read_columns(tmp_path / "a", Example, features).compute()
+    assert len(result) == 10_000
+    assert {name: result[name].tail(2).tolist() for name in features} == {
+        "label": [1, -1],
+        "box": [[[0.5, 1.0], [2.0, 3.0]], [[4.0, 4.0], [4.0, 4.0]]],
+        "ids": [[7, 8], []],
+        "name": [b"\xff", b"b"],
+    }
+    with pytest.raises(DecodeError, match="label") as caught:
+        read_columns(tmp_path / "a", Example, {"label": Fixed("int64")}).compute()
+    assert (caught.value.file, caught.value.record) == (str(tmp_path / "a"), 9999)
+
+
+def test_a_fault_arrives_with_its_place(tmp_path):
+    (tmp_path / "a").write_bytes(frame([b"\x0a\x01a", b"\x0a\x01\xff"]))
+    for collection in read_records(tmp_path / "a", NodeDef), read_columns(tmp_path / "a", NodeDef, ["name"]):
+        with pytest.raises(DecodeError) as caught:
+            collection.compute()
+        assert (caught.value.file, caught.value.record, caught.value.offset) == (str(tmp_path / "a"), 1, 33)
+
+
+def test_a_rewritten_file_is_read_anew(tmp_path):
+    records.write(tmp_path / "a", [Event(step=1)])
+    kept = read_records(tmp_path / "a").persist(), read_columns(tmp_path / "a", Event, ["step"]).persist()
+    assert [len(collection.compute()) for collection in kept] == [1, 1]
+    records.write(tmp_path / "a", [Event(step=2)])
+    assert read_records(tmp_path / "a").compute() == [b"\x10\x02"]
+    assert read_columns(tmp_path / "a", Event, ["step"]).compute()["step"].tolist() == [2]
+
+
+def test_mistakes_are_refused_before_any_task_runs(tmp_path):
+    (tmp_path / "a").touch()
+    with pytest.raises(FileNotFoundError):
+        read_records(tmp_path / "*.none")
+    with pytest.raises(ValueError, match="format"):
+        read_records(tmp_path / "a", format="csv")
+    with pytest.raises(ValueError, match="step"):
+        read_columns(tmp_path / "a", Event, ["stpe"])
+    with pytest.raises(TypeError, match="Example"):
+        read_columns(tmp_path / "a", Event, {"step": Fixed("int64")})
+    with (tmp_path / "a").open("rb") as file, pytest.raises(TypeError, match="open file"):
+        read_records(file)
+    with pytest.raises(TypeError, match="Bag"):
+        write_records([b"a"], tmp_path / "out")
+    with pytest.raises(ValueError, match="folder"):
+        write_records(dask.bag.from_sequence([b"a"]), tmp_path / "out.tfrecord.gz")
