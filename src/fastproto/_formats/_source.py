@@ -44,11 +44,11 @@ _MISTAKES = (
         "a file with a byte order mark that was read in the wrong encoding; pass its bytes instead",
     ),
     (rb"([\t-~]\0){3}|(\0[\t-~]){3}", "UTF-16 with no byte order mark; save it as UTF-8"),
-    (rb"(?i)[^\0-\x1f{\"]+\.(json|pbtxt|txtpb|textproto|prototxt|txt|config|pb)\Z", "a file's name; pass its content"),
+    (rb"(?i)[^\0-\x1f{\"#]+\.(json|pbtxt|txtpb|textproto|prototxt|txt|config|pb)\Z", "a file's name; pass its content"),
     (rb"b['\"]", "the repr of a bytes object; pass the bytes themselves"),
     (rb"[^\0]*?[\0-\x08\x0e-\x1a\x1c-\x1f]", "binary data; if it is an encoded message, read it with decode"),
 )
-_MISTAKES_FOR_JSON = ((rb"\s*(#.*\s+)*[A-Za-z_]\w*\s*[:{<]", "the text format; read it with from_text"),)
+_MISTAKES_FOR_JSON = ((rb"\s*(#[^\r\n]*[\r\n]\s*)*[A-Za-z_]\w*\s*[:{<]", "the text format; read it with from_text"),)
 _MISTAKES_FOR_TEXT = ((rb"\s*(\[\s*)?{\s*[\"}]", "JSON; read it with from_json"),)
 
 # Patterns for what stands at an error, and what to do about it.
@@ -166,7 +166,7 @@ def unclosed_string(data: bytes, quote: int, stop: int) -> tuple[int, str]:
     if curly >= 0:
         return curly, f"the string is not closed: found {describe(data, curly, False)}"
     if stop == len(data):
-        return quote, "the input ends inside the string that starts"
+        return quote, "the input ends inside this string"
     return quote, "the string is not closed on its line (a line break in a string is written \\n)"
 
 

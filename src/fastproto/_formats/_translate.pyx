@@ -2,11 +2,11 @@
 """Translate JSON and the text format to and from wire bytes, on the codec's field tables.
 
 No message object is made here. A reader writes wire bytes and hands them to the codec; a printer
-walks the deterministic bytes that the codec gives it.
+walks the bytes that the codec encodes, in their deterministic order.
 """
 
 cimport cython
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
 from cpython.conversion cimport PyOS_string_to_double
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.stdint cimport INT32_MAX, INT64_MAX, UINT32_MAX, UINT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
@@ -33,6 +33,18 @@ from operator import index as as_index
 from fastproto._errors import DecodeError, EncodeError
 from fastproto._formats import _source
 from fastproto._suggest import did_you_mean
+
+
+cdef extern from *:
+    """
+    /* Cython's error exits make small functions look large, so compilers would ignore the hint. */
+    #undef CYTHON_INLINE
+    #if defined(_MSC_VER) && !defined(__clang__)
+    #define CYTHON_INLINE __forceinline
+    #else
+    #define CYTHON_INLINE inline __attribute__((always_inline))
+    #endif
+    """
 
 include "bytes.pxi"
 include "integers.pxi"
@@ -75,9 +87,8 @@ def to_json(message, indent, bint proto_names, bint defaults, schema, /):
         w.indent = as_index(indent)
     w.proto_names = proto_names
     w.defaults = defaults
-    cdef const uint8_t* data = w.wire.data
     try:
-        print_json_message(w, w.table, data, data + w.wire.size)
+        print_json_message(w, w.table, w.top.data, w.top.end)
     except EncodeError as error:
         raise error.with_traceback(None)
     return printed_text(w)
@@ -87,9 +98,8 @@ def to_text(message, bint one_line, bint unknown_fields, schema, /):
     cdef Printer w = new_printer(message, schema)
     w.indent = ONE_LINE if one_line else 2
     w.unknown_fields = unknown_fields
-    cdef const uint8_t* data = w.wire.data
     try:
-        print_text_message(w, w.table, data, data + w.wire.size)
+        print_text_message(w, w.table, w.top.data, w.top.end)
     except EncodeError as error:
         raise error.with_traceback(None)
     if one_line and w.out.size:

@@ -93,6 +93,10 @@ cdef inline Span span_of(Name name) noexcept:
     return Span(<const uint8_t*>name.text, name.size)
 
 
+cdef inline Span bytes_span(bytes data) noexcept:
+    return Span(<const uint8_t*>PyBytes_AS_STRING(data), PyBytes_GET_SIZE(data))
+
+
 cdef bytes span_bytes(Span span):
     return PyBytes_FromStringAndSize(<const char*>span.data, span.size)
 

@@ -7,7 +7,7 @@
 cdef enum:
     LEAST_POWER = -343
     GREATEST_POWER = 324
-    LONGEST_NUMBER = 32  # room for any number that is printed, with quotes
+    LONGEST_NUMBER = 40  # room to print any number, with quotes
     # The one float whose shortest digits, 7.038531e-26, give its neighbour when they are read
     # as a double and then narrowed, as most parsers do.
     NARROWS_WRONGLY = 0x15AE43FD
@@ -36,11 +36,20 @@ cdef int fill_powers() except -1:
 fill_powers()
 
 
-cdef inline Wide multiply(uint64_t a, uint64_t b) noexcept:
-    cdef uint64_t a_low = <uint32_t>a, b_low = <uint32_t>b
-    cdef uint64_t lower = (a >> 32) * b_low + (a_low * b_low >> 32)
-    cdef uint64_t upper = a_low * (b >> 32) + <uint32_t>lower
-    return Wide((a >> 32) * (b >> 32) + (lower >> 32) + (upper >> 32), a * b)
+cdef extern from *:
+    """
+    static inline uint64_t fp_high_product(uint64_t a, uint64_t b) {
+    #if defined(__SIZEOF_INT128__)
+        return (uint64_t)((unsigned __int128)a * b >> 64);
+    #else
+        uint64_t a_low = (uint32_t)a, b_low = (uint32_t)b;
+        uint64_t lower = (a >> 32) * b_low + (a_low * b_low >> 32);
+        uint64_t upper = a_low * (b >> 32) + (uint32_t)lower;
+        return (a >> 32) * (b >> 32) + (lower >> 32) + (upper >> 32);
+    #endif
+    }
+    """
+    uint64_t high_product "fp_high_product"(uint64_t a, uint64_t b)
 
 
 cdef inline int binary_exponent(int decimal_exponent) noexcept:
@@ -74,13 +83,13 @@ cdef inline uint64_t magnitude_bits(uint64_t bits, int width) noexcept:
 
 cdef inline uint64_t real_of_decimal(const Decimal* number, int width) except? 1:
     """The bits of the nearest value, which is infinity if the number is too large."""
-    cdef uint64_t sign = sign_bit(width) if number.negative else 0
+    cdef uint64_t sign = sign_bit(width) * number.negative
     if number.digits == 0:
         return sign
     if not LEAST_POWER <= number.exponent <= GREATEST_POWER:
         return sign if number.exponent < 0 else sign | infinity_bits(width)
     cdef int spare = 63 - highest_bit(number.digits)
-    cdef uint64_t scaled = multiply(number.digits << spare, POWERS[number.exponent - LEAST_POWER].high).high
+    cdef uint64_t scaled = high_product(number.digits << spare, POWERS[number.exponent - LEAST_POWER].high)
     # The true product is above scaled - 1 and below scaled + doubt.
     cdef uint64_t doubt = 2 + (<uint64_t>1 << spare if number.truncated else 0)
     cdef int top = highest_bit(scaled)
@@ -112,9 +121,9 @@ cdef uint64_t exact_real(bytes text, int width) except? 1:
 
 cdef inline uint64_t scale_to_odd(Wide power, uint64_t value) noexcept:
     """The whole part of power * value / 2**128, made odd if there is a fraction."""
-    cdef Wide product = multiply(power.high, value)
-    cdef uint64_t fraction = product.low + multiply(power.low, value).high
-    return (product.high + (fraction < product.low)) | (fraction > 1)
+    cdef uint64_t low = power.high * value
+    cdef uint64_t fraction = low + high_product(power.low, value)
+    return (high_product(power.high, value) + (fraction < low)) | (fraction > 1)
 
 
 cdef inline uint64_t shortest_digits(uint64_t magnitude, int width, int* exponent) noexcept:
@@ -133,32 +142,30 @@ cdef inline uint64_t shortest_digits(uint64_t magnitude, int width, int* exponen
     cdef uint64_t lower = scale_to_odd(power, (4 * significand - 2 + lopsided) << shift) + (significand & 1)
     cdef uint64_t upper = scale_to_odd(power, (4 * significand + 2) << shift) - (significand & 1)
     cdef uint64_t digits = middle // 4, fewer = middle // 40
-    if fewer and (lower <= 40 * fewer) != (40 * fewer + 40 <= upper):
-        exponent[0] = tens + 1
-        return fewer + (40 * fewer + 40 <= upper)
-    exponent[0] = tens
-    if (lower <= 4 * digits) != (4 * digits + 4 <= upper):
-        return digits + (4 * digits + 4 <= upper)
-    return digits + (middle + (digits & 1) > 4 * digits + 2)
+    cdef bint down_fits = lower <= 4 * digits, up_fits = 4 * digits + 4 <= upper
+    cdef bint up_is_nearer = middle + (digits & 1) > 4 * digits + 2
+    cdef bint fewer_up_fits = 40 * fewer + 40 <= upper
+    cdef bint fewer_fits = (fewer != 0) & ((lower <= 40 * fewer) != fewer_up_fits)
+    # Which of these holds is a toss-up, so nothing here branches.
+    digits += up_fits & (up_is_nearer | (not down_fits))
+    exponent[0] = tens + fewer_fits
+    return digits ^ (digits ^ (fewer + fewer_up_fits)) & (0 - <uint64_t>fewer_fits)
 
 
 cdef uint8_t* put_real(uint8_t* out, uint64_t bits, int width) noexcept:
     """Write a finite value in the style of Python's `repr`: 0.95, 1024.0, 1e-06."""
     cdef uint64_t magnitude = magnitude_bits(bits, width), digits = 0
-    cdef int exponent = 0
-    if magnitude != bits:
-        out[0] = c'-'
-        out += 1
+    cdef int exponent = 0, zeros, i
+    out[0] = c'-'
+    out += magnitude != bits
     if unlikely(width == 4 and magnitude == NARROWS_WRONGLY):
         return copy_bytes(out, b"7.0385307e-26", 13)
     if magnitude:
         digits = shortest_digits(magnitude, width, &exponent)
-        while digits % 10000 == 0:
-            digits //= 10000
-            exponent += 4
         while digits % 10 == 0:
-            digits //= 10
-            exponent += 1
+            zeros = 4 if digits % 10000 == 0 else 1
+            digits = digits // 10000 if zeros == 4 else digits // 10
+            exponent += zeros
     cdef int count = digit_count(digits)
     cdef int whole = count + exponent  # the digits before the point
     if not -4 < whole <= 16:
@@ -170,8 +177,9 @@ cdef uint8_t* put_real(uint8_t* out, uint64_t bits, int width) noexcept:
         return put_digits(out, exponent, 2 if exponent < 100 else 3)
     if exponent >= 0:
         return copy_bytes(put_digits(out, digits * TENS[exponent], whole), b".0", 2)
-    if whole <= 0:
-        return put_digits(copy_bytes(out, b"0.", 2), digits, -exponent)
-    out = put_digits(out, digits // TENS[-exponent], whole)
-    out[0] = c'.'
-    return put_digits(out + 1, digits % TENS[-exponent], -exponent)
+    whole = max(whole, 1)
+    cdef uint8_t* end = put_digits(out + 1, digits, whole - exponent)
+    cdef uint8_t moved = c'.'
+    for i in range(whole, -1, -1):
+        out[i], moved = moved, out[i]
+    return end

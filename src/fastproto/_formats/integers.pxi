@@ -15,11 +15,6 @@ cdef enum Wholeness:
     TOO_LARGE
 
 
-cdef char[200] DIGIT_PAIRS
-for _byte in range(100):
-    DIGIT_PAIRS[2 * _byte] = 48 + _byte // 10
-    DIGIT_PAIRS[2 * _byte + 1] = 48 + _byte % 10
-
 cdef uint64_t[20] TENS
 for _byte in range(20):
     TENS[_byte] = int("1" + "0" * _byte)
@@ -27,6 +22,14 @@ for _byte in range(20):
 
 cdef inline bint takes_digit(uint64_t value, uint64_t digit) noexcept:
     return likely(value < UINT64_MAX // 10) or (value == UINT64_MAX // 10 and digit <= UINT64_MAX % 10)
+
+
+cdef inline const uint8_t* scan_small_digits(const uint8_t* p, uint64_t* digits) noexcept:
+    """Take digits for as long as any would fit."""
+    while is_digit(p[0]) and digits[0] < UINT64_MAX // 10:
+        digits[0] = digits[0] * 10 + (p[0] - c'0')
+        p += 1
+    return p
 
 
 cdef const uint8_t* scan_decimal(const uint8_t* p, bint bare_point, Decimal* number) noexcept:
@@ -41,6 +44,7 @@ cdef const uint8_t* scan_decimal(const uint8_t* p, bint bare_point, Decimal* num
     if p[0] == c'0':
         p += 1
     else:
+        p = scan_small_digits(p, &digits)
         while is_digit(p[0]):
             digit = p[0] - c'0'
             full = full or not takes_digit(digits, digit)
@@ -57,6 +61,8 @@ cdef const uint8_t* scan_decimal(const uint8_t* p, bint bare_point, Decimal* num
         p += 1
         if not (bare_point or is_digit(p[0])):
             return NULL
+        p = scan_small_digits(p, &digits)
+        exponent -= p - (whole_end + 1)
         while is_digit(p[0]):
             digit = p[0] - c'0'
             full = full or not takes_digit(digits, digit)
@@ -115,20 +121,26 @@ cdef inline int digit_count(uint64_t value) noexcept:
     return estimate + ((value | 1) >= TENS[estimate])
 
 
-cdef inline uint8_t* put_digits(uint8_t* out, uint64_t value, int count) noexcept:
-    """Write exactly `count` digits, with zeros in front."""
-    cdef int left = count
-    while left >= 2:
-        left -= 2
-        store16(out + left, load16(&DIGIT_PAIRS[value % 100 * 2]))
-        value //= 100
-    if left:
-        out[0] = <uint8_t>(c'0' + value)
+cdef inline uint8_t* put_few_digits(uint8_t* out, uint64_t value, int count) noexcept:
+    """Split a value below 10**8 into halves, quarters and digits, all lanes of a word at once."""
+    cdef uint64_t halves = value // 10000 | value % 10000 << 32
+    cdef uint64_t hundreds = halves * 10486 >> 20 & <uint64_t>0x0000007F0000007FULL
+    cdef uint64_t quarters = hundreds | (halves - hundreds * 100) << 16
+    cdef uint64_t tens = quarters * 103 >> 10 & <uint64_t>0x000F000F000F000FULL
+    store64(out, (tens | (quarters - tens * 10) << 8 | EACH_BYTE * 0x30) >> 8 * (8 - count))
     return out + count
 
 
+cdef uint8_t* put_digits(uint8_t* out, uint64_t value, int count) noexcept:
+    """Write exactly `count` digits, at least one, with zeros in front. It spoils up to seven more bytes."""
+    cdef uint64_t eight = 100000000
+    if count <= 8:
+        return put_few_digits(out, value, count)
+    return put_few_digits(put_digits(out, value // eight, count - 8), value % eight, 8)
+
+
 cdef inline uint8_t* put_integer(uint8_t* out, uint64_t bits, bint is_signed) noexcept:
-    """Write at most 20 bytes."""
+    """Needs 20 bytes of room."""
     if is_signed and bits >> 63:
         out[0] = c'-'
         out += 1

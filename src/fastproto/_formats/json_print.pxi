@@ -46,7 +46,7 @@ cdef int print_field_key(Printer w, const Table* table, const Field* field) exce
     advance(&w.out, json_line(w, 0))
     if field.is_extension:
         bracketed = b"[" + span_bytes(span_of(field.name)) + b"]"
-        print_json_string(w, Span(<const uint8_t*>PyBytes_AS_STRING(bracketed), len(bracketed)))
+        print_json_string(w, bytes_span(bracketed))
     else:
         print_json_string(w, span_of(name))
     return print_json_colon(w)
@@ -185,7 +185,14 @@ cdef const uint8_t* print_json_elements(
 cdef const uint8_t* print_json_packed(Printer w, const Field* field, const uint8_t* p) except NULL:
     cdef Span run
     cdef const uint8_t* end = take_span(p, &run)
+    cdef uint64_t raw
+    cdef uint8_t* out
     p = run.data
+    while p < end and field.family != FAMILY_ENUM:
+        p = take_number(p, field.wire_type, &raw)
+        out = put_json_number(json_line(w, LONGEST_NUMBER + 1), field, bits_of_wire(field, raw))
+        out[0] = c','
+        advance(&w.out, out + 1)
     while p < end:
         advance(&w.out, json_line(w, 0))
         p = print_json_scalar(w, field, p)

@@ -33,6 +33,11 @@ cdef class Translator:
 
 
 cdef int start_translator(Translator t, object cls, object schema, int max_depth) except -1:
+    if schema is not None:
+        from fastproto._schema import Schema
+
+        if not isinstance(schema, Schema):
+            raise TypeError(f"schema must be what fastproto.load returns, not {type(schema).__name__}")
     t.table = table_of(cls)
     t.cls = cls
     t.schema = schema

@@ -10,7 +10,7 @@ cdef enum:
 
 @cython.final
 cdef class Printer(Translator):
-    cdef Buffer wire
+    cdef Payload top
     cdef Buffer out
     cdef uint64_t may_copy  # bytes
     cdef int indent
@@ -20,43 +20,54 @@ cdef class Printer(Translator):
     cdef bint unknown_fields
 
     def __dealloc__(self):
-        buffer_free(&self.wire)
         buffer_free(&self.out)
 
 
 @cython.final
 cdef class Payload:
-    """A message from inside a bytes field or among the unknown fields, ready to print."""
+    """The bytes of a message, ready to print."""
 
     cdef const Table* table
     cdef const uint8_t* data
     cdef const uint8_t* end
     cdef Buffer copy
+    cdef bytes owner  # of `data`, unless that is `copy` or is in an outer payload
 
     def __dealloc__(self):
         buffer_free(&self.copy)
 
 
-cdef int fill_deterministic(Buffer* buffer, const Table* table, Span valid) except -1:
-    room(buffer, valid.size)
-    if canonicalize(table, valid.data, valid.size, buffer) < 0:
-        raise MemoryError
-    return 0
+cdef Payload ready_to_print(const Table* table, Span valid):
+    """Checking the order is far cheaper than making it, and most bytes have it already."""
+    cdef Payload payload = Payload.__new__(Payload)
+    if not prints_as_is(table, valid.data, valid.data + valid.size):
+        room(&payload.copy, valid.size)
+        if canonicalize(table, valid.data, valid.size, &payload.copy) < 0:
+            raise MemoryError
+        valid = Span(payload.copy.data, payload.copy.size)
+    payload.table, payload.data, payload.end = table, valid.data, valid.data + valid.size
+    return payload
+
+
+cdef Payload holding(const Table* table, bytes valid):
+    cdef Payload payload = ready_to_print(table, bytes_span(valid))
+    if payload.copy.data == NULL:
+        payload.owner = valid
+    return payload
 
 
 cdef Printer new_printer(object message, object schema):
     cdef Printer w = Printer.__new__(Printer)
     start_translator(w, type(message), schema, DEPTH_CEILING)
-    cdef bytes data = encode_message(message, True)
-    fill_deterministic(&w.wire, w.table, Span(<const uint8_t*>PyBytes_AS_STRING(data), len(data)))
-    w.may_copy = FREE_COPIES + COPIES_PER_BYTE * <uint64_t>w.wire.size
+    w.top = holding(w.table, encode_message(message, True))
+    w.may_copy = FREE_COPIES + COPIES_PER_BYTE * <uint64_t>(w.top.end - w.top.data)
     w.indent = ONE_LINE
-    room(&w.out, 2 * w.wire.size)
+    room(&w.out, 3 * <size_t>(w.top.end - w.top.data))
     return w
 
 
 cdef str printed_text(Printer w):
-    buffer_free(&w.wire)
+    w.top = None
     return PyUnicode_DecodeUTF8(<const char*>w.out.data, w.out.size, NULL)
 
 
@@ -96,12 +107,8 @@ cdef Payload payload_of(Printer w, const Table* table, Span data, int depth):
         too_deep_to_print(w)
     if not is_valid(table, data.data, data.size, DEPTH_CEILING - depth):
         return None
-    cdef Payload payload = Payload.__new__(Payload)
-    if not prints_as_is(table, data.data, data.data + data.size):
-        charge_copy(w, data.size)
-        fill_deterministic(&payload.copy, table, data)
-        data = Span(payload.copy.data, payload.copy.size)
-    payload.table, payload.data, payload.end = table, data.data, data.data + data.size
+    cdef Payload payload = ready_to_print(table, data)
+    charge_copy(w, payload.copy.size)
     return payload
 
 
@@ -119,7 +126,6 @@ cdef list foreign_extensions(Printer w, const uint8_t* p, const uint8_t* end, Bu
     cdef const uint8_t* start
     cdef uint64_t tag
     cdef uint32_t number
-    cdef Payload payload
     cdef dict pieces = {}
     cdef list payloads = []
     charge_copy(w, end - p)
@@ -136,16 +142,8 @@ cdef list foreign_extensions(Printer w, const uint8_t* p, const uint8_t* end, Bu
     for key in sorted(pieces):
         carrier = find_carrier(w, table, key)
         data = b"".join(pieces.pop(key))
-        payload = carried_extension(w, carrier, Span(<const uint8_t*>PyBytes_AS_STRING(data), len(data)))
-        payloads.append(payload)
+        if not is_valid(carrier, bytes_span(data).data, len(data), DEPTH_CEILING - w.depth):
+            turn_to(w.level, &carrier.fields[0])
+            refuse_payload(w, carrier, bytes_span(data), w.depth)
+        payloads.append(holding(carrier, data))
     return payloads
-
-
-cdef Payload carried_extension(Printer w, const Table* carrier, Span data):
-    cdef Payload payload = Payload.__new__(Payload)
-    if not is_valid(carrier, data.data, data.size, DEPTH_CEILING - w.depth):
-        turn_to(w.level, &carrier.fields[0])
-        refuse_payload(w, carrier, data, w.depth)
-    fill_deterministic(&payload.copy, carrier, data)
-    payload.table, payload.data, payload.end = carrier, payload.copy.data, payload.copy.data + payload.copy.size
-    return payload

@@ -215,7 +215,7 @@ cdef int print_unknown_label(Printer w, uint64_t tag, bint opens) except -1:
 cdef const uint8_t* print_unknown(Printer w, const uint8_t* p, const uint8_t* end, int guesses) except NULL:
     """Print fields by number, up to `end` or through the end tag of their group."""
     cdef uint64_t tag
-    cdef Span value
+    cdef Span value = Span(p, 0)
     while p < end:
         p = take_varint(p, &tag)
         if tag & 7 == WIRE_END_GROUP:

@@ -8,7 +8,7 @@ cdef struct Time:
 cdef enum:
     DAY = 86400
     MAX_NANOS = 999999999
-    LONGEST_TIME = 40  # room for either string, with quotes
+    LONGEST_TIME = 48  # room to print either string, with quotes
 
 cdef int64_t FIRST_TIMESTAMP = -62135596800  # 0001-01-01T00:00:00Z
 cdef int64_t LAST_TIMESTAMP = 253402300799  # 9999-12-31T23:59:59Z

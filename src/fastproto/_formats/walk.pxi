@@ -112,41 +112,52 @@ cdef bint prints_as_is(const Table* table, const uint8_t* p, const uint8_t* end)
     cdef const Field* field = NULL
     cdef const Field* previous = NULL
     cdef const uint8_t* value
+    cdef const uint8_t* previous_key = NULL
     cdef uint64_t raw, oneofs = 0
     while p < end:
         value = take_known(table, p, end, &field)
-        if value == NULL or table.is_message_set or field.kind == KIND_GROUP or field.oneof >= 64:
+        if value == NULL or value - p != field.tag_size or table.is_message_set or field.kind == KIND_GROUP:
             return False
-        if value - p != field.tag_size:
+        if previous != NULL and field < previous:
             return False
-        if previous != NULL and (field < previous or field == previous and field.shape != SHAPE_LIST):
+        if field == previous and (field.shape == SHAPE_SINGLE or field.packed):
             return False
         if field.oneof >= 0:
-            if oneofs >> field.oneof & 1:
+            if oneofs >> (field.oneof & 63) & 1:
                 return False
-            oneofs |= <uint64_t>1 << field.oneof
-        previous = field
-        p = take_value(value, field.tag & 7)
+            oneofs |= <uint64_t>1 << (field.oneof & 63)
         if field.tag & 7 == WIRE_LENGTH:
             value = take_varint(value, &raw)
+            p = value + raw
         else:
-            take_number(value, field.wire_type, &raw)
+            p = take_number(value, field.wire_type, &raw)
             raw = bits_of_wire(field, raw)
-        if field.family == FAMILY_MESSAGE:
-            if field.shape == SHAPE_MAP and not entry_prints_as_is(field.message, value, p):
+        if field.shape == SHAPE_MAP:
+            if field == previous and not key_precedes(field.message.fields, previous_key, value + 1):
                 return False
-            if field.shape != SHAPE_MAP and not prints_as_is(field.message, value, p):
+            previous_key = value + 1
+            if field.message.fields[1].family == FAMILY_MESSAGE:
+                value = take_varint(take_value(value + 1, field.message.fields[0].wire_type) + 1, &raw)
+                if not prints_as_is(field.message.fields[1].message, value, p):
+                    return False
+        elif field.family == FAMILY_MESSAGE:
+            if not prints_as_is(field.message, value, p):
                 return False
-        elif field.shape == SHAPE_SINGLE and raw == 0 and not field.has_presence:
-            return False
         elif field.packed and (raw == 0 or field.is_closed_enum):
             return False
+        elif field.shape == SHAPE_SINGLE and raw == 0 and not field.has_presence:
+            return False
+        previous = field
     return True
 
 
-cdef inline bint entry_prints_as_is(const Table* entry, const uint8_t* p, const uint8_t* end) noexcept:
-    cdef Span value
-    if entry.fields[1].family != FAMILY_MESSAGE:
-        return True
-    take_span(take_value(p + 1, entry.fields[0].wire_type) + 1, &value)
-    return prints_as_is(entry.fields[1].message, value.data, end)
+cdef bint key_precedes(const Field* field, const uint8_t* left, const uint8_t* right) noexcept:
+    cdef uint64_t a, b
+    cdef int order
+    left = take_number(left, field.wire_type if field.width else <uint32_t>WIRE_VARINT, &a)
+    right = take_number(right, field.wire_type if field.width else <uint32_t>WIRE_VARINT, &b)
+    if not field.width:
+        order = memcmp(left, right, <size_t>min(a, b))
+        return order < 0 if order else a < b
+    a, b = bits_of_wire(field, a), bits_of_wire(field, b)
+    return <int64_t>a < <int64_t>b if field.family == FAMILY_SIGNED else a < b
