@@ -4,7 +4,7 @@
 cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
-from cpython.list cimport PyList_SetItem
+from cpython.list cimport PyList_New, PyList_SET_ITEM
 from cpython.memoryview cimport PyMemoryView_GET_BUFFER
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF, Py_XINCREF
@@ -28,7 +28,7 @@ from fastproto._codec cimport (
     valid_utf8_prefix,
 )
 from fastproto._native.buffer cimport Buffer, buffer_append, buffer_free, buffer_reserve
-from fastproto._native.kernel cimport FORM_INT64, Form, Kernel
+from fastproto._native.kernel cimport FORM_INT32, FORM_INT64, FORM_UINT32, Form, Kernel
 from fastproto._native.table cimport (
     DEFAULT_DEPTH,
     DEPTH_CEILING,
@@ -62,6 +62,7 @@ from fastproto._native.varint cimport (
     lowest_bit,
     put_varint,
     read_varint,
+    store16,
     store32,
     store64,
     take_number,
@@ -83,5 +84,6 @@ include "read_columns.pxi"
 include "rows.pxi"
 include "write_columns.pxi"
 include "scan_examples.pxi"
+include "rescan_examples.pxi"
 include "read_examples.pxi"
 include "write_examples.pxi"

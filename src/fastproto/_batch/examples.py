@@ -13,9 +13,6 @@ from fastproto._batch.payloads import gather
 from fastproto._batch.schedule import Schedule
 from fastproto.schemas.tensorflow import Example
 
-# A part makes the objects of its strings when it ends, which is cheap while they are in the cache.
-_LARGEST_PART = 1 << 21
-
 
 def _encoded(name: object) -> bytes:
     if not isinstance(name, str):
@@ -33,7 +30,7 @@ def read_examples(payloads: Any, features: Mapping[str, Fixed | Ragged], threads
     names = list(map(_encoded, features))
     specs = [feature._spec for feature in features.values()]
     held = gather(payloads, Example)
-    schedule = Schedule(held.count, held.size, threads, largest_part=_LARGEST_PART)
+    schedule = Schedule(held.count, held.size, threads)
     parsed = dict(zip(features, _engine.read_examples(Example, held, names, specs, schedule), strict=True))
     for name, output in parsed.items():
         if type(output) is tuple:

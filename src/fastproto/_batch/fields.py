@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,15 @@ from fastproto._batch.paths import LIST, NUMBER, RUN, Step
 from fastproto._batch.payloads import gather
 from fastproto._batch.schedule import Schedule
 
+_Layer = tuple[Step, Step | None]
+
 
 def read_columns(
-    message_type: type[Any], payloads: Any, fields: Iterable[str], threads: int, max_depth: int
+    message_type: Any, payloads: Any, fields: Iterable[str], threads: int, max_depth: int
 ) -> dict[str, Column]:
     if isinstance(fields, str):
         raise TypeError(f"fields must be a list of paths, such as [{fields!r}]")
-    steps, chains = paths.plan(message_type, fields)
-    layers = {path: _layers(chain) for path, chain in chains.items()}
+    steps, layers = _reading_plan(message_type, *map(paths.checked, fields))
     held = gather(payloads, message_type)
     outputs = _engine.read_columns(message_type, held, steps, max_depth, Schedule(held.count, held.size, threads))
 
@@ -50,7 +52,13 @@ def read_columns(
     return columns
 
 
-def _layers(chain: list[Step]) -> list[tuple[Step, Step | None]]:
+@lru_cache(maxsize=32)  # A pipeline asks for the same fields of every batch.
+def _reading_plan(message_type: type[Any], *fields: str) -> tuple[list[Step], dict[str, list[_Layer]]]:
+    steps, chains = paths.plan(message_type, fields)
+    return steps, {path: _layers(chain) for path, chain in chains.items()}
+
+
+def _layers(chain: list[Step]) -> list[_Layer]:
     """Pair each list of a path, and its last step, with the step that says which of its rows are present."""
     pairs = []
     presence = None

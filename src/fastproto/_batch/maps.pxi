@@ -17,7 +17,8 @@ cdef bint read_entry(const Table* table, Span body, Entry* entry) noexcept nogil
     cdef const uint8_t* p = body.data
     cdef const Field* field
     cdef uint64_t tag, raw
-    entry[0] = Entry(body, 0, Span(p, 0), 0)
+    entry.body, entry.number = body, 0
+    entry.string = Span(p, 0)
     while p < body.data + body.size:
         p = take_varint(p, &tag)
         field = find_field(table, <uint32_t>tag >> 3)

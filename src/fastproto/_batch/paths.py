@@ -69,13 +69,13 @@ def plan(message_type: type[Any], paths: Iterable[str]) -> tuple[list[Step], dic
     batch = Step(LIST, None, "")
     top = batch.children[0] = Step(MESSAGE, None, _engine.describe_fields(message_type)[0])
     known: dict[type[Any], tuple[str, dict[str, int]]] = {}
-    chains = {path: _follow(top, message_type, _checked(path), known) for path in paths}
+    chains = {path: _follow(top, message_type, checked(path), known) for path in paths}
     steps: list[Step] = []
     _list_steps(batch, 0, steps)
     return steps, chains
 
 
-def _checked(path: object) -> str:
+def checked(path: object) -> str:
     if not isinstance(path, str):
         raise TypeError(f"a field path must be a str, not {type(path).__name__}")
     if path.count(".") >= _LONGEST_PATH:

@@ -15,6 +15,8 @@ cdef extern from *:
 
 cdef enum:
     PREFETCH_ROWS = 4
+    SAMPLED_ROWS = 64
+    GUESSED_SIZE = 256
 
 
 cdef struct Span:
@@ -24,26 +26,63 @@ cdef struct Span:
 
 @cython.final
 cdef class Payloads:
-    """Bytes that nothing can change: references to `bytes` objects, or one private block and its offsets."""
+    """A batch: a user's list, or one private block and its offsets.
 
-    cdef PyObject** items
+    Nothing may be read from a list until `hold` has taken references to it. Each part does that for
+    its own rows, so that one thread's turn with the GIL overlaps the work of the others.
+    """
+
+    cdef list source
+    cdef object message_type
+    cdef PyObject** items  # exact `bytes`, for the rows from `first`
+    cdef Py_ssize_t first, item_count
     cdef bytes block
     cdef bytes offsets
     cdef readonly Py_ssize_t count
-    cdef readonly size_t size
+    cdef readonly size_t size  # in bytes, estimated
 
     def __dealloc__(self):
-        cdef Py_ssize_t row
-        if self.items != NULL:
-            for row in range(self.count):
-                Py_XDECREF(self.items[row])
-            free(self.items)
+        cdef Py_ssize_t index
+        for index in range(self.item_count):
+            Py_XDECREF(self.items[index])
+        free(self.items)
+
+    cdef Payloads hold(self, Py_ssize_t start, Py_ssize_t stop):
+        """Return those rows in a form that nothing can change, for `at`."""
+        if self.source is None:
+            return self
+        cdef Payloads held = Payloads.__new__(Payloads)
+        held.first, held.items = start, <PyObject**>malloc((stop - start + 1) * sizeof(PyObject*))
+        if held.items == NULL:
+            raise MemoryError
+        if len(self.source) == self.count:
+            held.borrow(self.source, start, stop)
+            start += held.item_count
+            rest = copy_payloads(self.source[start:stop], self.message_type, start)
+            held.borrow(rest, 0, len(rest))
+        if held.first + held.item_count != stop:
+            raise RuntimeError("the list of payloads changed size during the call")
+        return held
+
+    cdef void borrow(self, list source, Py_ssize_t start, Py_ssize_t stop) noexcept:
+        """Take references, up to the first item that is not exact `bytes`."""
+        cdef PyObject** items = PySequence_Fast_ITEMS(source)
+        cdef PyObject** held = self.items + self.item_count
+        while start < stop and is_bytes(items[start]):
+            if start + 32 < stop:
+                prefetch(items[start + 32])
+            held[0] = items[start]
+            Py_XINCREF(held[0])
+            held += 1
+            start += 1
+        self.item_count = held - self.items
 
     cdef inline Span at(self, Py_ssize_t row) noexcept nogil:
         cdef Span span
         cdef const uint8_t* bounds
         if self.items != NULL:
-            if row + PREFETCH_ROWS < self.count:
+            row -= self.first
+            if row + PREFETCH_ROWS < self.item_count:
                 prefetch(self.items[row + PREFETCH_ROWS])
             span.data = data_of_bytes(self.items[row])
             span.size = size_of_bytes(self.items[row])
@@ -54,24 +93,16 @@ cdef class Payloads:
         return span
 
 
-def borrow_payloads(list items not None):
-    """Hold the items if all are exact `bytes`; otherwise return None."""
+def list_payloads(list items not None, message_type):
     cdef Payloads payloads = Payloads.__new__(Payloads)
-    cdef Py_ssize_t row = 0, count = len(items)
-    cdef PyObject** source = PySequence_Fast_ITEMS(items)
-    cdef PyObject** held = <PyObject**>malloc((count + 1) * sizeof(PyObject*))
-    cdef size_t size = 0
-    if held == NULL:
-        raise MemoryError
-    while row < count and is_bytes(source[row]):
-        if row + 32 < count:
-            prefetch(source[row + 32])
-        held[row] = source[row]
-        Py_XINCREF(held[row])
-        size += size_of_bytes(held[row])
-        row += 1
-    payloads.items, payloads.count, payloads.size = held, row, size
-    return payloads if row == count else None
+    cdef Py_ssize_t index, count = len(items), samples = min(count, SAMPLED_ROWS)
+    cdef PyObject* item
+    table_of(message_type)
+    payloads.source, payloads.message_type, payloads.count = items, message_type, count
+    for index in range(samples):
+        item = PySequence_Fast_ITEMS(items)[index * count // samples]
+        payloads.size += (size_of_bytes(item) if is_bytes(item) else GUESSED_SIZE) * count // samples
+    return payloads
 
 
 def block_payloads(bytes block not None, bytes offsets not None):
@@ -89,7 +120,7 @@ def block_payloads(bytes block not None, bytes offsets not None):
     return payloads
 
 
-def copy_payloads(items, message_type):
+cdef list copy_payloads(list items, object message_type, Py_ssize_t first):
     """Return a list of exact `bytes`: a buffer is copied, and a message is encoded."""
     cdef const Table* table = table_of(message_type)
     cdef list payloads = []
@@ -103,7 +134,7 @@ def copy_payloads(items, message_type):
                 view = memoryview(item)
             except TypeError:
                 raise TypeError(
-                    f"payload {len(payloads)}: expected bytes or a {table.name.text.decode('utf-8')}, "
+                    f"payload {first + len(payloads)}: expected bytes or a {table.name.text.decode('utf-8')}, "
                     f"got {type(item).__name__}"
                 ) from None
             payloads.append(view.tobytes())
@@ -123,9 +154,10 @@ def decode_all(message_type, Payloads payloads not None, max_depth):
     cdef list messages = []
     cdef Py_ssize_t row = 0
     cdef Span span
-    table_of(message_type)
+    cdef Py_ssize_t count = payloads.count
+    payloads = payloads.hold(0, count)
     try:
-        for row in range(payloads.count):
+        for row in range(count):
             if payloads.items != NULL:
                 data = <object>payloads.items[row]
             else:

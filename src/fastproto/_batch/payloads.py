@@ -13,7 +13,6 @@ def is_arrow(value: object) -> bool:
 
 
 def gather(payloads: Any, message_type: type[Any]) -> _engine.Payloads:
-    """Hold the payloads in a form that nothing else can change."""
     if type(payloads) is not list:
         if isinstance(payloads, Column) or is_arrow(payloads):
             return _from_column(payloads)
@@ -22,11 +21,7 @@ def gather(payloads: Any, message_type: type[Any]) -> _engine.Payloads:
         if getattr(getattr(payloads, "dtype", None), "kind", None) == "S":
             raise TypeError("an array of dtype S drops the zero bytes at the end of a payload: use dtype=object")
         payloads = list(payloads)
-    held = _engine.borrow_payloads(payloads)
-    if held is None:
-        held = _engine.borrow_payloads(_engine.copy_payloads(payloads, message_type))
-        assert held is not None
-    return held
+    return _engine.list_payloads(payloads, message_type)
 
 
 def _from_column(column: Any) -> _engine.Payloads:

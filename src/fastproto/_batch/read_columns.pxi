@@ -101,6 +101,7 @@ cdef class ColumnPart(Part):
         cdef Step* step
         cdef Walk walk = self.walk
         cdef int status = OK
+        self.payloads = self.payloads.hold(self.start, self.stop)
         with nogil:
             for row in range(self.start, self.stop):
                 walk.payload, walk.is_checked = self.payloads.at(row), False
@@ -119,11 +120,12 @@ cdef class ColumnPart(Part):
             step = &self.steps[index]
             step.sinks[SINK_SLOTS].ready.size = step.level.row * step.slot_size
             step.sinks[SINK_VALID].ready.size = step.level.row if step.has_valid else 0
+        self.end_scan()
 
 
 cdef int build_routes(Step* message, const Table* table) except -1:
     cdef Step* child = message + 1
-    cdef uint64_t tag, last_number = table.fields[table.field_count - 1].number if table.field_count else 0
+    cdef uint64_t last_number = table.fields[table.field_count - 1].number if table.field_count else 0
     message.table = table
     message.children = <Step**>allocate(table.field_count, sizeof(Step*))
     message.claims = <Claim*>allocate(table.oneof_count, sizeof(Claim))
@@ -131,9 +133,7 @@ cdef int build_routes(Step* message, const Table* table) except -1:
         message.children[child.field.index] = child
         child = child.after
     message.route_count = min(max(0x80, (last_number + 1) * 8), <uint64_t>MOST_ROUTES)
-    message.routes = <Route*>allocate(message.route_count, sizeof(Route))
-    for tag in range(message.route_count):
-        message.routes[tag] = find_route(message, tag)
+    message.routes = <Route*>allocate(message.route_count + 1, sizeof(Route))
     return 0
 
 
@@ -141,7 +141,7 @@ def read_columns(message_type, Payloads payloads not None, list plan not None, m
     """Return (slots, valid, items) for each step of the plan, with None for what it lacks."""
     from numpy import empty
 
-    cdef Walk walk = Walk(table_of(message_type), Span(NULL, 0), checked_depth(max_depth), False)
+    cdef int depth = checked_depth(max_depth)
     cdef list parts = [], arrays = [], outputs = [[None, None, None] for _ in plan]
     cdef list output
     cdef Py_ssize_t index, first, rows = payloads.count
@@ -151,7 +151,7 @@ def read_columns(message_type, Payloads payloads not None, list plan not None, m
     for start, stop in schedule.ranges:
         part = ColumnPart.__new__(ColumnPart)
         part.prepare(payloads, start, stop, len(plan) * SINKS_OF_STEP, arrays)
-        part.walk = walk
+        part.walk.table, part.walk.max_depth = table_of(message_type), depth
         part.build_steps(plan)
         parts.append(part)
 

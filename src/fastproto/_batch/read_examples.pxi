@@ -136,6 +136,7 @@ cdef class ExamplePart(Part):
         cdef Cached* cache = <Cached*>allocate(1 << cache_bits, sizeof(Cached))
         cdef PyObject** objects
         try:
+            self.payloads = self.payloads.hold(self.start, self.stop)
             for index in range(scanner.feature_count):
                 feature = &scanner.features[index]
                 feature.slots = slots_for(&feature.sinks[SINK_SLOTS], 0, rows * feature.row_size)
@@ -151,6 +152,7 @@ cdef class ExamplePart(Part):
                     objects = <PyObject**>data_of_array(self.outputs[index]) + self.start * feature.count
                     make_objects(feature, rows, objects, self.specs[index][3], cache, cache_bits)
                     sink_free(&feature.sinks[SINK_SLOTS])
+            self.end_scan()
         finally:
             free(cache)
 

@@ -20,11 +20,12 @@ cdef inline bint read_bounds(const Offsets* offsets, size_t row, size_t* first, 
     return likely(low <= high and high <= offsets.limit)
 
 
+@cython.no_gc
 cdef class RowWriter:
     """Writes the rows from `start` to `stop` into their places in `payloads`."""
 
     cdef list payloads
-    cdef Py_ssize_t start, stop
+    cdef Py_ssize_t rows, start, stop
     cdef list pins
     cdef Buffer out
     cdef Buffer ends
@@ -39,8 +40,8 @@ cdef class RowWriter:
         buffer_free(&self.ends)
         buffer_free(&self.scratch)
 
-    cdef int prepare(self, list payloads, Py_ssize_t start, Py_ssize_t stop) except -1:
-        self.payloads, self.start, self.stop, self.pins = payloads, start, stop, []
+    cdef int prepare(self, Py_ssize_t rows, Py_ssize_t start, Py_ssize_t stop) except -1:
+        self.rows, self.start, self.stop, self.pins = rows, start, stop, []
         return 0
 
     cdef const uint8_t* pin_rows(self, object array, size_t width, size_t count) except? NULL:
@@ -87,11 +88,39 @@ cdef class RowWriter:
             while first < row:
                 payload = PyBytes_FromStringAndSize(<const char*>self.out.data + begin, ends[0] - begin)
                 Py_INCREF(payload)
-                PyList_SetItem(self.payloads, first, payload)
+                PyList_SET_ITEM(self.payloads, first, payload)
                 begin = ends[0]
                 ends += 1
                 first += 1
         self.free_buffers()
+
+
+cdef extern from "Python.h":
+    void PyObject_GC_Track(object item)
+    void PyObject_GC_UnTrack(object item)
+
+
+cdef list write_payloads(list writers, Py_ssize_t rows, object schedule):
+    cdef list payloads = PyList_New(rows)
+    cdef RowWriter writer
+    PyObject_GC_UnTrack(payloads)  # Nobody may find the list while it has holes.
+    for writer in writers:
+        writer.payloads = payloads
+    schedule.run(RowWriter.write, writers)
+    PyObject_GC_Track(payloads)
+    return payloads
+
+
+cdef inline uint8_t* put_number(uint8_t* p, uint64_t value) noexcept nogil:
+    """`put_varint` with no branch on the length, for where there is room for ten bytes."""
+    if unlikely(value >> 56 != 0):
+        return put_varint(p, value)
+    cdef size_t size = varint_size(value)
+    value = (value & 0x0FFFFFFF) | (value >> 28 << 32)
+    value = (value & <uint64_t>0x00003FFF00003FFF) | ((value & <uint64_t>0x0FFFC0000FFFC000) << 2)
+    value = (value & <uint64_t>0x007F007F007F007F) | ((value & <uint64_t>0x3F803F803F803F80) << 1)
+    store64(p, value | <uint64_t>0x0080808080808080 >> (64 - size * 8))
+    return p + size
 
 
 cdef inline const uint8_t* snapshot(Buffer* scratch, const void* values, size_t size) noexcept nogil:

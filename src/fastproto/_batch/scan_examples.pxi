@@ -3,7 +3,8 @@
 #   0a len  0a len key  12 len  kind len  (0a len values)...      kind: 0a bytes, 12 float, 1a int64
 #
 # `scan_plain` reads and checks just that. Anything else, a fault too, makes it give up; the row
-# is then wiped, checked by the codec and read again by `scan_any`, which also names the fault.
+# is then wiped, checked by the codec and read again by `scan_any` in `rescan_examples.pxi`, which
+# also names the fault.
 
 cdef enum:
     TAG_FIRST = 0x0A  # field 1, length-delimited
@@ -19,8 +20,9 @@ cdef enum:
     NO_VALUE = -13
     NOT_TEXT = -14
 
-cdef uint64_t MIXER = 0x9E3779B97F4A7C15
-cdef uint64_t ALL_BITS = 0xFFFFFFFFFFFFFFFF
+cdef extern from *:
+    const uint64_t MIXER "UINT64_C(0x9E3779B97F4A7C15)"
+    const uint64_t ALL_BITS "UINT64_MAX"
 
 
 cdef struct Cell:  # A string of a Fixed feature, until it becomes an object.
@@ -279,6 +281,9 @@ cdef int scan_entries(const Scanner* shared, const uint8_t* p, const uint8_t* en
                     found_required += feature.is_required
                     p = after
                     continue
+            if feature == NULL and key_size <= 8 and not head & HIGH_BITS and is_short_run(kind, after, size):
+                p = after
+                continue
             key = Span(p + 4, key_size)
             body = Span(after - size - 2, size + 2)
         else:
@@ -300,6 +305,13 @@ cdef int scan_entries(const Scanner* shared, const uint8_t* p, const uint8_t* en
         p = after
     required[0] += found_required
     return OK
+
+
+cdef inline bint is_short_run(uint8_t kind, const uint8_t* end, uint64_t size) noexcept nogil:
+    """Whether the `size` bytes before `end` are a valid run, as far as a glance can tell."""
+    if kind == LIST_INT64:
+        return size <= MAX_VARINT_SIZE and (end - 1)[0] < 0x80
+    return kind == LIST_BYTES or (kind == LIST_FLOAT and size & 3 == 0)
 
 
 cdef inline bint store_scalar(
@@ -336,111 +348,3 @@ cdef int scan_plain(const Scanner* scanner, Span payload) noexcept nogil:
             return NOT_PLAIN
         status = scan_entries(scanner, features.data, p, &required)
     return status or (OK if required == scanner.required_count else NOT_PLAIN)
-
-
-cdef inline const uint8_t* take_field(const uint8_t* p, uint64_t* tag, Span* value) noexcept nogil:
-    """Read a field of valid bytes. `value` is without its length, if it has one."""
-    cdef uint64_t size
-    p = take_varint(p, tag)
-    if tag[0] & 7 == WIRE_LENGTH:
-        p = take_varint(p, &size)
-    else:
-        size = take_value(p, tag[0] & 7) - p
-    value[0] = Span(p, size)
-    return p + size
-
-
-cdef void fill_defaults(const Feature* feature, int64_t first, int64_t count) noexcept nogil:
-    cdef uint8_t* slots = feature.slots + first * feature.row_size
-    cdef int64_t row
-    if feature.is_required or feature.row_size == 0:
-        return
-    if feature.is_ragged or feature.kind == LIST_BYTES:
-        memset(slots, 0 if feature.is_ragged else 0xFF, count * feature.row_size)
-    elif feature.count == 1:
-        fill_slots(slots, count, head_of(feature.default_row, feature.row_size), feature.row_size)
-    else:
-        for row in range(count):
-            memcpy(slots + row * feature.row_size, feature.default_row, feature.row_size)
-
-
-cdef void wipe_feature(Feature* feature, int64_t row) noexcept nogil:
-    cdef Sink* values = &feature.sinks[SINK_VALUES]
-    cdef Buffer* ends = &feature.sinks[SINK_STRING_ENDS].ready
-    fill_defaults(feature, row, 1)
-    if feature.is_ragged and feature.kind == LIST_BYTES:
-        ends.size -= feature.found * 8
-        sink_rewind(values, load64(ends.data + ends.size - 8) if ends.size else 0)
-    elif feature.is_ragged:
-        sink_rewind(values, sink_size(values) - feature.found * (4 if feature.kind == LIST_FLOAT else 8))
-
-
-cdef void find_entries(Scanner* scanner, Span features) noexcept nogil:
-    cdef const Table* entry_table = scanner.table.fields[0].message.fields[0].message
-    cdef const uint8_t* p = features.data
-    cdef uint64_t tag
-    cdef Span body
-    cdef Entry entry
-    cdef Feature* feature
-    while p < features.data + features.size:
-        p = take_field(p, &tag, &body)
-        if tag == TAG_FIRST and read_entry(entry_table, body, &entry):
-            feature = find_feature(
-                scanner, entry.string.data, entry.string.size, head_of(entry.string.data, entry.string.size)
-            )
-            if feature != NULL:
-                feature.entry = body
-
-
-cdef int read_feature(Scanner* scanner, Feature* feature) noexcept nogil:
-    """Read a feature's entry: its lists of one kind add up, and one of another kind replaces them."""
-    cdef const uint8_t* p = feature.entry.data
-    cdef const uint8_t* inner
-    cdef uint64_t tag
-    cdef Span value, body
-    cdef int status = OK
-    feature.found = scanner.found_kind = 0
-    while p != NULL and p < feature.entry.data + feature.entry.size:
-        p = take_field(p, &tag, &value)
-        inner = value.data if tag == TAG_SECOND else p
-        while inner < p:
-            inner = take_field(inner, &tag, &body)
-            if not is_list_kind(tag):
-                continue
-            scanner.found_kind = <uint8_t>tag
-            if tag != feature.kind:
-                wipe_feature(feature, scanner.row)
-                feature.found, status = 0, OK
-            elif status == OK:
-                status = add_list(feature, scanner.row, feature.kind, body, True)
-                if status == NO_MEMORY:
-                    return status
-    if scanner.found_kind == 0:
-        return NO_VALUE if feature.is_required else OK
-    return WRONG_KIND if scanner.found_kind != feature.kind else status or end_feature(feature, scanner.row)
-
-
-cdef int scan_any(Scanner* scanner, Span payload) noexcept nogil:
-    cdef const uint8_t* p = payload.data
-    cdef uint64_t tag
-    cdef Span features
-    cdef Feature* feature
-    cdef size_t index
-    cdef int status
-    if not is_valid(scanner.table, payload.data, payload.size, DEFAULT_DEPTH):
-        return INVALID
-    for index in range(scanner.feature_count):
-        feature = &scanner.features[index]
-        feature.entry.data = NULL
-        if feature.seen > scanner.row:
-            wipe_feature(feature, scanner.row)
-    while p < payload.data + payload.size:
-        p = take_field(p, &tag, &features)
-        if tag == TAG_FIRST:
-            find_entries(scanner, features)
-    for index in range(scanner.feature_count):
-        scanner.culprit = &scanner.features[index]
-        status = read_feature(scanner, &scanner.features[index])
-        if status != OK:
-            return status
-    return OK

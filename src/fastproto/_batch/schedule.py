@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 SMALLEST_PART = 1 << 16  # bytes; less is not worth starting a thread
+_LARGEST_PART = 1 << 21  # a part goes over its rows more than once, so they should stay in the cache
 _PARTS_OF_THREAD = 4  # so that uneven rows, or a busy core, leave no thread idle for long
 _ROW_COST = 16  # as bytes, since an empty row is work too
 
@@ -16,7 +17,7 @@ _ROW_COST = 16  # as bytes, since an empty row is work too
 class Schedule:
     """The ranges of `rows` rows, of `size` bytes in all, that are worked on one at a time."""
 
-    def __init__(self, rows: int, size: int, threads: int, *, largest_part: int | None = None) -> None:
+    def __init__(self, rows: int, size: int, threads: int) -> None:
         if isinstance(threads, bool) or not hasattr(threads, "__index__"):
             raise TypeError(f"threads must be an int, not {type(threads).__name__}")
         self.threads = operator.index(threads)
@@ -24,8 +25,7 @@ class Schedule:
             raise ValueError(f"threads must be at least 1, not {threads}")
         size += rows * _ROW_COST
         count = 1 if self.threads == 1 else min(self.threads * _PARTS_OF_THREAD, size // SMALLEST_PART)
-        if largest_part is not None:
-            count = max(count, size // largest_part)
+        count = max(count, size // _LARGEST_PART)
         if count > self.threads:
             count += -count % self.threads
         count = max(1, min(count, rows))

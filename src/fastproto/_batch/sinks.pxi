@@ -39,7 +39,9 @@ cdef inline size_t sink_size(const Sink* sink) noexcept nogil:
 cdef int sink_defer(
     Sink* sink, const uint8_t* wire, size_t wire_size, size_t size, size_t count, int form
 ) noexcept nogil:
-    cdef Piece piece = Piece(sink_size(sink), size, Span(wire, wire_size), count, form)
+    cdef Piece piece
+    piece.position, piece.size, piece.count, piece.form = sink_size(sink), size, count, form
+    piece.wire = Span(wire, wire_size)
     if not buffer_append(&sink.pieces, &piece, sizeof(Piece)):
         return NO_MEMORY
     sink.size_of_pieces += size
@@ -203,6 +205,16 @@ cdef class Part:
                 if self.sinks[index].target != NULL:
                     sink_finish(&self.sinks[index])
                     sink_free(&self.sinks[index])
+        self.payloads = None
+
+    @cython.final
+    cdef void end_scan(self) noexcept:
+        """Let go of the payloads while they are in the cache, unless a piece points into them."""
+        cdef Py_ssize_t index
+        for index in range(self.sink_count):
+            if self.sinks[index].pieces.size:
+                return
+        self.payloads = None
 
 
 cdef object lend_array(list parts, Py_ssize_t index, object array, size_t row_size, bint holds_ends):

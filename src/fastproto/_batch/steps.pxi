@@ -13,9 +13,10 @@ cdef enum:  # as in paths.py
 
 cdef enum:
     BLOCK_ROWS = 256  # slots get their defaults this many rows at a time
-    MOST_ROUTES = 2048
+    MOST_ROUTES = 1024
 
 cdef enum:  # What to do with a tag.
+    UNROUTED  # it has not been met yet
     ODD  # have the codec check the payload, then skip the value
     SKIP_VARINT
     SKIP_FIXED32
@@ -33,6 +34,7 @@ cdef enum:  # What to do with a tag.
     ADD_NUMBER
     ADD_PACKED
     ADD_STRING
+    DESCEND  # into a message of which only fields are wanted
     ENTER
     ADD_MESSAGE
     ADD_ENTRY
@@ -40,8 +42,9 @@ cdef enum:  # What to do with a tag.
 
 cdef struct Route:
     Step* step
+    const Field* field
+    Claim* claim  # NULL unless the field is in a oneof of which a member is wanted
     uint32_t action
-    int32_t oneof  # -1 unless a member of that oneof is wanted
 
 
 cdef struct Claim:  # The member that holds a oneof.
@@ -114,23 +117,27 @@ cdef uint32_t action_for(const Field* field, bint wanted) noexcept nogil:
         return SET_STRING if field.shape == SHAPE_SINGLE else ADD_STRING
     if field.wire_type != WIRE_VARINT:
         return SET_FIXED32 if field.width == 4 else SET_FIXED64
-    if field.is_closed_enum or field.width == 1 or bits_of_wire(field, 2) != 2:
-        return SET_NUMBER
-    return SET_PLAIN32 if field.width == 4 else SET_PLAIN64
+    if (field.form == FORM_INT32 or field.form == FORM_UINT32) and not field.is_closed_enum:
+        return SET_PLAIN32
+    return SET_PLAIN64 if field.form == FORM_INT64 else SET_NUMBER
 
 
-cdef Route find_route(const Step* message, uint64_t tag) noexcept nogil:
+cdef Route* find_route(Step* message, uint64_t tag) noexcept nogil:
+    """Work out a tag's route, and keep it. All the tags past `route_count` share the last place."""
     cdef uint32_t wire_type = tag & 7
-    cdef Route route = Route(NULL, skip_action(wire_type), -1)
     cdef const Field* field = find_field(message.table, <uint32_t>tag >> 3)
+    cdef Route* route = &message.routes[min(tag, message.route_count)]
+    route[0] = Route(NULL, field, NULL, skip_action(wire_type))
     if tag < 8 or message.table.is_message_set:
         route.action = ODD
     elif field != NULL:
         route.step = message.children[field.index]
         if wire_type == field.wire_type:
             route.action = action_for(field, route.step != NULL)
+            if route.action == ENTER and route.step.role == ROLE_MESSAGE and field.kind != KIND_GROUP:
+                route.action = DESCEND
             if field.oneof >= 0 and wants_oneof(message, field.oneof):
-                route.oneof = field.oneof
+                route.claim = &message.claims[field.oneof]
         elif wire_type == WIRE_LENGTH and field.shape == SHAPE_ARRAY:
             route.action = SKIP_PACKED if route.step == NULL else ADD_PACKED
     return route

@@ -1,6 +1,7 @@
 # Strings between Python objects and one block of bytes with offsets.
 
-cdef uint64_t HIGH_BITS = 0x8080808080808080
+cdef extern from *:
+    const uint64_t HIGH_BITS "UINT64_C(0x8080808080808080)"
 
 
 cdef inline bint is_utf8(const uint8_t* text, size_t size) noexcept nogil:

@@ -84,15 +84,17 @@ cdef inline void mark_present(Step* step, int64_t row) noexcept nogil:
         step.valid[row] = True
 
 
-cdef void claim_oneof(Step* message, uint64_t tag, const uint8_t* p, const uint8_t* end) noexcept nogil:
-    cdef const Field* field = find_field(message.table, <uint32_t>tag >> 3)
-    cdef Claim* claim = &message.claims[field.oneof]
+cdef inline void claim_oneof(
+    Step* message, const Route* route, int64_t row, const uint8_t* p, const uint8_t* end
+) noexcept nogil:
+    cdef const Field* field = route.field
+    cdef Claim* claim = route.claim
     cdef uint64_t raw
-    if field.is_closed_enum and (read_varint(p, end, &raw) == NULL or not is_declared(field, raw)):
+    if unlikely(field.is_closed_enum) and (read_varint(p, end, &raw) == NULL or not is_declared(field, raw)):
         return
-    if claim.rows == message.level.row + 1 and claim.field != field and message.children[claim.field.index] != NULL:
+    if unlikely(claim.rows == row + 1) and claim.field != field and message.children[claim.field.index] != NULL:
         clear_field(message.children[claim.field.index])
-    claim.rows, claim.field = message.level.row + 1, field
+    claim.rows, claim.field = row + 1, field
 
 
 cdef inline bint is_packed_run(const Field* field, Span run) noexcept nogil:
@@ -157,7 +159,7 @@ cdef int walk_message(Walk* walk, Step* message, Span body, int depth) noexcept 
     cdef int64_t row = message.level.row
     cdef uint64_t tag, raw, long_tag
     cdef const Field* field
-    cdef Route route
+    cdef const Route* route
     cdef Step* step
     cdef Span span, child
     cdef int status
@@ -165,7 +167,7 @@ cdef int walk_message(Walk* walk, Step* message, Span body, int depth) noexcept 
         tag = p[0]
         if likely(tag < 0x80):
             p += 1
-            route = message.routes[tag]
+            route = &message.routes[tag]
         else:
             if likely(end - p >= 2 and 0 < p[1] < 0x80):
                 tag = (tag & 0x7F) | <uint64_t>p[1] << 7
@@ -175,9 +177,11 @@ cdef int walk_message(Walk* walk, Step* message, Span body, int depth) noexcept 
                 if p == NULL:
                     return INVALID
                 tag = long_tag
-            route = message.routes[tag] if tag < message.route_count else find_route(message, tag)
-        if unlikely(route.oneof >= 0):
-            claim_oneof(message, tag, p, end)
+            route = &message.routes[tag] if tag < message.route_count else find_route(message, tag)
+        if unlikely(route.action == UNROUTED):
+            route = find_route(message, tag)
+        if route.claim != NULL:
+            claim_oneof(message, route, row, p, end)
         step = route.step
         status = OK
 
@@ -233,6 +237,12 @@ cdef int walk_message(Walk* walk, Step* message, Span body, int depth) noexcept 
             p = read_span(walk, p, end, &span)
             if p != NULL:
                 status = add_packed(step, span)
+        elif route.action == DESCEND:
+            p = read_span(walk, p, end, &span)
+            if unlikely(p == NULL or depth == 0):
+                return INVALID
+            mark_present(step, row)
+            status = walk_message(walk, step, span, depth - 1)
         elif route.action == ENTER:
             p = read_body(walk, step.field, p, end, &child)
             if p != NULL:
@@ -259,12 +269,12 @@ cdef int walk_message(Walk* walk, Step* message, Span body, int depth) noexcept 
                 return INVALID
         elif route.action == SKIP_MESSAGE:
             p = read_span(walk, p, end, &span)
-            if p != NULL and not is_valid_child(walk, find_field(message.table, <uint32_t>tag >> 3), span, depth):
+            if p != NULL and not is_valid_child(walk, route.field, span, depth):
                 return INVALID
         elif route.action == SKIP_PACKED:
             p = read_span(walk, p, end, &span)
             if p != NULL and not walk.is_checked:
-                status = OK if is_packed_run(find_field(message.table, <uint32_t>tag >> 3), span) else INVALID
+                status = OK if is_packed_run(route.field, span) else INVALID
         else:
             p = take_value(p, tag & 7) if check_payload(walk) else NULL
         if unlikely(p == NULL):

@@ -11,9 +11,21 @@ cdef enum:
     HEADER_ROOM = 32  # for a tag, which is stored as eight bytes, and a varint
 
 
+cdef enum:  # How a step is written in the loop over a message's fields.
+    BY_ROLE
+    PLAIN_FIXED32
+    PLAIN_FIXED64
+    PLAIN_INT32
+    PLAIN_INT64
+
+
 cdef struct Source:
     const Field* field
     int role
+    int shortcut
+    uint64_t tag
+    size_t tag_size
+    size_t room  # of a message: enough for all of its fields that have a shortcut
     Source* after
     const uint8_t* valid
     const uint8_t* values
@@ -21,7 +33,7 @@ cdef struct Source:
     bint keeps_zero  # a zero or an empty string is written
     bint is_forced  # a message is written even if none of its fields is present
     bint is_present  # in the current row
-    bint has_rules  # it is required, or in a oneof
+    bint has_rules  # it is required, or has a rival
     Source* rival  # an earlier member of the same oneof
     const Field* lacks  # a required field of this message that has no column
     int depth
@@ -45,7 +57,7 @@ cdef inline uint8_t* put_tag(Buffer* out, const Field* field) noexcept nogil:
     return out.data + out.size + field.tag_size
 
 
-cdef inline int write_number(Encoder* encoder, const Source* source, size_t index) noexcept nogil:
+cdef int write_number(Encoder* encoder, const Source* source, size_t index) noexcept nogil:
     cdef const Field* field = source.field
     cdef Buffer* out = encoder.out
     cdef uint64_t bits
@@ -70,7 +82,7 @@ cdef inline int write_number(Encoder* encoder, const Source* source, size_t inde
         if unlikely(not is_declared(field, bits)):
             encoder.number = <int32_t>bits
             return fail(encoder, source, UNDECLARED)
-    out.size = put_varint(p, wire_of_bits(field, bits)) - out.data
+    out.size = put_number(p, wire_of_bits(field, bits)) - out.data
     return PRESENT
 
 
@@ -165,7 +177,7 @@ cdef int end_group(Buffer* out, const Field* field) noexcept nogil:
     return PRESENT
 
 
-cdef int write_message(Encoder* encoder, Source* source, size_t row) noexcept nogil:
+cdef inline int write_message(Encoder* encoder, Source* source, size_t row) noexcept nogil:
     cdef Buffer* out = encoder.out
     cdef const Field* field = source.field
     cdef size_t start = out.size, body, size, extra
@@ -213,7 +225,37 @@ cdef int write_fields(Encoder* encoder, Source* message, size_t row) noexcept no
     cdef const Source* rival
     cdef const Field* missing = message.lacks
     cdef int status, presence = message.is_forced
-    while source < message.after:
+    cdef const Source* after = message.after
+    cdef Buffer* out = encoder.out
+    cdef uint64_t bits
+    cdef uint8_t* p
+    while source < after:
+        if source.shortcut != BY_ROLE:
+            if unlikely(not buffer_reserve(out, message.room)):
+                return NO_MEMORY
+            p = out.data + out.size
+            while source < after and source.shortcut != BY_ROLE:
+                if source.valid == NULL or source.valid[row]:
+                    presence = PRESENT
+                    store64(p, source.tag)
+                    if source.shortcut == PLAIN_FIXED32:
+                        bits = load32(source.values + row * 4)
+                        store32(p + source.tag_size, <uint32_t>bits)
+                        p += source.tag_size + 4 if bits or source.keeps_zero else 0
+                    elif source.shortcut == PLAIN_FIXED64:
+                        bits = load64(source.values + row * 8)
+                        store64(p + source.tag_size, bits)
+                        p += source.tag_size + 8 if bits or source.keeps_zero else 0
+                    else:
+                        if source.shortcut == PLAIN_INT32:
+                            bits = <uint64_t>(<const volatile int32_t*>source.values)[row]
+                        else:
+                            bits = (<const volatile uint64_t*>source.values)[row]
+                        if bits or source.keeps_zero:
+                            p = put_number(p + source.tag_size, bits)
+                source += 1
+            out.size = p - out.data
+            continue
         if source.valid != NULL and not source.valid[row]:
             status = ABSENT
         elif source.role == ROLE_NUMBER:
@@ -257,7 +299,6 @@ cdef void link_fields(Source* message, const Table* table) noexcept:
                 message.lacks = field
             continue
         source.depth = message.depth + 1
-        source.has_rules = field.required or field.oneof >= 0
         source.is_forced = table.is_map_entry
         source.keeps_zero = table.is_map_entry or field.has_presence or field.shape != SHAPE_SINGLE
         if source.role == ROLE_LIST:
@@ -265,12 +306,29 @@ cdef void link_fields(Source* message, const Table* table) noexcept:
         earlier = message + 1
         while field.oneof >= 0 and earlier < source:
             if earlier.field.oneof == field.oneof:
-                source.rival = earlier
+                source.rival, earlier.has_rules = earlier, True
             earlier = earlier.after
+        source.has_rules = field.required or source.rival != NULL
+        source = source.after
+    source = message + 1
+    while source < message.after:
+        if source.role == ROLE_NUMBER and not source.has_rules:
+            source.shortcut = shortcut_for(source.field)
+            source.tag, source.tag_size = source.field.tag, source.field.tag_size
+            message.room += HEADER_ROOM
         source = source.after
 
 
+cdef int shortcut_for(const Field* field) noexcept:
+    if field.wire_type != WIRE_VARINT:
+        return PLAIN_FIXED32 if field.width == 4 else PLAIN_FIXED64
+    if field.form == FORM_INT32 and not field.is_closed_enum:
+        return PLAIN_INT32
+    return PLAIN_INT64 if field.form == FORM_INT64 else BY_ROLE
+
+
 @cython.final
+@cython.no_gc
 cdef class MessageWriter(RowWriter):
     cdef Source* sources
     cdef Encoder encoder
@@ -286,7 +344,7 @@ cdef class MessageWriter(RowWriter):
         self.plan = plan
         self.encoder.out, self.encoder.scratch = &self.out, &self.scratch
         self.sources = <Source*>allocate(len(plan), sizeof(Source))
-        self.sources.offsets.limit = len(self.payloads)
+        self.sources.offsets.limit = self.rows
         for index in range(1, len(plan)):
             node, source = plan[index], &self.sources[index]
             source.role, source.after = node.role, self.sources + <Py_ssize_t>node.after
@@ -338,12 +396,11 @@ cdef class MessageWriter(RowWriter):
 
 
 def write_columns(message_type, list plan not None, Py_ssize_t rows, schedule):
-    cdef list payloads = [None] * rows, writers = []
+    cdef list writers = []
     cdef MessageWriter writer
     for start, stop in schedule.ranges:
         writer = MessageWriter.__new__(MessageWriter)
-        writer.prepare(payloads, start, stop)
+        writer.prepare(rows, start, stop)
         writer.build_sources(message_type, plan)
         writers.append(writer)
-    schedule.run(RowWriter.write, writers)
-    return payloads
+    return write_payloads(writers, rows, schedule)

@@ -2,6 +2,9 @@
 
 cdef enum:
     ENTRY_ROOM = 64  # for the tags and lengths of an entry
+    SHORT_KEY = 48
+    SHORT_STRING = 64
+    SHORT_ENTRY = 128  # has room for both
     FEATURES_HEADER = 3  # the tag and a two-byte length, which most records have
 
 
@@ -12,6 +15,7 @@ cdef struct FeatureSource:
     const uint8_t* values
     Offsets rows  # no bounds if each row has one value
     Offsets strings
+    uint8_t[SHORT_KEY] short_key  # a padded copy
 
 
 cdef inline size_t framed(size_t size) noexcept nogil:
@@ -36,16 +40,33 @@ cdef inline uint8_t* start_entry(Buffer* out, const FeatureSource* source, size_
     return p
 
 
-cdef inline int write_number_list(
+cdef inline uint8_t* put_short_entry(uint8_t* p, const FeatureSource* source, size_t index) noexcept nogil:
+    """Write an entry of one value whose lengths have one byte each; NULL if it is no such entry."""
+    cdef uint8_t* header = p + 2 + source.key.size
+    cdef size_t start, size = 4
+    if source.key.size > SHORT_KEY:
+        return NULL
+    memcpy(p + 2, source.short_key, SHORT_KEY)
+    if source.kind == LIST_FLOAT:
+        store32(header + 6, load32(source.values + index * 4))
+    elif source.kind == LIST_INT64:
+        size = put_number(header + 6, (<const volatile uint64_t*>source.values)[index]) - (header + 6)
+    elif read_bounds(&source.strings, index, &start, &size) and size <= SHORT_STRING:
+        copy_short(header + 6, source.values + start, size)
+    else:
+        return NULL
+    store16(p, TAG_FIRST | (source.key.size + 6 + size) << 8)
+    store32(header, TAG_SECOND | (size + 4) << 8 | source.kind << 16 | (size + 2) << 24)
+    store16(header + 4, TAG_FIRST | size << 8)
+    return header + 6 + size
+
+
+cdef int write_number_list(
     Buffer* out, Buffer* scratch, const FeatureSource* source, size_t first, size_t count
 ) noexcept nogil:
     cdef const uint8_t* values = NULL
     cdef size_t size = count * 4
-    cdef uint64_t single = 0
-    if source.kind == LIST_INT64 and count == 1:
-        single = (<const volatile uint64_t*>source.values)[first]
-        size = varint_size(single)
-    elif source.kind == LIST_INT64 and count:
+    if source.kind == LIST_INT64 and count:
         values = snapshot(scratch, source.values + first * 8, count * 8)
         if values == NULL:
             return NO_MEMORY
@@ -58,14 +79,12 @@ cdef inline int write_number_list(
     p = put_frame(p, TAG_FIRST, size)
     if source.kind == LIST_FLOAT:
         copy_short(p, source.values + first * 4, size)
-    elif count == 1:
-        put_varint(p, single)
     else:
         active_kernel().encode(values, count, p, size, FORM_INT64)
     return OK
 
 
-cdef inline int write_bytes_list(
+cdef int write_bytes_list(
     Buffer* out, Buffer* scratch, const FeatureSource* source, size_t first, size_t count
 ) noexcept nogil:
     cdef size_t index, start, size, list_size = 0
@@ -91,6 +110,7 @@ cdef inline int write_bytes_list(
 
 
 @cython.final
+@cython.no_gc
 cdef class ExampleWriter(RowWriter):
     cdef FeatureSource* sources
     cdef list features
@@ -102,7 +122,7 @@ cdef class ExampleWriter(RowWriter):
 
     cdef int build_sources(self, list features) except -1:
         cdef uint8_t[16] header
-        cdef size_t index, count, rows = len(self.payloads)
+        cdef size_t index, count, rows = self.rows
         cdef FeatureSource* source
         cdef bytes key
         self.features = features
@@ -114,6 +134,7 @@ cdef class ExampleWriter(RowWriter):
             key = header[:put_frame(header, TAG_FIRST, len(name)) - header] + name
             self.pins.append(key)
             source.key, source.kind = Span(data_of_bytes(<PyObject*>key), len(key)), KIND_OF_DTYPE[dtype]
+            memcpy(source.short_key, source.key.data, min(source.key.size, <size_t>SHORT_KEY))
             source.valid = self.pin_rows(valid, 1, rows)
             count = len(values) if source.kind != LIST_BYTES else len(string_offsets) - 1
             if offsets is None and count != rows:
@@ -130,6 +151,7 @@ cdef class ExampleWriter(RowWriter):
         cdef Buffer* out = &self.out
         cdef const FeatureSource* source
         cdef size_t index, first, count, size, header, start = out.size
+        cdef uint8_t* p
         cdef int status
         if not buffer_reserve(out, ENTRY_ROOM):
             return NO_MEMORY
@@ -139,8 +161,14 @@ cdef class ExampleWriter(RowWriter):
             if source.valid != NULL and not source.valid[row]:
                 continue
             if source.rows.bounds != NULL and not read_bounds(&source.rows, row, &first, &count):
-                status = BAD_OFFSETS
-            elif count > MAX_MESSAGE_SIZE:
+                self.culprit = index
+                return BAD_OFFSETS
+            if count == 1 and likely(buffer_reserve(out, SHORT_ENTRY)):
+                p = put_short_entry(out.data + out.size, source, first)
+                if likely(p != NULL):
+                    out.size = p - out.data
+                    continue
+            if count > MAX_MESSAGE_SIZE:
                 status = TOO_LARGE
             elif source.kind == LIST_BYTES:
                 status = write_bytes_list(out, &self.scratch, source, first, count)
@@ -168,12 +196,11 @@ cdef class ExampleWriter(RowWriter):
 
 def write_examples(list features not None, Py_ssize_t rows, schedule):
     """A feature is (name, dtype, valid, offsets, offsets of strings, values); the middle three can be None."""
-    cdef list payloads = [None] * rows, writers = []
+    cdef list writers = []
     cdef ExampleWriter writer
     for start, stop in schedule.ranges:
         writer = ExampleWriter.__new__(ExampleWriter)
-        writer.prepare(payloads, start, stop)
+        writer.prepare(rows, start, stop)
         writer.build_sources(features)
         writers.append(writer)
-    schedule.run(RowWriter.write, writers)
-    return payloads
+    return write_payloads(writers, rows, schedule)
