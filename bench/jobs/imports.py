@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -49,16 +49,16 @@ def _onnx_rows(ours: Any, data: bytes) -> Iterator[Row]:
 
     def values(library: str, message: Any) -> Counter[Any]:
         found: list[Any] = []
-        readers.straight_line(library, classes, found)(message)
+        readers.straight_line(library, classes, found, way="plain")(message)
         return Counter(found)
 
-    def reading(library: str, sliced: bool) -> Any:
-        read, decode = readers.straight_line(library, classes, deque(maxlen=0), sliced=sliced), decoders[library]
+    def reading(library: str, way: str) -> Any:
+        read, decode = readers.straight_line(library, classes, None, way=way), decoders[library]
         return lambda: read(message := decode()) or message
 
     answers = {library: partial(values, library) for library in classes}
     yield Row("ONNX: decode", decoders, answer=answers, note=f"{len(data):,} bytes")
-    runs = {library: [reading(library, sliced) for sliced in (False, True)] for library in classes}
+    runs = {library: [reading(library, way) for way in readers.WAYS] for library in classes}
     yield Row("ONNX: decode and read every field", runs, answer=answers)
     built = {library: decode() for library, decode in decoders.items()}
     built[OURS] = ours.from_dict(built[OURS].to_dict())

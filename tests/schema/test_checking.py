@@ -83,6 +83,13 @@ def delimited(tag, data):
     return bytes([*prefix, size]) + data
 
 
+def test_options_that_are_damaged_inside_are_refused_by_load():
+    options = delimited(0x42, b"\xba\x3e\x01\x0f")  # An uninterpreted_option with wire type 7 in it.
+    field = b"\x0a\x01x\x18\x01\x28\x05" + options
+    with pytest.raises(ValueError, match="M: damaged options"):
+        fastproto.load(delimited(0x0A, delimited(0x22, b"\x0a\x01M" + delimited(0x12, field))))
+
+
 def test_deep_nesting_is_an_error_and_not_a_recursion_error():
     def nested(depth):
         data = b"\x0a\x01N"

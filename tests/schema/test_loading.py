@@ -151,6 +151,13 @@ def test_protoc_errors_are_one_line_with_the_place(tmp_path, line, complaint):
     assert "\n" not in str(caught.value)
 
 
+@needs_protoc
+def test_protoc_warnings_are_left_out_of_an_error(tmp_path):
+    (tmp_path / "bad.proto").write_text("message {")
+    with pytest.raises(ValueError, match=r"^protoc: [^;]*bad\.proto:1:9: Expected message name$"):
+        fastproto.load(tmp_path / "bad.proto")
+
+
 def test_without_protoc_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     monkeypatch.setattr(shutil, "which", lambda name: None)

@@ -131,7 +131,10 @@ def test_damaged_definitions_raise_value_error():
             [None, True, -1, 3, 2**40, 1.5, "", "x", "shop.Customer", "\udc80", [], [[]], {}]
         )
         try:
-            assert stable.restore_type(name, zlib.compress(json.dumps(tree).encode())).decode(b"") is not None
+            restored = stable.restore_type(name, zlib.compress(json.dumps(tree).encode()))
         except ValueError:
             refused += 1
+        else:
+            assert restored.decode(b"") == restored()
+            assert fastproto.descriptor(restored).name == "Customer"
     assert 250 < refused < 500

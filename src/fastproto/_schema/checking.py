@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 
+from fastproto._errors import DecodeError
 from fastproto._schema import defaults
+from fastproto._schema.catalogs import bundled
 from fastproto._schema.definitions import (
     KINDS,
     MESSAGE_KINDS,
@@ -30,12 +32,39 @@ def check(definitions: Mapping[str, Definition], outside: Callable[[str], Defini
     checker = _Checker(definitions, outside)
     for name, definition in definitions.items():
         checker.check_place(name, definition)
+        _require(all(map(_is_unicode, getattr(definition, "reserved_names", ()))), name, "a reserved name is not text")
         if isinstance(definition, Message):
             checker.check_message(name, definition)
         elif isinstance(definition, Enum):
             _check_enum(name, definition)
         else:
             checker.check_extension(name, definition)
+
+
+def check_options(definitions: Mapping[str, Definition]) -> None:
+    """Raise `ValueError` for options that `descriptor` could not decode. Unlike `check`, it needs bundled classes."""
+    checked = set()
+    for name, definition in definitions.items():
+        for kind, options in _options(definition):
+            if options and (kind, options) not in checked:
+                checked.add((kind, options))
+                try:
+                    bundled()[f"google.protobuf.{kind}Options"].decode(options)
+                except DecodeError as error:
+                    raise ValueError(f"{name}: damaged options: {error}") from None
+
+
+def _options(definition: Definition) -> Iterator[tuple[str, bytes]]:
+    if isinstance(definition, Message):
+        yield "Message", definition.options
+        yield from (("Field", field.options) for field in definition.fields)
+        yield from (("Oneof", oneof.options) for oneof in definition.oneofs)
+        yield from (("ExtensionRange", each.options) for each in definition.extension_ranges)
+    elif isinstance(definition, Enum):
+        yield "Enum", definition.options
+        yield from (("EnumValue", value.options) for value in definition.values)
+    else:
+        yield "Field", definition.field.options
 
 
 def _require(condition: object, place: str, fault: str) -> None:

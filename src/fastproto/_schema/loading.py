@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 from fastproto._errors import DecodeError
 from fastproto._schema import reading
 from fastproto._schema.catalogs import Catalog, bundled
-from fastproto._schema.checking import check
+from fastproto._schema.checking import check, check_options
 from fastproto._schema.schema import Schema
 
 if TYPE_CHECKING:
@@ -114,6 +114,7 @@ def _read_checked(files: Iterable[bytes]) -> reading.Contents:
         else:
             contents.definitions[name] = twin
     check(own, outside)
+    check_options(own)
     return contents
 
 

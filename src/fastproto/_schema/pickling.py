@@ -16,7 +16,7 @@ from typing import Any
 from fastproto import _codec
 from fastproto._schema import stable
 from fastproto._schema.catalogs import Catalog, bundled
-from fastproto._schema.checking import check
+from fastproto._schema.checking import check, check_options
 from fastproto._schema.definitions import Enum, Extension, Message, dependencies
 from fastproto._schema.infos import TypeInfo
 from fastproto._schema.names import local_name
@@ -107,6 +107,7 @@ def unpack_schema(packed: bytes) -> Schema:
         raise ValueError("the pickle was written by a newer fastproto")
     definitions = {name: each for name, each in definitions.items() if not _is_always_bundled(name)}
     check(definitions, bundled()._catalog.get)
+    check_options(definitions)
     return Schema(Catalog(definitions, {}))
 
 

@@ -12,6 +12,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+_NOISE = re.compile(r"^WARNING:|^[WI]\d{4} |warning:")  # The first two come from its logging library.
+
 
 def compile_protos(paths: Sequence[Path], include: Sequence[Path]) -> tuple[bytes, list[str]]:
     """Return a descriptor set with imports and comments, and the names that `paths` have in it.
@@ -87,7 +89,7 @@ def _find_protoc() -> tuple[list[str], list[Path]]:
 
 def _failure(stderr: str, status: int) -> str:
     lines = [line.strip() for line in stderr.splitlines() if line.strip()]
-    errors = [line for line in lines if "warning:" not in line] or [f"failed with status {status}"]
+    errors = [line for line in lines if not _NOISE.search(line)] or [f"failed with status {status}"]
     shown = "; ".join(line.rstrip(".") for line in errors[:3])
     more = f" (and {len(errors) - 3} more)" if len(errors) > 3 else ""
     hint = "; name the folder that imports start from with include= or -I" if "File not found" in stderr else ""
