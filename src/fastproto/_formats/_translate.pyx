@@ -34,18 +34,6 @@ from fastproto._errors import DecodeError, EncodeError
 from fastproto._formats import _source
 from fastproto._suggest import did_you_mean
 
-
-cdef extern from *:
-    """
-    /* Cython's error exits make small functions look large, so compilers would ignore the hint. */
-    #undef CYTHON_INLINE
-    #if defined(_MSC_VER) && !defined(__clang__)
-    #define CYTHON_INLINE __forceinline
-    #else
-    #define CYTHON_INLINE inline __attribute__((always_inline))
-    #endif
-    """
-
 include "bytes.pxi"
 include "integers.pxi"
 include "floats.pxi"

@@ -127,7 +127,7 @@ cdef const uint8_t* print_json_any(Printer w, const uint8_t* p, const uint8_t* e
             print_json_fields(w, payload.table, payload.data, payload.end)
         else:
             print_plain_key(w, b"value", 5)
-            print_json_message(w, payload.table, payload.data, payload.end)
+            print_json_well_known(w, text_table(payload.table).well_known, payload.data, payload.end)
             append_byte(&w.out, c',')
         ascend(w)
     json_end(w, c'}')
