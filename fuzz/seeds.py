@@ -88,7 +88,7 @@ def record_files():
             out = io.BytesIO()
             records.write(out, payloads, format=name)
             data = out.getvalue()
-            yield from (bytes([choice | flag]) + data for flag in (0, 2, 4))
+            yield from (bytes([choice | flag]) + data for flag in (0, 2, 4, 8, 10))
             yield bytes([choice]) + zlib.compress(data)
             yield bytes([choice]) + gzip.compress(data, mtime=0) * 2
 

@@ -145,7 +145,9 @@ class Trickle(io.RawIOBase):
 def record_files(data):
     choice, data = split(data)
     options = {"format": "delimited" if choice & 1 else "tfrecord", "max_length": 1 << 16}
-    if choice & 2:  # Compressed here, since the fuzzer cannot mend a checksum.
+    if choice & 8:  # The fuzzer cannot mend a checksum, so the first length gets a right one, and so does zlib.
+        data = data[:8] + plain.masked_crc(data[:8]) + data[12:]
+    if choice & 2:
         data = zlib.compress(data, 1)
     elif choice & 4:
         options["compression"] = "none"

@@ -29,7 +29,12 @@ check() { sanitized -m pytest -q --capture=sys "$@"; }
 
 sanitized -c "import sys, fastproto._codec as codec; assert codec.__file__.startswith(sys.argv[1])" "$out/lib"
 if [[ $mode == short ]]; then
-    FASTPROTO_ROUNDS=20 check tests/codec tests/safety --ignore tests/codec/test_corpus.py
+    status=0
+    check tests/codec --ignore tests/codec/test_corpus.py >"$out/codec.log" 2>&1 &
+    FASTPROTO_ROUNDS=20 check tests/safety || status=$?
+    wait $! || status=$?
+    cat "$out/codec.log"
+    exit $status
 else
     check tests
     for kernel in $(sanitized -c "from fastproto._codec import *; print(*set(usable_kernels()) - {kernel()})"); do

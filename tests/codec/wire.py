@@ -41,3 +41,14 @@ def nested(number, depth, innermost=b""):
         heads.append(tag(number, LEN) + varint(size))
         size += len(heads[-1])
     return b"".join(reversed(heads)) + innermost
+
+
+def masked_crc(data):
+    """Return the checksum of a TFRecord: CRC-32C, rotated and offset."""
+    crc = 0xFFFFFFFF
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ 0x82F63B78 * (crc & 1)
+    crc ^= 0xFFFFFFFF
+    return (((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF).to_bytes(4, "little")

@@ -119,17 +119,8 @@ from tests.codec.schemas import Node, Three
 
 HUGE = wire.varint(2**31 - 1) + bytes(4)
 
-def masked_crc(data):
-    crc = 0xFFFFFFFF
-    for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = crc >> 1 ^ 0x82F63B78 * (crc & 1)
-    crc ^= 0xFFFFFFFF
-    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
-
 def header(length):
-    return struct.pack("<Q", length) + masked_crc(struct.pack("<Q", length))
+    return struct.pack("<Q", length) + wire.masked_crc(struct.pack("<Q", length))
 
 def read(data, **options):
     return list(records.read(io.BytesIO(data), **options))
