@@ -1,0 +1,75 @@
+"""What users have stored keeps opening. `golden/README.md` says where each file came from."""
+
+import io
+import pickle
+from pathlib import Path
+
+import pytest
+
+import fastproto
+from fastproto import records
+from fastproto.schemas.tensorflow import DataType, NodeDef
+from tests import support
+from tests.codec.schemas import SCHEMA
+
+GOLDEN = Path(__file__).parent / "golden"
+NODE, ALL = (GOLDEN / "node.binpb").read_bytes(), (GOLDEN / "all.binpb").read_bytes()
+PAYLOADS = [NODE, b"", NODE]
+
+
+def stored(*patterns):
+    paths = sorted(path for pattern in patterns for path in GOLDEN.glob(pattern))
+    assert paths
+    return [pytest.param(path, id=path.relative_to(GOLDEN).as_posix()) for path in paths]
+
+
+def test_deterministic_bytes():
+    rows = [line.split("\t") for line in (GOLDEN / "deterministic.tsv").read_text().splitlines()]
+    assert len(rows) > 50
+    for name, given, expected in rows:
+        assert SCHEMA[name].decode(bytes.fromhex(given)).encode(deterministic=True).hex() == expected
+
+
+@pytest.mark.parametrize("path", stored("*/*.pickle"))
+def test_pickles(path):
+    things = pickle.loads(path.read_bytes())
+    assert things["bundled"] == NodeDef(name="sum", op="AddV2", input=["a", "b"], attr={"T": {"type": "DT_FLOAT"}})
+    assert things["bundled_class"] is NodeDef and things["bundled_member"] is DataType.DT_INT32
+    loaded = things["loaded"]
+    assert loaded == things["schema"]["two.All"].decode(ALL) and loaded.optional_enum is things["loaded_member"]
+    assert (loaded.optional_sint64, loaded.optional_string, loaded.default_int32) == (-5, "café", -7)
+    assert loaded[things["extension"]] == 7 and fastproto.unknown_fields(loaded) == [(30, 0, 9)]
+    assert things["array"] == [0.5]
+    assert (things["decode_error"].path, things["decode_error"].offset) == ("tensorflow.NodeDef.name", 2)
+    assert (things["encode_error"].required, things["encode_error"].remaining) == (5, 2)
+
+
+@pytest.mark.parametrize("path", stored("*.tfrecord*", "*/*.tfrecord*", "*.delimited"))
+def test_record_files_are_read(path):
+    assert list(records.read(path, format="delimited" if path.suffix == ".delimited" else "tfrecord")) == PAYLOADS
+
+
+@pytest.mark.parametrize("file", ["tensorflow.tfrecord", "protobuf.delimited"])
+def test_record_files_are_written_byte_for_byte(file):
+    out = io.BytesIO()
+    records.write(out, PAYLOADS, format=file.partition(".")[2])
+    assert out.getvalue() == (GOLDEN / file).read_bytes()
+
+
+@pytest.mark.parametrize("path", stored("*/golden_generated"))
+def test_generated_modules(path):
+    """In a process of its own, where no class of the same definition is there to be reused."""
+    source = """
+        import pickle, sys
+        sys.dont_write_bytecode = True
+        sys.path.insert(0, sys.argv[1])
+        from golden_generated import awkward, two
+
+        message = two.All.decode(bytes.fromhex(sys.argv[2]))
+        assert message.optional_enum is two.Color.GREEN and message[two.ext_int32] == 7
+        assert message.single == two.All.Single(a=3) and message.map_string_message == {"k": two.Leaf(a=1)}
+        assert message.default_bytes == b'\\0\\xff"\\n' and message.which_oneof("choice") == "oneof_bytes"
+        assert pickle.loads(pickle.dumps(message)) == message
+        print(awkward.K(from_=1).encode().hex())
+    """
+    assert support.run_python(source, path.parent, ALL.hex()).strip() == "0801"
