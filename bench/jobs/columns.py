@@ -30,7 +30,7 @@ Table = TPUEmbeddingConfiguration.TableDescriptor
 
 
 def make_click(rng, features):
-    features["label"].int64_list.value.append(rng.random() < 0.25)
+    features["label"].int64_list.value.append(int(rng.random() < 0.25))
     for index in (index for index in range(39) if rng.random() < 0.9):
         category = int(rng.paretovariate(0.4)) % 10**6
         if index < 13:
