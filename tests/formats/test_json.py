@@ -2,10 +2,13 @@
 
 import base64
 import json
+import random
 
 import pytest
 
 from fastproto import DecodeError, EncodeError
+from fastproto.schemas.google.protobuf import Any
+from tests.codec import wire
 from tests.codec.schemas import SCHEMA, Needy, Three, Two
 from tests.formats.schemas import Known
 
@@ -102,3 +105,18 @@ def test_a_string_with_stray_bytes_cannot_be_printed():
 def test_a_bad_indent(indent, error):
     with pytest.raises(error, match="indent"):
         Three().to_json(indent=indent)
+
+
+@pytest.mark.parametrize("count", [2, 31, 32, 33, 34, 500])
+def test_maps_print_by_key_and_the_last_entry_wins(count):
+    rng = random.Random(count)
+    keys = [rng.randint(-count, count) for _ in range(count)]
+    for order in (keys, keys[:32] + sorted(set(keys[32:]))):
+        expected = sorted({key: index for index, key in enumerate(order)}.items())
+        data = b"".join(wire.delimited(56, wire.integer(1, key), wire.integer(2, n)) for n, key in enumerate(order))
+        packed = Any(type_url="a/three.All", value=data)
+        assert list(json.loads(packed.to_json(schema=SCHEMA))["mapInt32Int32"].items()) == [
+            (str(key), value) for key, value in expected
+        ]
+        entries = " ".join(f"map_int32_int32 {{ key: {key} value: {value} }}" for key, value in expected)
+        assert packed.to_text(one_line=True, schema=SCHEMA) == f"[a/three.All] {{ {entries} }}"

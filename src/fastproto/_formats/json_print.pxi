@@ -148,19 +148,21 @@ cdef inline const uint8_t* print_json_field(
     Printer w, const Table* table, const Field* field, const uint8_t* p, const uint8_t* end
 ) except NULL:
     """Print the field whose tag is at `p`; a repeated one may also be absent."""
+    if field.shape == SHAPE_MAP:
+        return print_json_map(w, table, field, p, end)
     if field.shape != SHAPE_SINGLE:
-        return print_json_elements(w, table, field, p, end)
+        return print_json_list(w, table, field, p, end)
     if unlikely(table.is_message_set):
         return print_json_value(w, field, take_known(table, p, end, &field), end) + 1
-    return print_json_value(w, field, take_value(p, WIRE_VARINT), end)
+    return print_json_value(w, field, p + field.tag_size, end)
 
 
-cdef const uint8_t* print_json_elements(
+cdef const uint8_t* print_json_list(
     Printer w, const Table* table, const Field* field, const uint8_t* p, const uint8_t* end
 ) except NULL:
     cdef const Field* found = NULL
     cdef const uint8_t* value
-    json_begin(w, c'{' if field.shape == SHAPE_MAP else c'[')
+    json_begin(w, c'[')
     while True:
         value = take_known(table, p, end, &found)
         if value == NULL or found != field:
@@ -170,15 +172,9 @@ cdef const uint8_t* print_json_elements(
             continue
         w.level.index += 1
         advance(&w.out, json_line(w, 0))
-        if field.shape == SHAPE_MAP:
-            value = print_json_map_key(w, field.message, value)
-            go_down(w, field.message)
-            p = print_json_value(w, &field.message.fields[1], value, end)
-            ascend(w)
-        else:
-            p = print_json_value(w, field, value, end) + table.is_message_set
+        p = print_json_value(w, field, value, end) + table.is_message_set
         append_byte(&w.out, c',')
-    json_end(w, c'}' if field.shape == SHAPE_MAP else c']')
+    json_end(w, c']')
     return p
 
 
@@ -200,11 +196,31 @@ cdef const uint8_t* print_json_packed(Printer w, const Field* field, const uint8
     return end
 
 
+cdef const uint8_t* print_json_map(
+    Printer w, const Table* table, const Field* field, const uint8_t* p, const uint8_t* end
+) except NULL:
+    cdef size_t first = w.entries.size, at = first
+    cdef const uint8_t* value
+    p = list_entries(&w.entries, table, field, p, end)
+    json_begin(w, c'{')
+    while at < w.entries.size:
+        value = print_json_map_key(w, field.message, entry_at(w, at).data + 1)
+        go_down(w, field.message)
+        print_json_value(w, &field.message.fields[1], value, end)
+        ascend(w)
+        append_byte(&w.out, c',')
+        at += sizeof(Span)
+    w.entries.size = first
+    json_end(w, c'}')
+    return p
+
+
 cdef const uint8_t* print_json_map_key(Printer w, const Table* entry, const uint8_t* p) except NULL:
-    """Print the key of the entry at `p`, and return its value."""
+    """Print an entry's key, and return its value."""
     cdef const Field* field = &entry.fields[0]
     cdef bint add_quotes = field.family != FAMILY_STRING and field.width != 8
-    w.level.key = p = take_value(p, WIRE_VARINT) + 1
+    w.level.key = p
+    advance(&w.out, json_line(w, 0))
     append(&w.out, b'"', add_quotes)
     p = print_json_scalar(w, field, p)
     append(&w.out, b'"', add_quotes)

@@ -26,7 +26,7 @@ cdef const uint8_t* print_json_well_known(
             p = print_json_value(w, field, value, end)
     else:
         w.level.field = field
-        p = print_json_elements(w, table, field, p, end)
+        p = print_json_field(w, table, field, p, end)
     return fields_end(p, end)
 
 

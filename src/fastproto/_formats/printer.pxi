@@ -12,6 +12,7 @@ cdef enum:
 cdef class Printer(Translator):
     cdef Payload top
     cdef Buffer out
+    cdef Buffer entries  # of Span, for the maps that are open
     cdef uint64_t may_copy  # bytes
     cdef int indent
     cdef size_t margin
@@ -21,6 +22,7 @@ cdef class Printer(Translator):
 
     def __dealloc__(self):
         buffer_free(&self.out)
+        buffer_free(&self.entries)
 
 
 @cython.final
@@ -83,6 +85,10 @@ cdef inline int go_down(Printer w, const Table* table) except -1:
     if not descend(w, table):
         too_deep_to_print(w)
     return 0
+
+
+cdef inline Span entry_at(Printer w, size_t offset) noexcept:
+    return (<Span*>(w.entries.data + offset))[0]
 
 
 cdef inline uint8_t* put_margin(Printer w, uint8_t* out) noexcept:

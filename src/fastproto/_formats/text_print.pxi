@@ -54,18 +54,39 @@ cdef const uint8_t* print_text_fields(Printer w, const Table* table, const uint8
         if field.family != FAMILY_MESSAGE:
             p = print_text_scalars(w, field, value)
             continue
+        if field.shape == SHAPE_MAP:
+            p = print_text_map(w, table, field, p, end)
+            continue
         if field != w.level.field:
             turn_to(w.level, field)
         w.level.index += field.shape != SHAPE_SINGLE
         print_label(w, span_of(field.text_name), field.is_extension, True)
         body_end = end
         value = open_body(field, value, &body_end)
-        if field.shape == SHAPE_MAP:
-            w.level.key = value + 1
         go_down(w, field.message)
         p = close_body(field, print_text_message(w, field.message, value, body_end)) + table.is_message_set
         ascend(w)
         print_closing(w)
+
+
+cdef const uint8_t* print_text_map(
+    Printer w, const Table* table, const Field* field, const uint8_t* p, const uint8_t* end
+) except NULL:
+    cdef size_t first = w.entries.size, at = first
+    cdef Span entry
+    turn_to(w.level, field)
+    p = list_entries(&w.entries, table, field, p, end)
+    while at < w.entries.size:
+        entry = entry_at(w, at)
+        w.level.key = entry.data + 1
+        print_label(w, span_of(field.text_name), False, True)
+        go_down(w, field.message)
+        print_text_fields(w, field.message, entry.data, entry.data + entry.size)
+        ascend(w)
+        print_closing(w)
+        at += sizeof(Span)
+    w.entries.size = first
+    return p
 
 
 cdef const uint8_t* print_text_scalars(Printer w, const Field* field, const uint8_t* p) except NULL:

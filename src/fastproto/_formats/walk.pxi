@@ -1,7 +1,10 @@
-# Reading deterministic bytes for the printers.
+# Reading bytes for the printers: the deterministic form, or what `prints_as_is` accepts.
 #
 # A message is the bytes from `p` to `end`, or to the end tag of its group if that comes first.
 # So each function returns where it stopped, and nobody has to look for a group's end beforehand.
+
+cdef enum:
+    LOOSE_ENTRIES = 32  # So many entries of a map may be out of order: `list_entries` sorts them.
 
 cdef uint8_t[8] ZEROS  # On the wire, the default of every kind.
 
@@ -13,24 +16,33 @@ cdef inline const uint8_t* take_span(const uint8_t* p, Span* span) noexcept:
     return span.data + size
 
 
+cdef inline const uint8_t* take_plain(const uint8_t* p, uint32_t wire_type) noexcept:
+    """`take_value` for anything but a group."""
+    cdef uint64_t raw
+    if wire_type == WIRE_FIXED32 or wire_type == WIRE_FIXED64:
+        return p + (4 if wire_type == WIRE_FIXED32 else 8)
+    p = take_varint(p, &raw)
+    return p + raw if wire_type == WIRE_LENGTH else p
+
+
 cdef inline bint is_declared(const Field* field, const uint8_t* p) noexcept:
     cdef uint64_t raw
     take_varint(p, &raw)
     return find_enum_value(field.enumeration, <int32_t>raw) != NULL
 
 
-cdef inline bint is_whole_entry(const Table* entry, const uint8_t* p) noexcept:
+cdef bint is_whole_entry(const Table* entry, const uint8_t* p) noexcept:
     """Whether a map entry is a key and then a known value. Any other is an unknown field."""
     cdef Span body
     cdef const uint8_t* end = take_span(p, &body)
     if body.size == 0 or body.data[0] != entry.fields[0].tag:
         return False
-    p = take_value(body.data + 1, entry.fields[0].wire_type)
+    p = take_plain(body.data + 1, entry.fields[0].wire_type)
     if p == end or p[0] != entry.fields[1].tag:
         return False
     if entry.fields[1].is_closed_enum and not is_declared(&entry.fields[1], p + 1):
         return False
-    return take_value(p + 1, entry.fields[1].wire_type) == end
+    return take_plain(p + 1, entry.fields[1].wire_type) == end
 
 
 cdef const uint8_t* take_item(const uint8_t* p, uint32_t* type_id) noexcept:
@@ -53,11 +65,20 @@ cdef inline const uint8_t* take_known(
     An unknown field can have a known number, and nothing has checked its content. In a MessageSet
     the caller must pass one more byte after the value.
     """
-    cdef uint64_t tag
-    cdef uint32_t type_id = 0
     cdef const Field* field
     if p == end:
         return NULL
+    if likely(p[0] >> 3 < table.dense_count and table.dense[p[0] >> 3] != 0):
+        found[0] = field = &table.fields[table.dense[p[0] >> 3] - 1]
+        if likely(p[0] == field.tag and not (field.is_closed_enum | table.is_message_set)):
+            return p + 1 if field.shape != SHAPE_MAP or is_whole_entry(field.message, p + 1) else NULL
+    return take_known_slowly(table, p, found)
+
+
+cdef const uint8_t* take_known_slowly(const Table* table, const uint8_t* p, const Field** found) noexcept:
+    cdef uint64_t tag
+    cdef uint32_t type_id = 0
+    cdef const Field* field
     if unlikely(table.is_message_set):
         p = take_item(p, &type_id)
         found[0] = find_field(table, type_id)
@@ -114,6 +135,7 @@ cdef bint prints_as_is(const Table* table, const uint8_t* p, const uint8_t* end)
     cdef const uint8_t* value
     cdef const uint8_t* previous_key = NULL
     cdef uint64_t raw, oneofs = 0
+    cdef uint32_t entries = 0
     while p < end:
         value = take_known(table, p, end, &field)
         if value == NULL or value - p != field.tag_size or table.is_message_set or field.kind == KIND_GROUP:
@@ -133,11 +155,12 @@ cdef bint prints_as_is(const Table* table, const uint8_t* p, const uint8_t* end)
             p = take_number(value, field.wire_type, &raw)
             raw = bits_of_wire(field, raw)
         if field.shape == SHAPE_MAP:
-            if field == previous and not key_precedes(field.message.fields, previous_key, value + 1):
+            entries = entries + 1 if field == previous else 1
+            if entries > LOOSE_ENTRIES and compare_keys(field.message.fields, previous_key, value + 1) >= 0:
                 return False
             previous_key = value + 1
             if field.message.fields[1].family == FAMILY_MESSAGE:
-                value = take_varint(take_value(value + 1, field.message.fields[0].wire_type) + 1, &raw)
+                value = take_varint(take_plain(value + 1, field.message.fields[0].wire_type) + 1, &raw)
                 if not prints_as_is(field.message.fields[1].message, value, p):
                     return False
         elif field.family == FAMILY_MESSAGE:
@@ -151,13 +174,52 @@ cdef bint prints_as_is(const Table* table, const uint8_t* p, const uint8_t* end)
     return True
 
 
-cdef bint key_precedes(const Field* field, const uint8_t* left, const uint8_t* right) noexcept:
+cdef inline int compare_keys(const Field* field, const uint8_t* left, const uint8_t* right) noexcept:
     cdef uint64_t a, b
     cdef int order
-    left = take_number(left, field.wire_type if field.width else <uint32_t>WIRE_VARINT, &a)
-    right = take_number(right, field.wire_type if field.width else <uint32_t>WIRE_VARINT, &b)
-    if not field.width:
-        order = memcmp(left, right, <size_t>min(a, b))
-        return order < 0 if order else a < b
-    a, b = bits_of_wire(field, a), bits_of_wire(field, b)
-    return <int64_t>a < <int64_t>b if field.family == FAMILY_SIGNED else a < b
+    if field.width:
+        take_number(left, field.wire_type, &a)
+        take_number(right, field.wire_type, &b)
+        a, b = bits_of_wire(field, a), bits_of_wire(field, b)
+        if field.family == FAMILY_SIGNED:
+            return (<int64_t>a > <int64_t>b) - (<int64_t>a < <int64_t>b)
+    else:
+        left, right = take_varint(left, &a), take_varint(right, &b)
+        if a and b:
+            order = left[0] - right[0] if left[0] != right[0] else memcmp(left, right, <size_t>min(a, b))
+            if order:
+                return order
+    return (a > b) - (a < b)
+
+
+cdef const uint8_t* list_entries(
+    Buffer* entries, const Table* table, const Field* field, const uint8_t* p, const uint8_t* end
+) except NULL:
+    """Append a Span for each entry of the map at `p`, by key and the last of each; return the map's end."""
+    cdef size_t first = entries.size, count = 0, place
+    cdef const Field* found = NULL
+    cdef const uint8_t* value
+    cdef Span* listed
+    cdef Span entry
+    cdef int order
+    while True:
+        value = take_known(table, p, end, &found)
+        if value == NULL or found != field:
+            return p
+        p = take_span(value, &entry)
+        room(entries, sizeof(Span))
+        listed = <Span*>(entries.data + first)
+        place, order = count, -1
+        while place:
+            order = compare_keys(field.message.fields, listed[place - 1].data + 1, entry.data + 1)
+            if order <= 0:
+                break
+            place -= 1
+        if order == 0:
+            listed[place - 1] = entry
+            continue
+        if place < count:
+            memmove(listed + place + 1, listed + place, (count - place) * sizeof(Span))
+        listed[place] = entry
+        count += 1
+        entries.size += sizeof(Span)
