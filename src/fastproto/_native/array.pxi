@@ -72,7 +72,8 @@ cdef class Array:
         if count != items.length:
             raise ValueError(f"attempt to assign sequence of size {items.length} to extended slice of size {count}")
         for stop in range(count):
-            put_element(field.width, writable(self, self.length), start + stop * step, get_element(field, items.data, stop))
+            bits = get_element(field, items.data, stop)
+            put_element(field.width, writable(self, self.length), start + stop * step, bits)
 
     def __delitem__(self, index):
         cdef Py_ssize_t start, stop, step = 1, count = 1, kept
@@ -164,9 +165,9 @@ cdef class Array:
         """Remove every value."""
         splice(self, 0, self.length, NULL, 0)
 
-    def index(self, value, start=0, stop=PY_SSIZE_T_MAX, /):
+    def index(self, value, start=0, stop=None, /):
         """Return the index of the first value that equals `value`."""
-        return elements_of(self).index(value, start, stop)
+        return elements_of(self).index(value, start, self.length if stop is None else stop)
 
     def count(self, value, /):
         """Return how many values equal `value`."""

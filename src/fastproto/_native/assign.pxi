@@ -103,10 +103,9 @@ cdef inline int assign(Instance* m, const Field* field, PyObject* value, int dep
 
 
 cdef int assign_object(Instance* m, const Field* field, object value, int depth) except -1:
+    cdef bint is_own = field.shape != SHAPE_SINGLE and <size_t><PyObject*>value == m.slots[field.slot]
     if field.shape == SHAPE_ARRAY:
-        if <size_t><PyObject*>value == m.slots[field.slot]:  # as after `+=`
-            return 0
-        value = checked_array(field, value)
+        value = value if is_own else checked_array(field, value)
     elif field.shape == SHAPE_LIST:
         value = checked_list(field, value, depth)
     elif field.shape == SHAPE_MAP:
@@ -119,7 +118,8 @@ cdef int assign_object(Instance* m, const Field* field, object value, int depth)
         if not field.has_presence and not len(value):
             reset_slot(m, field.slot)
             return 0
-    store_container(m, field, share(<PyObject*>value))
+    if not is_own:  # After `+=`, whoever holds the container still holds the field.
+        store_container(m, field, share(<PyObject*>value))
     return 0
 
 

@@ -149,6 +149,8 @@ cdef int copy_buffer(Array array, const Py_buffer* view, Layout layout) except -
 
 cdef bint copy_if_numbers(Array array, object values) except -1:
     cdef Py_buffer view
+    if hasattr(type(values), "filled") and hasattr(values, "mask") and values.mask.any():
+        raise ValueError(f"{array.info.place}: the array has masked values; fill or drop them first")
     try:
         PyObject_GetBuffer(values, &view, PyBUF_RECORDS_RO)
     except (BufferError, ValueError):  # NumPy exports no dates, for one.

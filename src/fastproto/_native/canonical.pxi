@@ -72,7 +72,9 @@ cdef inline void sort_records(Record* records, size_t count, Comparison compare)
         records[place] = moved
 
 
-cdef bint list_undeclared(Canon* canon, const Field* field, uint64_t order, const uint8_t* p, size_t size) noexcept nogil:
+cdef bint list_undeclared(
+    Canon* canon, const Field* field, uint64_t order, const uint8_t* p, size_t size
+) noexcept nogil:
     """List the packed numbers that a closed enum lacks."""
     cdef const uint8_t* end = p + size
     cdef const uint8_t* start
@@ -291,7 +293,7 @@ cdef bint emit_child(Canon* canon, const Field* field, size_t first, size_t last
     cdef uint64_t tag = field.number << 3 | field.wire_type
     if field.kind == KIND_GROUP:
         return emit_varint(out, tag) and emit_message(canon, field.message, first, last) and emit_varint(out, tag + 1)
-    if field.step == STEP_ITEM:
+    if field.is_item:
         if not (emit_varint(out, ITEM_START_TAG) and emit_number(out, ITEM_TYPE_TAG, WIRE_VARINT, field.number)):
             return False
         tag = ITEM_MESSAGE_TAG
@@ -300,7 +302,7 @@ cdef bint emit_child(Canon* canon, const Field* field, size_t first, size_t last
     body = out.size
     if not (emit_message(canon, field.message, first, last) and close_length(out, body, guess)):
         return False
-    return emit_varint(out, ITEM_END_TAG) if field.step == STEP_ITEM else True
+    return emit_varint(out, ITEM_END_TAG) if field.is_item else True
 
 
 cdef inline bint emit_field(Canon* canon, const Field* field, size_t first, size_t last, bint in_entry) noexcept nogil:
@@ -373,7 +375,9 @@ cdef int canonicalize(const Table* table, const uint8_t* data, size_t size, Buff
     canon.out, canon.lacks_required = out, False
     buffer_init(&canon.stack)
     cdef bint done = (
-        buffer_reserve(out, size) and push_record(&canon, 0, WIRE_LENGTH, data, size) and emit_message(&canon, table, 0, 1)
+        buffer_reserve(out, size)
+        and push_record(&canon, 0, WIRE_LENGTH, data, size)
+        and emit_message(&canon, table, 0, 1)
     )
     buffer_free(&canon.stack)
     return canon.lacks_required if done else -1

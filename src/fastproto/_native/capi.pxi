@@ -87,7 +87,7 @@ cdef extern from "objects.h":
     object PyObject_Vectorcall(object, PyObject**, size_t, PyObject*)
     Py_ssize_t PyVectorcall_NARGS(size_t)
 
-    PyObject* PyObject_Init(PyObject*, Type*)
+    void revive "fp_revive"(PyObject*)
     PyObject* _PyObject_New(Type*) except NULL
     PyObject* _PyObject_GC_New(Type*) except NULL
     void PyObject_Free(void*) noexcept
@@ -139,6 +139,7 @@ cdef extern from "objects.h":
     Py_ssize_t dict_size "PyDict_GET_SIZE"(PyObject*)
     bint dict_next "PyDict_Next"(PyObject*, Py_ssize_t*, PyObject**, PyObject**)
 
+    void prefetch "fp_prefetch"(const void* p) nogil
     void copy_bytes "fp_copy"(uint8_t* to, const uint8_t* source, size_t size) nogil
 
 

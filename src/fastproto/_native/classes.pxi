@@ -96,7 +96,8 @@ cdef class EnumHelper:
         cdef const Field* field = find_field(self.owner.table, self.info.field.number)
         cdef uint64_t number
         if not self.pushes:
-            return filter(PyMethod_New(type.__instancecheck__, self.info.enum.cls), adopt(read_field(<Instance*>message, field)))
+            is_member = PyMethod_New(type.__instancecheck__, self.info.enum.cls)
+            return filter(is_member, adopt(read_field(<Instance*>message, field)))
         number = checked_bits(field, members[0])
         if find_enum_value(field.enumeration, <int32_t>number) == NULL:
             raise ValueError(f"{self.info.place}: {<int32_t>number} is not a value of {self.info.enum.full_name}")
@@ -104,7 +105,13 @@ cdef class EnumHelper:
 
 
 def declare_message(
-    str full_name not None, dict namespace, *, str name, bint map_entry=False, bint message_set=False, bint extendable=False
+    str full_name not None,
+    dict namespace,
+    *,
+    str name,
+    bint map_entry=False,
+    bint message_set=False,
+    bint extendable=False,
 ):
     cdef MessageType cls = MessageType(name, (Message,), {**namespace, "__slots__": ()})
     cdef bytes encoded = full_name.encode()
@@ -205,7 +212,9 @@ cdef int fill_class(MessageType cls, object attributes) except -1:
 
 
 cdef bytes DECODE_DOC = f"decode($self, data, *, max_depth=100)\n--\n\n{Message.decode.__doc__}".encode()
-cdef PyMethodDef BOUND_DECODE = PyMethodDef("decode", <PyCFunction>decode_bound, METH_FASTCALL | METH_KEYWORDS, DECODE_DOC)
+cdef PyMethodDef BOUND_DECODE = PyMethodDef(
+    "decode", <PyCFunction>decode_bound, METH_FASTCALL | METH_KEYWORDS, DECODE_DOC
+)
 set_maker(Message, new_message)
 set_maker(EnumHelper, refuse_new)
 

@@ -15,6 +15,7 @@
 #include <intrin.h>
 #define FP_INLINE static __forceinline
 #define FP_NOINLINE __declspec(noinline)
+#define fp_prefetch(p) ((void)(p))
 #define fp_likely(x) (x)
 #define fp_unlikely(x) (x)
 FP_INLINE int fp_lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i, x); return (int)i; }
@@ -22,6 +23,7 @@ FP_INLINE int fp_highest_bit(uint64_t x) { unsigned long i; _BitScanReverse64(&i
 #else
 #define FP_INLINE static inline __attribute__((always_inline))
 #define FP_NOINLINE __attribute__((noinline))
+#define fp_prefetch(p) __builtin_prefetch(p)
 #define fp_likely(x) __builtin_expect(!!(x), 1)
 #define fp_unlikely(x) __builtin_expect(!!(x), 0)
 FP_INLINE int fp_lowest_bit(uint64_t x) { return __builtin_ctzll(x); }

@@ -110,45 +110,17 @@ cdef const uint8_t* fill(Instance* m, PyObject* source, const uint8_t* p, const 
     cdef const uint8_t* after
     cdef PyObject* value
     cdef uint64_t tag, raw
-    cdef uint8_t step
     while p < end:
         start = p
         p = take_varint(p, &tag)
-        field = find_field(table, tag >> 3)
+        field = table.by_number[tag >> 3] if likely(tag >> 3 < table.dense_count) else find_field(table, tag >> 3)
         if unlikely(field == NULL or not field.wire_types >> (tag & 7) & 1):
             if tag & 7 == WIRE_END_GROUP:
                 break
             p = merge_unknown(m, source, start)
             continue
-        step = field.step
-        if step == KIND_STRING:
-            p = take_varint(p, &raw)
-            value = new_str(p, raw)
-            p += raw
-        elif step == KIND_INT64:
-            p = take_varint(p, &raw)
-            value = box_signed(<int64_t>raw)
-        elif step == KIND_INT32:
-            p = take_varint(p, &raw)
-            raw = <uint32_t>raw
-            value = box_signed(<int32_t>raw)
-        elif step == KIND_FLOAT:
-            raw = load32(p)
-            p += 4
-            value = new_float(widen_float(<uint32_t>raw))
-        elif step == KIND_BYTES:
-            p = take_varint(p, &raw)
-            value = new_bytes(<const char*>p, raw)
-            p += raw
-        elif step == KIND_MESSAGE or step == STEP_ITEM:
-            p = take_varint(p, &raw)
-            if likely(can_wait(m, field, source)):
-                store_span(m, field, source, p, p + raw)
-            else:
-                merge_child(m, field, source, p, p + raw)
-            p += raw
-            continue
-        elif step == STEP_ARRAY or step == STEP_LIST or step == STEP_MAP:
+        # A few plain branches are predicted better than one jump through a table.
+        if field.shape != SHAPE_SINGLE:
             after = end_of_run(field, start, end) if likely(can_wait(m, field, source)) else start
             if likely(after != start):
                 store_span(m, field, source, start, after)
@@ -156,16 +128,36 @@ cdef const uint8_t* fill(Instance* m, PyObject* source, const uint8_t* p, const 
             else:
                 p = merge_element(m, field, source, start, end)
             continue
-        elif step == KIND_GROUP:
+        if tag & 7 == WIRE_LENGTH:
+            after = take_varint(p, &raw)
+            p = after + raw
+            if field.family == FAMILY_MESSAGE:
+                if likely(can_wait(m, field, source)):
+                    store_span(m, field, source, after, p)
+                else:
+                    merge_child(m, field, source, after, p)
+                continue
+            value = new_str(after, raw) if field.family == FAMILY_STRING else new_bytes(<const char*>after, raw)
+        elif tag & 7 == WIRE_VARINT:
+            p = take_varint(p, &raw)
+            if raw < CACHED_INTS and PLAIN_INTEGERS >> field.kind & 1:
+                value = box_signed(raw)
+            elif unlikely(is_undeclared(field, raw)):
+                add_unknown(m, start, p - start)
+                continue
+            else:
+                raw = bits_of_wire(field, raw)
+                value = box(field, raw)
+        elif field.kind == KIND_FLOAT:
+            raw = load32(p)
+            p += 4
+            value = new_float(widen_float(<uint32_t>raw))
+        elif tag & 7 == WIRE_GROUP:
             p = merge_child(m, field, source, p, end)
             continue
         else:
-            p = take_number(p, field.wire_type, &raw)
-            if unlikely(is_undeclared(field, raw)):
-                add_unknown(m, start, p - start)
-                continue
-            raw = bits_of_wire(field, raw)
-            value = box(field, raw)
+            p = take_number(p, tag & 7, &raw)
+            value = box(field, bits_of_wire(field, raw))
         if likely(raw != 0 or field.has_presence):
             store(m, field, <size_t>value)
         else:
@@ -309,10 +301,15 @@ cdef object list_from_span(const Field* field, PyObject* source, const uint8_t* 
     items = adopt(new_list(count))
     PyObject_GC_UnTrack(<PyObject*>items)  # Nobody may find the list while it has holes.
     p = start
-    for index in range(count):
-        p = take_varint(p + field.tag_size, &size)
-        list_put(<PyObject*>items, index, new_element(field, source, p, size))
-        p += size
+    cdef bint paused = count > LARGEST_SEALED and PyGC_Disable()  # None of these can be garbage yet.
+    try:
+        for index in range(count):
+            p = take_varint(p + field.tag_size, &size)
+            list_put(<PyObject*>items, index, new_element(field, source, p, size))
+            p += size
+    finally:
+        if paused:
+            PyGC_Enable()
     PyObject_GC_Track(<PyObject*>items)
     return items
 

@@ -44,7 +44,8 @@ cdef object deep_child_from_dict(const Table* table, object values, int depth):
             continue
         table = table_of(cls)
         if depth > DEPTH_CEILING:
-            raise ValueError(f"{text_of(table.name)}: the dict contains itself or is deeper than {DEPTH_CEILING} levels")
+            reason = f"the dict contains itself or is deeper than {DEPTH_CEILING} levels"
+            raise ValueError(f"{text_of(table.name)}: {reason}")
         values = holder[key] = dict(holder[key])
         found.append((holder, key, cls))
         for name, value in list(values.items()):
@@ -65,7 +66,7 @@ cdef object deep_child_from_dict(const Table* table, object values, int depth):
 cdef dict plain_dict(Instance* m):
     cdef dict result = {}
     cdef list waiting = [<object>m]  # then, if the message is deep, a None and the work that is left
-    cdef bint was_collecting = PyGC_Disable()  # The result has no cycle; collections would only walk it again and again.
+    cdef bint was_collecting = PyGC_Disable()  # The result has no cycle; collections would only walk it.
     try:
         fill_dict(result, m, 0, waiting)
         while len(waiting) > 2:

@@ -161,10 +161,14 @@ cdef inline int append_packed(Array array, const uint8_t* p, size_t size) except
     cdef const uint8_t* end = p + size
     cdef uint64_t raw
     cdef size_t count
-    if size <= 8 and field.wire_type == WIRE_VARINT:  # Too short to be worth a kernel's two calls.
+    cdef uint8_t* out
+    if 0 < size <= INLINE_WORDS and field.wire_type == WIRE_VARINT:  # Too short to be worth a kernel's two calls.
+        out, count = writable(array, array.length + size), array.length
         while p < end:
             p = take_varint(p, &raw)
-            append_bits(array, bits_of_wire(field, raw))
+            put_element(field.width, out, count, bits_of_wire(field, raw))
+            count += 1
+        array.length = count
     elif size:
         count = packed_count(field, p, size)
         unpack(field, p, size, writable(array, array.length + count) + array.length * field.width, count)

@@ -10,9 +10,9 @@ cdef uint8_t* write_message(Writer* w, uint8_t* p, Instance* m, Level* bottom, i
     cdef const Field* field
     cdef uint64_t pending = 0, slot
     cdef size_t word = 0, position
-    cdef uint8_t step
     cdef bint is_new = True
     cdef Instance* child
+    cdef uint8_t* after
     level.depth = depth
     while True:
         if is_new:
@@ -24,40 +24,54 @@ cdef uint8_t* write_message(Writer* w, uint8_t* p, Instance* m, Level* bottom, i
 
         while pending:
             position = word * 64 + lowest_bit(pending)
-            field, slot = table.last_field - position, m.slots[position]
+            field, slot = table.slot_zero - position, m.slots[position]
             p = make_room(w, p, 0)
             if unlikely(p == NULL):
                 return unwind(w, m, level, bottom)
-            step = field.step
-            if step == KIND_INT32 or step == KIND_INT64 or step == KIND_ENUM or step == KIND_BOOL:
-                p = prepend_tag(prepend_varint(p, bits_of_int(object_in(slot))), field)
-            elif step == KIND_FLOAT:
-                store32(p - 4, narrow_double(float_value(object_in(slot))))
-                p = prepend_tag(p - 4, field)
-            else:
-                if field.default_value != NULL:
-                    p = write_scalar(w, p, field, object_in(slot))
-                elif is_span(slot):
-                    if unlikely(not can_copy_span(w, m, field, slot, level.depth)):
-                        if build_or_note(w, m, field):
-                            continue  # with the same field
-                        p = NULL
-                    else:
-                        p = copy_span(w, p, m.source, field, slot)
-                elif unlikely(slot == 0):  # It was cleared while we were writing.
-                    pass
-                elif field.holds_messages:
-                    break
+            if field.default_value != NULL:
+                p = write_scalar(w, p, field, object_in(slot))
+            elif is_span(slot):
+                if likely(can_copy_span(w, m, field, slot, level.depth)):
+                    p = copy_span(w, p, m.source, field, slot)
+                elif build_or_note(w, m, field):
+                    continue  # with the same field
                 else:
-                    p = write_container(w, p, field, object_in(slot), level.depth)
-                if unlikely(p == NULL):
-                    note_step(w, m, field, NULL, 0)
-                    return unwind(w, m, level, bottom)
+                    p = NULL
+            elif unlikely(slot == 0):  # It was cleared while we were writing.
+                pass
+            elif field.holds_messages:
+                break
+            else:
+                p = write_container(w, p, field, object_in(slot), level.depth)
+            if unlikely(p == NULL):
+                note_step(w, m, field, NULL, 0)
+                return unwind(w, m, level, bottom)
             pending &= pending - 1
 
         if pending:  # `field` has children.
-            level.message, level.field, level.word, level.pending = m, field, word, pending & (pending - 1)
-            child = first_child(w, level, object_in(slot))
+            pending &= pending - 1
+            level.field, level.items = field, NULL
+            level.takes_leaves = field.kind == KIND_MESSAGE and not field.is_item and level.depth + 1 < DEPTH_CEILING
+            if field.shape == SHAPE_SINGLE:
+                after = write_leaf_field(w, p, field, object_in(slot)) if level.takes_leaves else NULL
+                if after != NULL:
+                    p = after
+                    continue
+                child = <Instance*>share(object_in(slot))
+            elif field.shape == SHAPE_LIST:
+                level.index = list_size(object_in(slot))
+                p = write_leaf_items(w, p, level, object_in(slot))
+                if level.index == 0:
+                    continue
+                level.items = share(object_in(slot))
+                child = item_child(w, level)
+            else:
+                level.index = w.entries.size
+                child = NULL
+                if push_entries(w, object_in(slot)):
+                    p = write_leaf_entries(w, p, level)
+                    child = entry_child(w, level)
+            level.message, level.word, level.pending = m, word, pending
         elif unlikely(word + 1 < table.words):
             word += 1
             pending = bitmap_of(m)[word]
@@ -68,7 +82,17 @@ cdef uint8_t* write_message(Writer* w, uint8_t* p, Instance* m, Level* bottom, i
             level -= 1
             decref(<PyObject*>m)
             p = close_child(w, p, level)
-            child = next_child(w, level) if likely(p != NULL) else NULL
+            child = NULL
+            if unlikely(p == NULL):
+                pass
+            elif level.items != NULL:
+                level.index = min(level.index, list_size(level.items))
+                p = write_leaf_items(w, p, level, level.items)
+                child = item_child(w, level)
+            elif level.field.shape == SHAPE_MAP:
+                pop_entry(w)
+                p = write_leaf_entries(w, p, level)
+                child = entry_child(w, level)
 
         if child != NULL:
             p = open_child(w, p, level)
@@ -85,31 +109,17 @@ cdef uint8_t* write_message(Writer* w, uint8_t* p, Instance* m, Level* bottom, i
             table = table_in(m)
 
 
-cdef inline Instance* first_child(Writer* w, Level* level, PyObject* value) noexcept:
-    """Like `next_child`, but starts on the value of `level.field`."""
-    level.items = NULL
-    if level.field.shape == SHAPE_SINGLE:
-        return <Instance*>share(value)
-    if level.field.shape == SHAPE_LIST:
-        level.items, level.index = share(value), list_size(value)
-        return next_child(w, level)
-    level.index = w.entries.size
-    return entry_child(w, level) if push_entries(w, value) else NULL
-
-
-cdef inline Instance* next_child(Writer* w, Level* level) noexcept:
-    """Return a new reference, or NULL at the end of the field or on an error."""
+cdef inline Instance* item_child(Writer* w, Level* level) noexcept:
+    """Return a new reference to the next child, or NULL at the end of the field or on an error."""
     cdef PyObject* items = level.items
-    if items != NULL:
-        level.index = min(level.index, list_size(items)) - 1
-        if likely(level.index >= 0):
-            return as_child(w, level.field, list_item(items, level.index))
+    if level.index == 0:
         level.items = NULL
         decref(items)
-    elif level.field.shape == SHAPE_MAP:
-        pop_entry(w)
-        return entry_child(w, level)
-    return NULL
+        return NULL
+    level.index -= 1
+    if level.index:
+        prefetch(list_item(items, level.index - 1))
+    return as_child(w, level.field, list_item(items, level.index))
 
 
 cdef inline Instance* entry_child(Writer* w, Level* level) noexcept:
@@ -119,12 +129,14 @@ cdef inline Instance* entry_child(Writer* w, Level* level) noexcept:
 
 
 cdef inline Instance* as_child(Writer* w, const Field* field, PyObject* value) noexcept:
-    return <Instance*>(share(value) if likely(is_instance_of(value, field.message)) else checked_or_noted(w, field, value))
+    if likely(is_instance_of(value, field.message)):
+        return <Instance*>share(value)
+    return <Instance*>checked_or_noted(w, field, value)
 
 
 cdef inline uint8_t* open_child(Writer* w, uint8_t* p, Level* level) noexcept:
     cdef const Field* field = level.field
-    if unlikely(field.kind == KIND_GROUP or field.step == STEP_ITEM):
+    if unlikely(field.kind == KIND_GROUP or field.is_item):
         p = make_room(w, p, 0)
         if p == NULL:
             return NULL
@@ -135,9 +147,9 @@ cdef inline uint8_t* open_child(Writer* w, uint8_t* p, Level* level) noexcept:
 
 cdef inline uint8_t* close_child(Writer* w, uint8_t* p, Level* level) noexcept:
     cdef const Field* field = level.field
-    if field.step == STEP_MAP:
+    if field.shape == SHAPE_MAP:
         return close_entry(w, prepend_length(w, p, &field.message.fields[1], level.before), field, level.before)
-    if likely(field.kind != KIND_GROUP and field.step != STEP_ITEM):
+    if likely(field.kind != KIND_GROUP and not field.is_item):
         return prepend_length(w, p, field, level.before)
     p = make_room(w, p, 0)
     if p == NULL:
@@ -185,10 +197,13 @@ cdef uint8_t* write_preamble(Writer* w, uint8_t* p, Instance* m, Level* level) n
             return note_step(w, m, field_at(table, word * 64 + highest_bit(missing)), NULL, 0)
     if m.extra == NULL:
         return p
-    if (<Extra>m.extra).unknown.size:
-        p = prepend_raw(w, p, (<Extra>m.extra).unknown.data, (<Extra>m.extra).unknown.size)
+    cdef Buffer unknown = (<Extra>m.extra).unknown
+    if level.depth + deepest_input > DEPTH_CEILING:  # Unknown groups are levels too.
+        if not is_valid(&NO_FIELDS, unknown.data, unknown.size, DEPTH_CEILING - level.depth):
+            return fail_too_deep(w)
+    p = prepend_raw(w, p, unknown.data, unknown.size)
     if p != NULL and (<Extra>m.extra).carriers:
-        p = write_carriers(w, p, (<Extra>m.extra).carriers, level)
+        p = write_carriers(w, p, <Extra>m.extra, level)
     return p
 
 
@@ -223,7 +238,9 @@ cdef bint build_or_note(Writer* w, Instance* m, const Field* field) noexcept:
 cdef inline Writer* write_top(Instance* m, bint partial) except NULL:
     """Return a writer, for the caller to close, whose output is at `first`."""
     cdef Writer* w = open_writer(partial)
-    w.first = write_message(w, w.end, m, w.levels, 0)
+    w.first = write_leaf(w, w.end, m)
+    if w.first == NULL:
+        w.first = write_message(w, w.end, m, w.levels, 0)
     if likely(w.first != NULL):
         if likely(w.end - w.first <= MAX_MESSAGE_SIZE):
             return w

@@ -16,20 +16,29 @@ cdef const Table* carrier_table(Instance* m, object extension) except NULL:
     return table
 
 
-cdef object holder_of(Instance* m, object extension, const Field** found, bint only_reads):
+cdef object holder_of(Instance* m, object extension, const Field** found):
     """Return the message that has the extension as a field, and find that field."""
     cdef const Table* table = carrier_table(m, extension)
     cdef const Field* wanted = table.fields
     cdef const Field* own = find_field(table_in(m), wanted.number)
     if own == NULL:
         found[0] = wanted
-        # Looking at a scalar need not move it, which could change how the message compares.
-        return carrier_copy(m, table) if only_reads and wanted.default_value != NULL else carrier_in(m, table)
+        return carrier_in(m, table)
     if not (info_of(own).name == info_of(wanted).name and own.kind == wanted.kind and own.shape == wanted.shape):
         name = info_of(wanted).name
         raise KeyError(f"{name} has the number {own.number}, which is {info_of(own).place} in this schema")
     found[0] = own
     return <object>m
+
+
+cdef int set_extension(Instance* m, object extension, PyObject* value) except -1:
+    """A NULL value unsets it."""
+    cdef const Field* field = NULL
+    holder = holder_of(m, extension, &field)
+    set_field(<PyObject*>holder, value, <void*>field)
+    if <Instance*>holder != m and extra_of(m).arrivals:
+        extra_of(m).arrivals.pop(field.number, None)
+    return 0
 
 
 cdef bint belongs_to(const Table* carrier, const uint8_t* p) noexcept:
@@ -63,13 +72,6 @@ cdef bytes sift_unknown(Extra extra, const Table* carrier, bint remove):
     return bytes(taken)
 
 
-cdef object carrier_copy(Instance* m, const Table* table):
-    cdef Extra extra = extra_of(m)
-    kept = extra.carriers.get(table.fields.number) if extra.carriers else None
-    source = (b"" if kept is None else encode_message(kept, True)) + sift_unknown(extra, table, False)
-    return decode_source(table.owner, table, <PyObject*>source, deepest_input, 0)
-
-
 cdef bint merge_into_carrier(dict carriers, PyObject* source, const uint8_t* start, const uint8_t* end) except -1:
     """Give a field to the carrier that it belongs to, so that a value that was handed out sees it."""
     cdef const Table* table
@@ -85,9 +87,9 @@ cdef object carrier_in(Instance* m, const Table* table):
     cdef Extra extra = extra_of(m)
     number = table.fields.number
     fresh = adopt(<PyObject*>new_instance(table))
-    empty = {}
+    carriers, arrivals = {}, {}
     if extra.carriers is None:
-        extra.carriers = empty
+        extra.carriers, extra.arrivals = carriers, arrivals
     if table_in(m).is_collected:
         watch(m, <PyObject*>extra)
     carrier = extra.carriers.setdefault(number, fresh)
@@ -102,25 +104,31 @@ cdef object carrier_in(Instance* m, const Table* table):
         if sift_unknown(extra, table, False) != arrived:
             return carrier_in(m, table)
         sift_unknown(extra, table, True)
+        extra.arrivals[number] = (canonical_bytes(table, arrived), arrived)
         fill_from(<Instance*>carrier, <PyObject*>arrived)
     return carrier
 
 
-cdef uint8_t* write_carriers(Writer* w, uint8_t* p, dict carriers, Level* level) noexcept:
+cdef uint8_t* write_carriers(Writer* w, uint8_t* p, Extra extra, Level* level) noexcept:
     """Each is made deterministic here, because later steps see only unknown fields.
 
     This recurses on the thread's stack, so a carrier counts as several levels.
     """
     cdef size_t before
     cdef list held
+    cdef bytes data
+    cdef dict arrivals = extra.arrivals
     try:
-        held = list(carriers.values())
-        for carrier in reversed(held):
+        held = list(extra.carriers.items())
+        for number, carrier in reversed(held):
             before = w.end - p
             p = write_message(w, p, <Instance*>carrier, level + 1, level.depth + 3)
             if p == NULL:
                 return NULL
             data = canonical_bytes(table_in(<Instance*>carrier), bytes_from(p, w.end - p - before))
+            unchanged, arrived = arrivals.get(number, (None, None))
+            if data == unchanged:  # Reading alone must not change how a message compares.
+                data = arrived
             p = prepend_raw(w, w.end - before, data_of(<PyObject*>data), len(data))
             if p == NULL:
                 return NULL

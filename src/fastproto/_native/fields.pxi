@@ -1,10 +1,8 @@
 # The kinds of field, and the Python objects that keep a table's pointers alive.
 
-cdef enum:  # Field.step, past the kinds.
-    STEP_ARRAY = 19
-    STEP_LIST = 20
-    STEP_MAP = 21
-    STEP_ITEM = 22  # an extension of a MessageSet
+cdef enum:  # Sets of kinds whose varint is the value itself, one bit a kind.
+    PLAIN_INTEGERS = 1 << KIND_INT32 | 1 << KIND_INT64 | 1 << KIND_UINT32 | 1 << KIND_UINT64
+    PLAIN_VARINTS = PLAIN_INTEGERS | 1 << KIND_BOOL | 1 << KIND_ENUM
 
 # name: (kind, family, wire type, width, varint form)
 cdef dict KINDS = {
@@ -168,15 +166,15 @@ cdef class FieldInfo:
         cdef uint8_t tag[8]
         field.wire_types = 1 << field.wire_type
         if not self.repeated:
-            field.shape, field.step = SHAPE_SINGLE, field.kind
+            field.shape = SHAPE_SINGLE
         elif field.width:
-            field.shape, field.step = SHAPE_ARRAY, STEP_ARRAY
+            field.shape = SHAPE_ARRAY
             field.packed = packed
             field.wire_types |= 1 << WIRE_LENGTH
         elif field.kind == KIND_MESSAGE and field.message.is_map_entry:
-            field.shape, field.step = SHAPE_MAP, STEP_MAP
+            field.shape = SHAPE_MAP
         else:
-            field.shape, field.step = SHAPE_LIST, STEP_LIST
+            field.shape = SHAPE_LIST
         store64(tag, 0)
         field.tag_size = put_varint(tag, field.number << 3 | (WIRE_LENGTH if field.packed else field.wire_type)) - tag
         field.tag = load64(tag)

@@ -95,6 +95,7 @@ cdef bytes tagged_source(object number, object wire_type, object data, Py_ssize_
     open_view(data, &view)
     try:
         start = <const uint8_t*>view.buf
-        return bytes_from(tag, tag_size[0]) + bytes_from(start, end_of_value(start, start + view.len, wire_type) - start)
+        size = end_of_value(start, start + view.len, wire_type) - start
+        return bytes_from(tag, tag_size[0]) + bytes_from(start, size)
     finally:
         PyBuffer_Release(&view)

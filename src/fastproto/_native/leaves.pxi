@@ -1,151 +1,87 @@
-# Writing the fields that hold no message. Each function needs headroom, and follows the rules of
-# writer.pxi. Converting an odd element of a list or dict can run any code, so what is being walked
-# is held, and looked at afresh.
+# The short way to write a message that has only scalars set, as most have.
+#
+# Nothing here fails, allocates or runs other code. At anything unusual, too little room included,
+# it stops, and the general walk takes over from the last whole message.
 
-cdef inline uint8_t* write_scalar(Writer* w, uint8_t* p, const Field* field, PyObject* value) noexcept:
-    """Write a tag and a value that has been checked."""
-    if field.family == FAMILY_STRING:
-        if unlikely(not is_ascii_str(value)):
-            return write_wide_str(w, p, field, value)
-        return prepend_bytes(w, p, field, ascii_data(value), str_length(value))
-    if field.family == FAMILY_BYTES:
-        return prepend_bytes(w, p, field, data_of(value), bytes_size(value))
-    return prepend_tag(prepend_number(p, field, unbox(field, value)), field)
-
-
-cdef uint8_t* write_wide_str(Writer* w, uint8_t* p, const Field* field, PyObject* value) noexcept:
-    text = <str>value
-    try:
-        data = utf8_of(field, text)
-    except BaseException as error:
-        return fail(w, error)
-    return prepend_bytes(w, p, field, data_of(<PyObject*>data), len(data))
-
-
-cdef inline uint8_t* write_element(Writer* w, uint8_t* p, const Field* field, PyObject* value) noexcept:
-    """Write what was found in a list or dict, which may be anything."""
-    if likely(field.family == FAMILY_STRING and is_exact_str(value) and is_ascii_str(value)):
-        return prepend_bytes(w, p, field, ascii_data(value), str_length(value))
-    return write_other_element(w, p, field, value)
-
-
-cdef uint8_t* write_other_element(Writer* w, uint8_t* p, const Field* field, PyObject* value) noexcept:
-    cdef uint64_t bits = 0
-    p = make_room(w, p, 0)
-    if unlikely(p == NULL):
+cdef inline uint8_t* write_leaf(Writer* w, uint8_t* p, Instance* m) noexcept:
+    """Write the fields and leave headroom, or return NULL."""
+    cdef const Table* table = table_in(m)
+    cdef const uint8_t* limit = w.start + table.leaf_room
+    cdef const Field* slot_zero = table.slot_zero
+    cdef const Field* field
+    cdef PyObject* value
+    cdef uint64_t pending = bitmap_of(m)[0]
+    cdef size_t slot
+    if (pending | 1) & table.leaf_mask or m.extra != NULL or <size_t>(p - w.start) < table.leaf_room:
         return NULL
-    if field.width and quick_bits(field, value, &bits):
-        return prepend_tag(prepend_number(p, field, bits), field)
-    value = share(value) if is_ready(field, value) else checked_or_noted(w, field, value)
-    if value == NULL:
-        return NULL
-    p = write_scalar(w, p, field, value)
-    decref(value)
-    return p
-
-
-cdef PyObject* checked_or_noted(Writer* w, const Field* field, PyObject* value) noexcept:
-    held = <object>value
-    try:
-        try:
-            checked = checked_single(field, held, 0)
-            return share(<PyObject*>checked)
-        except (TypeError, ValueError) as cause:
-            raise EncodeError(str(cause).removeprefix(info_of(field).place + ": ")) from None
-    except BaseException as error:
-        return <PyObject*>fail(w, error)
-
-
-cdef uint8_t* write_strings(Writer* w, uint8_t* p, const Field* field, PyObject* items) noexcept:
-    cdef Py_ssize_t index = list_size(items)
-    incref(items)
-    while index:
-        index -= 1
-        p = write_element(w, p, field, list_item(items, index))
-        if unlikely(p == NULL):
-            note_step(w, NULL, NULL, NULL, index)
-            break
-        index = min(index, list_size(items))
-    decref(items)
-    return p
-
-
-cdef inline bint push_entries(Writer* w, PyObject* entries) noexcept:
-    """A dict can only be walked forward, so its keys and values are listed first, and held."""
-    cdef Py_ssize_t position = 0, count = dict_size(entries)
-    if unlikely(not buffer_reserve(&w.entries, count * sizeof(Entry))):
-        return fail(w, MemoryError) != NULL
-    cdef Entry* entry = <Entry*>(w.entries.data + w.entries.size)
-    w.entries.size += count * sizeof(Entry)
-    while count:
-        dict_next(entries, &position, &entry.key, &entry.value)
-        incref(entry.key)
-        incref(entry.value)
-        entry += 1
-        count -= 1
-    return True
-
-
-cdef inline Entry* last_entry(Writer* w) noexcept:
-    return <Entry*>(w.entries.data + w.entries.size) - 1
-
-
-cdef inline void pop_entry(Writer* w) noexcept:
-    cdef Entry entry = last_entry(w)[0]
-    w.entries.size -= sizeof(Entry)
-    decref(entry.key)
-    decref(entry.value)
-
-
-cdef inline uint8_t* close_entry(Writer* w, uint8_t* p, const Field* field, size_t before) noexcept:
-    """The last entry's value has been written since the output had `before` bytes."""
-    if likely(p != NULL):
-        p = write_element(w, p, &field.message.fields[0], last_entry(w).key)
-    return prepend_length(w, p, field, before)
-
-
-cdef uint8_t* write_scalar_map(Writer* w, uint8_t* p, const Field* field, PyObject* entries) noexcept:
-    cdef size_t base = w.entries.size, before
-    if not push_entries(w, entries):
-        return NULL
-    while w.entries.size > base:
-        if likely(p != NULL):
-            before = w.end - p
-            p = close_entry(w, write_element(w, p, &field.message.fields[1], last_entry(w).value), field, before)
+    while pending:
+        slot = lowest_bit(pending)
+        pending &= pending - 1
+        field, value = slot_zero - slot, object_in(m.slots[slot])
+        if likely(field.width):
+            p = write_number(p, field, value)
+        else:
+            p = write_short_text(p, limit, field, value)
             if unlikely(p == NULL):
-                note_step(w, NULL, NULL, last_entry(w).key, 0)
+                break
+    return p
+
+
+cdef inline uint8_t* write_short_text(uint8_t* p, const uint8_t* limit, const Field* field, PyObject* value) noexcept:
+    """Write a `bytes` or an ASCII `str` if it ends above `limit`, or return NULL."""
+    cdef const uint8_t* data
+    cdef Py_ssize_t size
+    if field.family == FAMILY_BYTES:
+        data, size = data_of(value), bytes_size(value)
+    elif likely(is_ascii_str(value)):
+        data, size = ascii_data(value), str_length(value)
+    else:
+        return NULL
+    if unlikely(p - limit < size):
+        return NULL
+    copy_bytes(p - size, data, size)
+    return prepend_tag(prepend_varint(p - size, size), field)
+
+
+cdef inline uint8_t* write_leaf_field(Writer* w, uint8_t* p, const Field* field, PyObject* value) noexcept:
+    cdef uint8_t* body
+    if unlikely(<PyObject*>type_of(value) != field.message.owner):
+        return NULL
+    body = write_leaf(w, p, <Instance*>value)
+    return NULL if body == NULL else prepend_tag(prepend_varint(body, p - body), field)
+
+
+cdef uint8_t* write_leaf_items(Writer* w, uint8_t* p, Level* level, PyObject* items) noexcept:
+    """Write the leaves that come before `level.index` in the list, and lower that."""
+    cdef const Field* field = level.field
+    cdef Py_ssize_t index = level.index
+    cdef uint8_t* after
+    if not level.takes_leaves:
+        return p
+    while index:
+        after = write_leaf_field(w, p, field, list_item(items, index - 1))
+        if after == NULL:
+            break
+        p = after
+        index -= 1
+    level.index = index
+    return p
+
+
+cdef uint8_t* write_leaf_entries(Writer* w, uint8_t* p, Level* level) noexcept:
+    """Write the map's last entries, as far as they have a leaf and a plain string for a key."""
+    cdef const Field* parts = level.field.message.fields
+    cdef uint8_t* after
+    cdef Entry* entry
+    if not level.takes_leaves or parts[0].family != FAMILY_STRING:
+        return p
+    while <Py_ssize_t>w.entries.size > level.index:
+        entry = last_entry(w)
+        after = write_leaf_field(w, p, &parts[1], entry.value) if is_exact_str(entry.key) else NULL
+        if after != NULL:
+            after = write_short_text(after, w.start + 2 * HEADROOM, &parts[0], entry.key)
+        if after == NULL:
+            break
+        p = prepend_tag(prepend_varint(after, p - after), level.field)
         pop_entry(w)
     return p
-
-
-cdef inline size_t packed_size(const Field* field, const uint8_t* data, size_t count) noexcept:
-    return KERNEL.measure(data, count, field.form) if field.wire_type == WIRE_VARINT else count * field.width
-
-
-cdef inline void pack(const Field* field, const uint8_t* data, size_t count, uint8_t* out, size_t size) noexcept:
-    if field.wire_type == WIRE_VARINT:
-        KERNEL.encode(data, count, out, size, field.form)
-    else:
-        memcpy(out, data, size)
-
-
-cdef uint8_t* write_array(Writer* w, uint8_t* p, const Field* field, const uint8_t* data, size_t count) noexcept:
-    cdef size_t size, before = w.end - p
-    if count == 0:
-        return p
-    if field.packed and count > 8:
-        size = packed_size(field, data, count)
-        p = make_room(w, p, size)
-        if p == NULL:
-            return NULL
-        pack(field, data, count, p - size, size)
-        return prepend_tag(prepend_varint(p - size, size), field)
-    while count:
-        count -= 1
-        p = make_room(w, p, 0)
-        if unlikely(p == NULL):
-            return NULL
-        p = prepend_number(p, field, get_element(field, data, count))
-        if not field.packed:
-            p = prepend_tag(p, field)
-    return prepend_length(w, p, field, before) if field.packed else p

@@ -84,7 +84,7 @@ cdef class Message:
         return adopt(take_output(w))
 
     @classmethod
-    def decode(cls, data, *, max_depth=DEFAULT_DEPTH):
+    def decode(cls, data, *, max_depth=100):
         """Read a message from any contiguous buffer. Every fault raises `DecodeError` now, not on a later read.
 
         >>> from fastproto.schemas.xla import PrecisionConfig
@@ -94,19 +94,19 @@ cdef class Message:
         return decode_message(cls, data, checked_depth(max_depth))
 
     @classmethod
-    def FromString(cls, data, *, max_depth=DEFAULT_DEPTH):
+    def FromString(cls, data, *, max_depth=100):
         """The same as `decode`, under the name that gRPC stubs call."""
         return decode_message(cls, data, checked_depth(max_depth))
 
     @classmethod
-    def decode_length_delimited(cls, data, Py_ssize_t offset=0, *, max_depth=DEFAULT_DEPTH):
+    def decode_length_delimited(cls, data, Py_ssize_t offset=0, *, max_depth=100):
         """Read the message behind the length at `offset`. Bytes after it are left alone."""
         cdef const Table* table = table_of(cls)
         cdef Py_ssize_t body = 0
         source = delimited_source(table, data, offset, &body)
         return decode_source(<PyObject*>cls, table, <PyObject*>source, checked_depth(max_depth), body)
 
-    def merge(self, data, *, max_depth=DEFAULT_DEPTH):
+    def merge(self, data, *, max_depth=100):
         """Merge encoded fields into this message. If they are refused, nothing changes."""
         source = whole_source(table_in(<Instance*>self), data)
         merge_source(<Instance*>self, <PyObject*>source, checked_depth(max_depth), 0)
@@ -116,14 +116,14 @@ cdef class Message:
         source = copy_source(<Instance*>self, other)
         fill_from(<Instance*>self, <PyObject*>source)
 
-    def merge_length_delimited(self, data, Py_ssize_t offset=0, *, max_depth=DEFAULT_DEPTH):
+    def merge_length_delimited(self, data, Py_ssize_t offset=0, *, max_depth=100):
         """Merge the message behind the length at `offset`, and return the bytes consumed."""
         cdef Py_ssize_t body = 0
         source = delimited_source(table_in(<Instance*>self), data, offset, &body)
         merge_source(<Instance*>self, <PyObject*>source, checked_depth(max_depth), body)
         return body - offset + len(source)
 
-    def merge_field(self, number, wire_type, data, *, max_depth=DEFAULT_DEPTH):
+    def merge_field(self, number, wire_type, data, *, max_depth=100):
         """Merge one field whose tag has been read already, and return the bytes of `data` consumed."""
         cdef Py_ssize_t tag_size = 0
         source = tagged_source(number, wire_type, data, &tag_size)
@@ -186,7 +186,7 @@ cdef class Message:
         return formats().to_json(self, indent, proto_names, defaults, schema)
 
     @classmethod
-    def from_json(cls, text, *, ignore_unknown=False, schema=None, max_depth=DEFAULT_DEPTH):
+    def from_json(cls, text, *, ignore_unknown=False, schema=None, max_depth=100):
         """Read ProtoJSON from `str` or bytes."""
         return formats().from_json(cls, text, ignore_unknown, schema, max_depth)
 
@@ -195,7 +195,7 @@ cdef class Message:
         return formats().to_text(self, one_line, unknown_fields, schema)
 
     @classmethod
-    def from_text(cls, text, *, ignore_unknown=False, schema=None, max_depth=DEFAULT_DEPTH):
+    def from_text(cls, text, *, ignore_unknown=False, schema=None, max_depth=100):
         """Read the text format from `str` or bytes."""
         return formats().from_text(cls, text, ignore_unknown, schema, max_depth)
 
@@ -207,22 +207,18 @@ cdef class Message:
 
     def __getitem__(self, extension):
         cdef const Field* field = NULL
-        holder = holder_of(<Instance*>self, extension, &field, True)
+        holder = holder_of(<Instance*>self, extension, &field)
         return adopt(read_field(<Instance*>holder, field))
 
     def __setitem__(self, extension, value):
-        cdef const Field* field = NULL
-        holder = holder_of(<Instance*>self, extension, &field, False)
-        assign(<Instance*>holder, field, <PyObject*>value, 0)
+        set_extension(<Instance*>self, extension, <PyObject*>value)
 
     def __delitem__(self, extension):
-        cdef const Field* field = NULL
-        holder = holder_of(<Instance*>self, extension, &field, False)
-        reset_slot(<Instance*>holder, field.slot)
+        set_extension(<Instance*>self, extension, NULL)
 
     def __contains__(self, extension):
         cdef const Field* field = NULL
-        holder = holder_of(<Instance*>self, extension, &field, True)
+        holder = holder_of(<Instance*>self, extension, &field)
         return has_value(<Instance*>holder, field)
 
     def __eq__(self, other):
@@ -281,10 +277,7 @@ cdef bytes copy_source(Instance* m, object other):
     if not is_instance_of(<PyObject*>other, table_in(m)):
         raise TypeError(f"expected a {text_of(table_in(m).name)} of the same schema, got {type_name(other)}")
     source = encode_message(other, True)
-    try:
-        check_source(table_in(m), <PyObject*>source, DEPTH_CEILING, 0)
-    except DecodeError as error:  # The encoder does not count the levels inside unknown groups.
-        raise EncodeError(error.reason, path=error.path) from None
+    check_source(table_in(m), <PyObject*>source, DEPTH_CEILING, 0)  # which notes how deep it is
     return source
 
 

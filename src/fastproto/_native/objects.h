@@ -24,12 +24,28 @@ typedef union {
     PyGetSetDef accessor;
 } fp_descriptor;
 
+/* In the codec `cdef inline` is an order. As a hint, GCC stops taking it in a file of this size. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__) && !defined(FP_SANITIZE) && !defined(__SANITIZE_ADDRESS__)
+#undef CYTHON_INLINE
+#define CYTHON_INLINE inline __attribute__((always_inline, unused))
+#endif
+
 /* Reused memory would hide faults from AddressSanitizer. */
 #if defined(FP_SANITIZE) || defined(__SANITIZE_ADDRESS__) || defined(Py_GIL_DISABLED)
 #define FP_REUSES_MEMORY 0
 #else
 #define FP_REUSES_MEMORY 1
 #endif
+
+/* Bring a freed message of the same class back. Debug builds keep lists of objects, so tell them. */
+FP_INLINE void fp_revive(PyObject *object) {
+#if defined(Py_REF_DEBUG) || defined(Py_GIL_DISABLED)
+    PyObject_Init(object, Py_TYPE(object));
+#else
+    Py_INCREF(Py_TYPE(object));
+    Py_SET_REFCNT(object, 1);
+#endif
+}
 
 /* Read an int of at most one digit without a call. */
 FP_INLINE int fp_small_int(PyObject *number, int64_t *value) {

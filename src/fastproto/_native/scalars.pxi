@@ -146,7 +146,8 @@ cdef uint64_t converted_bits(const Field* field, object value) except? 0xFEEDFEE
         if found not in ("f", "i", "u"):
             raise wrong_type(field, "a float", value)
         try:
-            if real_bits(field, PyFloat_AsDouble(value), &bits):
+            real = PyFloat_AsDouble(value)
+            if real_bits(field, real, &bits) and not (isinf(real) and value != real):
                 return bits
         except OverflowError:
             pass
@@ -188,7 +189,8 @@ cdef object checked_bytes(const Field* field, object value):
         raise wrong_type(field, "bytes or a buffer", value)
     with memoryview(value) as view:
         # A NumPy number has a buffer too, and an array of objects would give their addresses.
-        if view.format == "O" or (view.ndim == 0 and number_class(value) in ("b", "i", "u", "f", "c")):
+        has_objects = "O" in "".join(view.format.split(":")[::2])  # Between colons are field names.
+        if has_objects or (view.ndim == 0 and number_class(value) in ("b", "i", "u", "f", "c")):
             raise wrong_type(field, "bytes or a buffer", value)
         return view.tobytes()
 

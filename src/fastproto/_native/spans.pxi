@@ -6,7 +6,7 @@ cdef inline bint can_copy(Writer* w, const Field* field, const uint8_t* start, s
         return is_shortest_run(field, start, size)
     if field.message == NULL:
         return True
-    if unlikely(field.step == STEP_ITEM):
+    if unlikely(field.is_item):
         return False
     if likely(depth + deepest_input < DEPTH_CEILING and (w.partial or not field.message.reaches_required)):
         return True

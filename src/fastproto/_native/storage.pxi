@@ -1,7 +1,8 @@
 # A message's memory, and its birth and death.
 #
-#   | header | table | source | extra | flags | one slot a field | bitmap |
+#   | header | table | source | extra | flags | bitmap | one slot a field |
 #
+# The words of the bitmap count as the first slots, so a field's bit has the number of its slot.
 # With its bit clear, a slot holds the field's default, borrowed from the table, or 0 if the field
 # is a message or a container. With its bit set, it owns an object or holds a span of `source`:
 #
@@ -24,6 +25,7 @@ cdef class Extra:
     """What a message holds outside its table."""
     cdef Buffer unknown
     cdef dict carriers  # field number -> a message that holds one extension from another schema
+    cdef dict arrivals  # field number -> the deterministic bytes and the true bytes that filled its carrier
 
     def __dealloc__(self):
         buffer_free(&self.unknown)
@@ -34,7 +36,7 @@ cdef inline Table* table_in(Instance* m) noexcept:
 
 
 cdef inline uint64_t* bitmap_of(Instance* m) noexcept:
-    return m.slots + table_in(m).field_count
+    return m.slots
 
 
 cdef inline uint64_t bit_of(const Field* field) noexcept nogil:
@@ -42,7 +44,7 @@ cdef inline uint64_t bit_of(const Field* field) noexcept nogil:
 
 
 cdef inline const Field* field_at(const Table* table, size_t slot) noexcept:
-    return table.last_field - slot
+    return table.slot_zero - slot
 
 
 cdef inline bint is_set(Instance* m, const Field* field) noexcept:
@@ -144,7 +146,7 @@ cdef inline Instance* new_instance(const Table* table) except NULL:
         (<Table*>table).spare = m.source
         (<Table*>table).spare_room += 1
         m.source = NULL
-        PyObject_Init(<PyObject*>m, <Type*>table.owner)
+        revive(<PyObject*>m)
         return m
     if table.is_collected:
         m = <Instance*>_PyObject_GC_New(<Type*>table.owner)

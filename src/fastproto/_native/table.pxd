@@ -73,7 +73,7 @@ cdef struct Enum:
 cdef struct Field:
     uint32_t number
     uint32_t index  # in Table.fields
-    uint32_t slot  # in a message; the last field has slot 0, so that encoding walks the bits upward
+    uint32_t slot  # in a message; the last field has the first, so that encoding walks the bits upward
     uint8_t kind
     uint8_t family
     uint8_t shape
@@ -87,7 +87,7 @@ cdef struct Field:
     uint8_t is_closed_enum
     uint8_t tag_size
     uint8_t wire_types  # bit n is set if the field can be read from wire type n
-    uint8_t step  # what the codec switches on: the kind, or STEP_ARRAY and so on
+    uint8_t is_item  # an extension of a MessageSet
     uint8_t holds_messages  # as its value, its elements or its map's values
     int32_t oneof  # index in the message's real oneofs, or -1
     uint64_t tag  # as it is written (packed if `packed`), first byte lowest
@@ -136,7 +136,10 @@ cdef struct Table:
     void* descriptors  # what CPython's descriptors point to
     void* spare  # a chain of blank messages, for reuse
     uint32_t spare_room
-    const Field* last_field  # that of slot 0
+    const Field* slot_zero  # minus a slot gives its field
+    uint64_t leaf_mask  # the bits that a leaf cannot have; bit 0, which is no field's, rules all out
+    const Field** by_number  # like `dense`, with one load less
+    size_t leaf_room  # for a tag and a number for every field
     uint64_t* nested_mask  # the slots that can hold a child, a list or a dict
 
 

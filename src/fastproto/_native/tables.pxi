@@ -34,10 +34,10 @@ cdef int fill_table(Table* table, tuple infos, uint32_t oneof_count) except -1:
     cdef Field* field
     if len(infos) > MAX_FIELDS:
         raise ValueError(f"{text_of(table.name)}: more than {MAX_FIELDS} fields")
-    table.words = count // 64 + 1 if count % 64 or not count else count // 64
+    table.words = max((count + 62) // 63, 1)
     table.oneof_count = oneof_count
     table.is_collected = table.is_extendable
-    table.fields = <Field*>zeroed(count, sizeof(Field))
+    table.fields = <Field*>zeroed(count + table.words, sizeof(Field))
     table.blank = <uint64_t*>zeroed(count + table.words, 8)
     table.required_mask = <uint64_t*>zeroed(table.words, 8)
     table.nested_mask = <uint64_t*>zeroed(table.words, 8)
@@ -49,16 +49,18 @@ cdef int fill_table(Table* table, tuple infos, uint32_t oneof_count) except -1:
         field = &table.fields[index]
         field[0] = info.field
         field.index = index
-        field.slot = count - 1 - index
+        field.slot = table.words + count - 1 - index
         if index and field.number == table.fields[index - 1].number:
             raise ValueError(f"{info.place}: the field number {field.number} is used twice")
         if field.oneof >= <int32_t>oneof_count:
             raise ValueError(f"{info.place}: there is no oneof number {field.oneof}")
         if table.is_message_set:
-            if field.step != KIND_MESSAGE:
+            if field.kind != KIND_MESSAGE or field.shape != SHAPE_SINGLE:
                 raise ValueError(f"{info.place}: a MessageSet holds only single messages")
-            field.step = STEP_ITEM
+            field.is_item = True
         table.blank[field.slot] = <size_t>field.default_value
+        if field.default_value == NULL:
+            table.leaf_mask |= bit_of(field)
         if field.required:
             table.has_required = table.reaches_required = True
             table.required_mask[field.slot >> 6] |= bit_of(field)
@@ -68,7 +70,9 @@ cdef int fill_table(Table* table, tuple infos, uint32_t oneof_count) except -1:
             table.is_collected = True
             table.nested_mask[field.slot >> 6] |= bit_of(field)
     table.field_count = count
-    table.last_field = table.fields + max(count, 1) - 1
+    table.slot_zero = table.fields + table.words + count - 1
+    table.leaf_mask |= table.words > 1 or table.has_required
+    table.leaf_room = TAG_AND_NUMBER * count + HEADROOM
     if table.is_map_entry:
         check_map_entry(table)
     index_numbers(table)
@@ -98,11 +102,13 @@ cdef int index_numbers(Table* table) except -1:
         if count <= table.fields[index].number < limit:
             count = table.fields[index].number + 1
     table.dense = <uint16_t*>zeroed(count, sizeof(uint16_t))
+    table.by_number = <const Field**>zeroed(count, sizeof(Field*))
     table.checks = <size_t*>zeroed(count, sizeof(size_t))
     for index in range(table.field_count):
         number = table.fields[index].number
         if number < count:
             table.dense[number] = index + 1
+            table.by_number[number] = &table.fields[index]
             table.checks[number] = check_for(&table.fields[index])
     table.dense_count = count
     return 0
@@ -164,6 +170,7 @@ cdef void free_table(Table* table) noexcept:
     free_spares(table)
     free(table.fields)
     free(table.dense)
+    free(table.by_number)
     free(table.checks)
     free(table.blank)
     free(table.required_mask)

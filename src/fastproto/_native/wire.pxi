@@ -15,8 +15,8 @@ cdef const Kernel* choose_kernel() except NULL:
     cdef const char* name = getenv("FASTPROTO_KERNEL")
     cdef const Kernel* found = fp_find_kernel(name if name != NULL and name[0] else NULL)
     if found == NULL:
-        usable = ", ".join(kernel_names())
-        raise ImportError(f"FASTPROTO_KERNEL is {name.decode('utf-8', 'replace')!r}, but this CPU can run only: {usable}")
+        asked, usable = name.decode("utf-8", "replace"), ", ".join(kernel_names())
+        raise ImportError(f"FASTPROTO_KERNEL is {asked!r}, but this CPU can run only: {usable}")
     return found
 
 
@@ -90,13 +90,14 @@ def decode_varint(data, Py_ssize_t offset=0):
         start = <const uint8_t*>view.buf
         after = read_varint(start + offset, start + view.len, &value)
         if after == NULL:
-            raise DecodeError(varint_problem("varint", start + offset, start + view.len, MAX_VARINT_SIZE), offset=offset)
+            reason = varint_problem("varint", start + offset, start + view.len, MAX_VARINT_SIZE)
+            raise DecodeError(reason, offset=offset)
         return value, after - start
     finally:
         PyBuffer_Release(&view)
 
 
-def split_fields(data, max_depth=DEFAULT_DEPTH):
+def split_fields(data, max_depth=100):
     source = whole_source(&NO_FIELDS, data)
     check_source(&NO_FIELDS, <PyObject*>source, checked_depth(max_depth), 0)
     cdef const uint8_t* p = data_of(<PyObject*>source)

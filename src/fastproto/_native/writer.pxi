@@ -17,6 +17,7 @@ cdef struct Level:  # A message, and how far the walk has come with its field of
     Py_ssize_t index  # in that list; for a map, the size of `Writer.entries` without it
     size_t before  # the size of the output when the child was begun
     int depth
+    bint takes_leaves  # the field's children are written the usual way, and not at the ceiling
 
 cdef struct Entry:
     PyObject* key
@@ -137,7 +138,9 @@ cdef inline uint8_t* prepend_raw(Writer* w, uint8_t* p, const uint8_t* data, siz
     return p - size
 
 
-cdef inline uint8_t* prepend_bytes(Writer* w, uint8_t* p, const Field* field, const uint8_t* data, size_t size) noexcept:
+cdef inline uint8_t* prepend_bytes(
+    Writer* w, uint8_t* p, const Field* field, const uint8_t* data, size_t size
+) noexcept:
     p = prepend_raw(w, p, data, size)
     return NULL if unlikely(p == NULL) else prepend_tag(prepend_varint(p, size), field)
 
