@@ -24,7 +24,7 @@ def _family(
     label: str,
     classes: dict[str, Any],
     builds: dict[str, list[str]],
-    reads: list[str],
+    reads: dict[str, list[str]],
     extra: dict[str, dict[str, Any]] | None = None,
 ) -> Iterator[Row]:
     """`builds` leave a message in `m`; `reads` turn `m` into a tuple of all its values."""
@@ -50,7 +50,10 @@ def _family(
     yield row("decode", _for_all("{x}decode(data)"), answer=encoded)
     yield row("encode", _for_all("{x}m.{encode}()"))
     yield row("build and encode", {name: [f"{way}\nm.{{encode}}()" for way in builds[name]] for name in builds})
-    yield row("decode and read every field", _for_all(*(f"m = {{x}}decode(data)\n{way}" for way in reads)))
+    yield row(
+        "decode and read every field",
+        {name: [f"m = {{x}}decode(data)\n{way}" for way in reads[name]] for name in reads},
+    )
 
 
 def _precisions() -> Iterator[Row]:
@@ -61,7 +64,9 @@ def _precisions() -> Iterator[Row]:
     for name, number in (("HIGH", 1), ("HIGHEST", 2)):
         theirs = classes[PROTOBUF_PY].from_binary(bytes([8, number])).operand_precision[0]
         members[name] = {OURS: PrecisionConfig.Precision(number), UPB: number, PROTOBUF_PY: theirs}
-    reads = ["(m.operand_precision[:], m.algorithm)", "([*m.operand_precision], m.algorithm)"]
+    reads = _for_all("(m.operand_precision[:], m.algorithm)", "([*m.operand_precision], m.algorithm)")
+    reads[OURS].append("(m.operand_precision.tolist(), m.algorithm)")
+    reads[PROTOBUF_PY].append("(m.operand_precision, m.algorithm)")  # a list already
     return _family("2 precisions", classes, builds, reads, members)
 
 
@@ -71,7 +76,7 @@ def _adadelta() -> Iterator[Row]:
         f"m = {{x}}M({', '.join(f'{name}={value}' for name, value in values.items())})",
         "m = {x}M()" + "".join(f"\nm.{name} = {value}" for name, value in values.items()),
     )
-    reads = [f"({', '.join(f'm.{name}' for name in values)})"]
+    reads = _for_all(f"({', '.join(f'm.{name}' for name in values)})")
     return _family("4 Adadelta floats", peers.classes(AdadeltaParameters), builds, reads)
 
 
@@ -93,7 +98,7 @@ def _locations(count: int) -> Iterator[Row]:
         f"{count} output location{'s' * (count > 1)}",
         peers.classes(TPUEmbeddingOutputLayout.FeatureDescriptor),
         builds,
-        reads,
+        _for_all(*reads),
         {"L": peers.classes(TPUEmbeddingOutputLayout.OutputLocation, TPUEmbeddingOutputLayout.FeatureDescriptor)},
     )
 

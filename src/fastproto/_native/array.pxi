@@ -5,7 +5,6 @@
 
 @cython.final
 @cython.no_gc
-@cython.freelist(64)
 cdef class Array:
     """A repeated number, bool or enum field: a native array with the methods of a list.
 
@@ -18,17 +17,13 @@ cdef class Array:
     >>> values, view.tolist()
     ([1, 2, 3], [1, 2])
     """
-    cdef FieldInfo info
+    # `new_array` and `dealloc_array` keep these by hand.
+    cdef const Field* field  # that of a FieldInfo, which the array holds
     cdef uint8_t* data  # `small`, the snapshot's memory, or memory of its own
     cdef Py_ssize_t length
     cdef size_t capacity  # in bytes
-    cdef size_t capacity_before_export
-    cdef Snapshot snapshot
+    cdef PyObject* snapshot  # or NULL
     cdef uint64_t small[INLINE_WORDS]
-
-    def __dealloc__(self):
-        if self.data != <uint8_t*>self.small and self.snapshot is None:
-            free(self.data)
 
     def __getbuffer__(self, Py_buffer* view, int flags):
         export(snapshot_of(self), view, flags)
@@ -51,12 +46,14 @@ cdef class Array:
         cdef Py_ssize_t start, stop, step
         if type(index) is not slice:
             return element_at(self, position_in(self, PyNumber_AsSsize_t(index, IndexError)))
+        if (<slice>index).start is None and (<slice>index).stop is None and (<slice>index).step is None:
+            return elements_of(self)
         PySlice_Unpack(index, &start, &stop, &step)
         return slice_of(self, start, stop, step)
 
     def __setitem__(self, index, value):
         cdef Py_ssize_t start, stop, step, count
-        cdef const Field* field = field_of(self)
+        cdef const Field* field = self.field
         cdef uint64_t bits
         if type(index) is not slice:
             bits = checked_bits(field, value)
@@ -77,7 +74,7 @@ cdef class Array:
 
     def __delitem__(self, index):
         cdef Py_ssize_t start, stop, step = 1, count = 1, kept
-        cdef const Field* field = field_of(self)
+        cdef const Field* field = self.field
         if type(index) is slice:
             PySlice_Unpack(index, &start, &stop, &step)
             count = PySlice_AdjustIndices(self.length, &start, &stop, step)
@@ -136,17 +133,17 @@ cdef class Array:
 
     def append(self, value, /):
         """Add one value at the end."""
-        append_bits(self, checked_bits(field_of(self), value))
+        append_bits(self, checked_bits(self.field, value))
 
     def extend(self, values, /):
         """Add the values of an iterable, or of an array in bulk: all of them, or none."""
-        cdef Array items = checked_array(field_of(self), values)
+        cdef Array items = checked_array(self.field, values)
         splice(self, self.length, self.length, items.data, items.length)
 
     def insert(self, Py_ssize_t index, value, /):
         """Add one value before `index`."""
         cdef uint8_t item[8]
-        store64(item, checked_bits(field_of(self), value))
+        store64(item, checked_bits(self.field, value))
         index = max(index + self.length, 0) if index < 0 else min(index, self.length)
         splice(self, index, index, item, 1)
 
@@ -211,14 +208,15 @@ cdef class ArrayIterator:
 
 cdef Py_ssize_t position_in(Array array, Py_ssize_t index) except -1:
     if not -array.length <= index < array.length:
-        raise IndexError(f"{array.info.place}: index {index} is out of range for {array.length} values")
+        raise IndexError(f"{place_of(array)}: index {index} is out of range for {array.length} values")
     return index + array.length if index < 0 else index
 
 
 cdef list slice_of(Array array, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t step):
-    cdef const Field* field = field_of(array)
+    cdef const Field* field = array.field
     cdef Py_ssize_t length = array.length, first = start, last = stop, index
-    cdef Py_ssize_t count = PySlice_AdjustIndices(length, &first, &last, step)
+    cdef bint is_whole = start == 0 and stop == PY_SSIZE_T_MAX and step == 1
+    cdef Py_ssize_t count = length if is_whole else PySlice_AdjustIndices(length, &first, &last, step)
     items = adopt(new_list(count))
     if unlikely(array.length != length):  # Making the list ran a finalizer.
         return slice_of(array, start, stop, step)
@@ -241,5 +239,6 @@ cdef void set_maker(type cls, PyObject* (*make)(Type*, PyObject*, PyObject*) exc
     (<Type*>cls).tp_vectorcall = NULL
 
 
+(<Type*>Array).tp_dealloc = dealloc_array
 set_maker(Array, refuse_new)
 set_maker(Snapshot, refuse_new)

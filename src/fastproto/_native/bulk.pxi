@@ -111,7 +111,7 @@ cdef Py_ssize_t narrow(const Field* field, char category, const uint64_t* wide, 
 
 
 cdef int copy_buffer(Array array, const Py_buffer* view, Layout layout) except -1:
-    cdef const Field* field = field_of(array)
+    cdef const Field* field = array.field
     cdef Py_ssize_t count = view.shape[0], start = 0, size, faulty
     cdef Py_ssize_t stride = view.strides[0] if view.strides != NULL else view.itemsize
     cdef uint64_t wide[CHUNK]
@@ -121,7 +121,7 @@ cdef int copy_buffer(Array array, const Py_buffer* view, Layout layout) except -
         return 0
     if (layout.category == b"b") != (own == b"b") or (layout.category == b"f" and own != b"f"):
         found = {"b": "bools", "f": "floats"}.get(chr(layout.category), "integers")
-        raise TypeError(f"{array.info.place}: expected {array.info.kind} values, got an array of {found}")
+        raise TypeError(f"{place_of(array)}: expected {info_of(field).kind} values, got an array of {found}")
     if count > PY_SSIZE_T_MAX // 16:
         raise MemoryError()
     cdef uint8_t* out = writable(array, count)
@@ -141,7 +141,7 @@ cdef int copy_buffer(Array array, const Py_buffer* view, Layout layout) except -
                 value = double_of_bits(bits) if layout.category == b"f" else <object>bits
                 if layout.category == b"i":
                     value = <int64_t>bits
-                raise move_error(out_of_range(field, value), array.info.place, f"{array.info.place}[{start + faulty}]")
+                raise move_error(out_of_range(field, value), place_of(array), f"{place_of(array)}[{start + faulty}]")
             start += size
     array.length = count
     return 0
@@ -150,14 +150,14 @@ cdef int copy_buffer(Array array, const Py_buffer* view, Layout layout) except -
 cdef bint copy_if_numbers(Array array, object values) except -1:
     cdef Py_buffer view
     if hasattr(type(values), "filled") and hasattr(values, "mask") and values.mask.any():
-        raise ValueError(f"{array.info.place}: the array has masked values; fill or drop them first")
+        raise ValueError(f"{place_of(array)}: the array has masked values; fill or drop them first")
     try:
         PyObject_GetBuffer(values, &view, PyBUF_RECORDS_RO)
     except (BufferError, ValueError):  # NumPy exports no dates, for one.
         return False
     try:
         if view.ndim != 1:
-            raise TypeError(f"{array.info.place}: expected one dimension, got an array with {view.ndim}")
+            raise TypeError(f"{place_of(array)}: expected one dimension, got an array with {view.ndim}")
         if not layout_of(&view).category:
             return False
         copy_buffer(array, &view, layout_of(&view))
@@ -198,6 +198,6 @@ cdef Array checked_array(const Field* field, object values):
         try:
             append_bits(array, checked_bits(field, value))
         except (TypeError, ValueError) as error:
-            move_error(error, array.info.place, f"{array.info.place}[{array.length}]")
+            move_error(error, place_of(array), f"{place_of(array)}[{array.length}]")
             raise
     return array

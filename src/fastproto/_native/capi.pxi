@@ -75,6 +75,7 @@ cdef extern from "objects.h":
     void decref "Py_DECREF"(PyObject*)
     void xdecref "Py_XDECREF"(PyObject*)
     Py_ssize_t refcount "Py_REFCNT"(PyObject*)
+    void set_refcount "Py_SET_REFCNT"(PyObject*, Py_ssize_t)
     bint is_subtype "PyType_IsSubtype"(Type*, Type*)
     void PyType_Modified(Type*)
     object PyDescr_NewMember(Type*, PyMemberDef*)

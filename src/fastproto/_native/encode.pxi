@@ -109,6 +109,14 @@ cdef uint8_t* write_message(Writer* w, uint8_t* p, Instance* m, Level* bottom, i
             table = table_in(m)
 
 
+cdef inline void prefetch_values(PyObject* value, const Table* table) noexcept:
+    """A large tree is bound by memory: ask for what the next child holds while this one is written."""
+    cdef uint64_t pending = bitmap_of(<Instance*>value)[0] if <PyObject*>type_of(value) == table.owner else 0
+    while pending:
+        prefetch(object_in((<Instance*>value).slots[lowest_bit(pending)]))
+        pending &= pending - 1
+
+
 cdef inline Instance* item_child(Writer* w, Level* level) noexcept:
     """Return a new reference to the next child, or NULL at the end of the field or on an error."""
     cdef PyObject* items = level.items
@@ -117,8 +125,10 @@ cdef inline Instance* item_child(Writer* w, Level* level) noexcept:
         decref(items)
         return NULL
     level.index -= 1
-    if level.index:
-        prefetch(list_item(items, level.index - 1))
+    if level.index >= 2:
+        prefetch(list_item(items, level.index - 2))
+        prefetch(<char*>(<size_t>list_item(items, level.index - 2) + 64))
+        prefetch_values(list_item(items, level.index - 1), level.field.message)
     return as_child(w, level.field, list_item(items, level.index))
 
 

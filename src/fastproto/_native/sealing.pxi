@@ -160,6 +160,7 @@ cdef inline PyObject* lend_empty(Instance* m, const Field* field) except NULL:
     next_loan[field.shape] ^= 1
     cdef Loan* loan = &loans[2 * field.shape + next_loan[field.shape]]
     cdef PyObject* value = take_back_empty(loan, field)
+    cdef PyObject* info
     loan[0] = Loan(m, field.slot)
     m.has_lent = True
     if value == NULL:
@@ -169,7 +170,9 @@ cdef inline PyObject* lend_empty(Instance* m, const Field* field) except NULL:
     bitmap_of(m)[field.slot >> 6] |= bit_of(field)
     incref(value)
     if field.shape == SHAPE_ARRAY:
-        (<Array>value).info = <FieldInfo>field.info
+        info = (<Array>value).field.info
+        give_field(<Array>value, field)
+        decref(info)
     return value
 
 
