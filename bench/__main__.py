@@ -43,7 +43,7 @@ def main() -> int:
         parser.error(f"no row matches; the families are {', '.join(MODULES)}")
 
     facts = report.environment()
-    print(report.markdown(facts, results))
+    print(report.describe(facts), report.tables(results), sep="\n\n")
     if options.json:
         options.json.write_text(json.dumps({"environment": facts, "results": results}, indent=2) + "\n")
     return int(options.strict and any(result["missed"] for result in results))

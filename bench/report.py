@@ -77,9 +77,13 @@ def _table(header: list[str], lines: list[list[str]]) -> str:
     return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
 
 
-def markdown(facts: dict[str, str], results: list[dict[str, Any]]) -> str:
-    """Return the whole report. A ratio is the fastest peer's time over ours."""
-    parts = ["; ".join(f"{name} {value}" for name, value in facts.items())]
+def describe(facts: dict[str, str]) -> str:
+    return "; ".join(f"{name} {value}" for name, value in facts.items())
+
+
+def tables(results: list[dict[str, Any]]) -> str:
+    """A ratio is the fastest peer's time over ours."""
+    parts = []
     if rows := [_row_cells(result) for result in results if "seconds" in result]:
         parts.append(_table(["job", *COLUMNS, "ratio", "target", "notes"], rows))
     if figures := [_figure_cells(result) for result in results if "value" in result]:

@@ -1,0 +1,93 @@
+"""Put the results of `python -m bench --json FILE` into the manual: the tables, and the README's chart."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import re
+from html import escape
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from bench import report
+
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+TABLES = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- end of results -->)", re.DOTALL)
+TITLES = {
+    "small": "Small messages",
+    "packed": "Packed runs",
+    "corpus": "Graphs, HLO modules and TPU configs",
+    "formats": "JSON and text format",
+    "records": "Record files",
+    "columns": "Batches and columns",
+    "graph": "Graph builders and tensors",
+    "imports": "Imports, and a user's schema",
+    "scaling": "Growth and memory",
+}
+# One for each kind of work, the least favourable kinds included.
+HEADLINES = {
+    "small message: decode": "4 Adadelta floats: decode",
+    "small message: build and encode": "4 Adadelta floats: build and encode",
+    "a million token ids: bytes to NumPy": "a million token ids: bytes to NumPy",
+    "a million token ids: NumPy to bytes": "a million token ids: NumPy to bytes",
+    "ResNet-50 graph: decode": "ResNet-50 graph: decode",
+    "ResNet-50 graph: decode, change, encode": "ResNet-50 graph: decode, change one field, encode",
+    "ResNet-50 graph: decode, read every field": "ResNet-50 graph: decode and read every field",
+    "ResNet-50 graph: encode, built by hand": "ResNet-50 graph: encode, built field by field",
+    "ResNet-50 graph: print JSON": "print JSON: ResNet-50 graph",
+    "click logs: TFRecord file to NumPy": "TFRecord to NumPy: 20,480 click logs",
+}
+
+
+def tables(facts: dict[str, str], results: list[dict[str, Any]]) -> str:
+    order = list(TITLES)
+    ranked = sorted(results, key=lambda result: order.index(result["family"]))
+    parts = [f"{report.describe(facts)}."]
+    for family, members in groupby(ranked, lambda result: result["family"]):
+        parts += [f"### {TITLES[family]}", report.tables(list(members))]
+    return "\n\n".join(parts) + "\n"
+
+
+def chart(ratios: dict[str, float]) -> str:
+    """Draw one bar for each ratio, on a logarithmic scale that starts at 1."""
+    left, span, top, step = 300, 400, 44, 26
+    doublings = math.ceil(math.log2(max(2, *ratios.values())))
+    bottom = top + step * len(ratios)
+
+    def x(ratio: float) -> float:
+        return round(left + span * max(math.log2(ratio), 0) / doublings, 1)
+
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="760" height="{bottom + 30}" font-family="sans-serif" '
+        'font-size="13" fill="#222">',
+        '<rect width="100%" height="100%" fill="#fff"/>',
+        '<text x="12" y="24" font-weight="bold">Times as fast as the fastest peer</text>',
+    ]
+    for mark in (2**power for power in range(doublings + 1)):
+        parts.append(f'<path d="M{x(mark)} {top - 4}V{bottom}" stroke="#ddd"/>')
+        parts.append(f'<text x="{x(mark)}" y="{bottom + 18}" text-anchor="middle" fill="#666">{mark}x</text>')
+    for index, (label, ratio) in enumerate(ratios.items()):
+        y = top + step * index
+        parts.append(f'<text x="{left - 10}" y="{y + 14}" text-anchor="end">{escape(label)}</text>')
+        parts.append(f'<rect x="{left}" y="{y}" width="{x(ratio) - left:.1f}" height="18" fill="#2b6cb0"/>')
+        parts.append(f'<text x="{x(ratio) + 6:.1f}" y="{y + 14}">{ratio:.1f}x</text>')
+    return "\n".join([*parts, "</svg>\n"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.publish", description=__doc__)
+    parser.add_argument("file", type=Path, help="the results of a whole run, with the corpus and TensorFlow")
+    run = json.loads(parser.parse_args().file.read_text())
+    by_job = {result["job"]: result for result in run["results"]}
+    if missing := [job for job in HEADLINES.values() if job not in by_job]:
+        parser.error(f"the results lack {missing[0]!r}")
+    page = DOCS / "benchmarks.md"
+    text = TABLES.sub(lambda _: tables(run["environment"], run["results"]), page.read_text("utf-8"))
+    page.write_text(text, "utf-8")
+    (DOCS / "ratios.svg").write_text(chart({label: by_job[job]["ratio"] for label, job in HEADLINES.items()}), "utf-8")
+
+
+if __name__ == "__main__":
+    main()

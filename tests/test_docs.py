@@ -1,0 +1,77 @@
+"""The manual's Python blocks and the docstrings' examples run, and show what they say."""
+
+import doctest
+import importlib
+import importlib.util
+import pkgutil
+import re
+import sys
+
+import pytest
+
+import fastproto
+from tests import support
+
+PAGES = [support.ROOT / "README.md", *sorted((support.ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+GENERATED = ("fastproto.schemas.", "fastproto.graph.ops", "fastproto.__main__")
+# What a page or module needs beyond NumPy.
+NEEDS = {
+    "dask.md": ("dask", "distributed", "pandas"),
+    "batches.md": ("pyarrow",),
+    "schemas.md": ("grpc_tools",),
+    "migration.md": ("google.protobuf",),
+    "fastproto.dask": ("dask", "pandas"),
+    "fastproto._records.frames": ("pandas",),
+    "fastproto._batch.column": ("pyarrow",),
+}
+
+
+def module_names(package):
+    yield package.__name__
+    for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+        if not module.name.startswith(GENERATED):
+            yield from module_names(importlib.import_module(module.name)) if module.ispkg else [module.name]
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+
+
+def run_examples(test):
+    report = []
+    result = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test, out=report.append, clear_globs=False)
+    assert not result.failed, "".join(report)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
+)
+def test_page(page):
+    for module in NEEDS.get(page.name, ()):
+        pytest.importorskip(module)
+    text, names = page.read_text("utf-8"), {"__name__": "__main__"}
+    for block in BLOCK.finditer(text):
+        line = text.count("\n", 0, block.start(1))
+        if block[1].startswith(">>>"):
+            test = doctest.DocTestParser().get_doctest(block[1], names, page.name, str(page), line)
+            run_examples(test)
+            names = test.globs
+        else:
+            exec(compile("\n" * line + block[1], str(page), "exec"), names)
+
+
+@pytest.mark.parametrize("name", list(module_names(fastproto)))
+def test_docstrings(name):
+    for module in NEEDS.get(name, ()):
+        pytest.importorskip(module)
+    module = importlib.import_module(name)
+    # Public classes name the public module as theirs, so the finder has to be told that they count here.
+    defined = {
+        key: value for key, value in vars(module).items() if name == "fastproto._errors" and isinstance(value, type)
+    }
+    for owner in (module, *defined.values()):
+        for test in doctest.DocTestFinder().find(owner, globs=dict(vars(module))):
+            run_examples(test)
