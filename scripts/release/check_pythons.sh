@@ -27,7 +27,8 @@ for interpreter in "$@"; do
     wheel=$(echo "$WORK/wheels/$name"/*.whl)
 
     if [[ $name == *t ]]; then
-        "$python" -m pip install --quiet "$wheel" pytest hypothesis protobuf
+        # The tests compare with upb, and the only wheel of protobuf for this interpreter is pure Python.
+        "$python" -m pip install --quiet "$wheel" pytest hypothesis protobuf --no-binary protobuf
         for module in $(cd "$TREE/src" && find . -name '*.pyx' | sed 's|^\./||; s|\.pyx$||; s|/|.|g'); do
             "$python" -W ignore -c "$GIL_CHECK" "$module"
             echo "$module turns the GIL on"
