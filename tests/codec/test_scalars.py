@@ -244,6 +244,10 @@ def test_setting_a_oneof_member_clears_the_others():
                 assert first == second or getattr(message, f"oneof_{first}") == getattr(Three(), f"oneof_{first}")
 
 
+def test_has_field_takes_the_name_of_a_oneof():
+    assert Three(oneof_uint32=0).has_field("choice") and not Three(optional_int32=1).has_field("choice")
+
+
 def test_clearing_another_member_leaves_the_oneof_alone():
     message = Three(oneof_uint32=1)
     message.clear_field("oneof_string")

@@ -149,8 +149,13 @@ cdef class Message:
         swap_contents(<Instance*>self, <Instance*>fresh)
 
     def has_field(self, name):
-        """Say whether a field that has presence is set. `name` is its proto name."""
-        cdef const Field* field = field_named(table_in(<Instance*>self), name)
+        """Say whether a field that has presence, or any member of a oneof, is set. `name` is its proto name."""
+        cdef const Table* table = table_in(<Instance*>self)
+        cdef const Field* field = lookup(table, class_of(table).by_name, name)
+        if field == NULL:
+            if name not in class_of(table).oneof_names:
+                raise ValueError(no_such_field(table, name, class_of(table).by_name))
+            return Message.which_oneof(self, name) is not None
         if not field.has_presence:
             raise ValueError(f"{info_of(field).place} has no presence: look at its value instead")
         return is_set(<Instance*>self, field)
