@@ -22,6 +22,18 @@ if importlib.util.find_spec("hypothesis"):
     settings.load_profile(os.environ.get("FASTPROTO_HYPOTHESIS", "quick"))
 
 
+def pytest_configure():
+    try:
+        from google.protobuf.internal import api_implementation
+    except ImportError:
+        return
+    if api_implementation.Type() != "upb":
+        raise pytest.UsageError(
+            f"the tests compare with protobuf's upb backend, not its {api_implementation.Type()} one: unset "
+            "PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION, or run pip install --force-reinstall --no-binary protobuf protobuf"
+        )
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The `shared` folder beside the checkout. Without it the test is skipped."""
