@@ -34,6 +34,10 @@ from fastproto._errors import DecodeError, EncodeError
 from fastproto._formats import _source
 from fastproto._suggest import did_you_mean
 
+
+cdef extern from "inline.h":
+    pass
+
 include "bytes.pxi"
 include "integers.pxi"
 include "floats.pxi"

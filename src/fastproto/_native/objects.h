@@ -6,6 +6,7 @@
 #include <structmember.h>
 
 #include "compiler.h"
+#include "inline.h"
 
 /* storage.pxi describes the slots. The first three members are those of `Message`. */
 typedef struct {
@@ -23,12 +24,6 @@ typedef union {
     PyMemberDef member;
     PyGetSetDef accessor;
 } fp_descriptor;
-
-/* In the codec `cdef inline` is an order. As a hint, GCC stops taking it in a file of this size. */
-#if defined(__GNUC__) && defined(__OPTIMIZE__) && !defined(FP_SANITIZE) && !defined(__SANITIZE_ADDRESS__)
-#undef CYTHON_INLINE
-#define CYTHON_INLINE inline __attribute__((always_inline, unused))
-#endif
 
 /* Reused memory would hide faults from AddressSanitizer. */
 #if defined(FP_SANITIZE) || defined(__SANITIZE_ADDRESS__) || defined(Py_GIL_DISABLED)
