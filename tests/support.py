@@ -50,3 +50,10 @@ def run_python(source, *arguments, timeout=120, **environment):
     )
     assert done.returncode == 0, f"exit status {done.returncode}\n{done.stdout[-2000:]}\n{done.stderr[-4000:]}"
     return done.stdout
+
+
+def guide_snippet(page, word):
+    """Return the manual's `py` block that holds `word`. Such a block needs something that its test provides."""
+    blocks = (ROOT / "docs" / page).read_text("utf-8").split("```py\n")[1:]
+    (snippet,) = [code for code in (block.partition("```")[0] for block in blocks) if word in code]
+    return snippet

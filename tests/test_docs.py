@@ -6,10 +6,12 @@ import importlib.util
 import pkgutil
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import fastproto
+from fastproto.schemas.tensorflow import GraphDef, NodeDef
 from tests import support
 
 PAGES = [support.ROOT / "README.md", *sorted((support.ROOT / "docs").glob("*.md"))]
@@ -75,3 +77,24 @@ def test_docstrings(name):
     for owner in (module, *defined.values()):
         for test in doctest.DocTestFinder().find(owner, globs=dict(vars(module))):
             run_examples(test)
+
+
+def test_the_grpc_snippet_makes_a_call():
+    grpc = pytest.importorskip("grpc")
+
+    def on_place(order, context):
+        return GraphDef(node=[order])
+
+    with ThreadPoolExecutor(1) as pool:
+        server = grpc.server(pool)
+        port = server.add_insecure_port("127.0.0.1:0")
+        with grpc.insecure_channel(f"127.0.0.1:{port}", options=[("grpc.enable_http_proxy", 0)]) as channel:
+            names = {"grpc": grpc, "channel": channel, "on_place": on_place, "Order": NodeDef, "Receipt": GraphDef}
+            exec(support.guide_snippet("migration.md", "unary_unary"), names)
+            service = grpc.method_handlers_generic_handler("shop.Till", {"Place": names["handler"]})
+            server.add_generic_rpc_handlers([service])
+            server.start()
+            try:
+                assert names["place"](NodeDef(name="tea"), timeout=30).node[0].name == "tea"
+            finally:
+                server.stop(None).wait()
