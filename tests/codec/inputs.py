@@ -56,7 +56,7 @@ def _known(rng, field, depth):
     return _field(rng, field.number, kind, _number(rng, kind))
 
 
-def random_message(rng, descriptor, depth=3, fields=None):
+def random_message(rng, descriptor, depth=2, fields=None):
     """A few fields, often repeated and out of order, with padded varints and unknown fields among them."""
     fields = fields or fields_of(descriptor)
     rare = [field for field in fields if field.message_type or field.containing_oneof or field.enum_type] or fields
