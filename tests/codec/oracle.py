@@ -182,9 +182,12 @@ def canonical(message):
 def assert_same_message(pair, ours, theirs):
     """Compare a message of ours, in whatever state, with one of upb's: before, by and after reading all of it."""
 
+    # upb holds an extension that came as an empty run unequal to none, though it does not write it.
+    forms = [theirs, type(theirs).FromString(theirs.SerializePartialToString())]
+
     def assert_same_bytes():
         data = _codec.encode_partial(ours)
-        assert type(theirs).FromString(data) == theirs, data.hex(" ")
+        assert type(theirs).FromString(data) in forms, data.hex(" ")
         try:
             assert ours.encode() == data and ours.encoded_len() == len(data)
         except fastproto.EncodeError:
@@ -202,7 +205,7 @@ def assert_same_message(pair, ours, theirs):
     except BeyondUpb:
         pass
     assert assert_same_bytes() == deterministic
-    assert type(theirs).FromString(deterministic) == theirs
+    assert type(theirs).FromString(deterministic) in forms
     assert ours == untouched and repr(ours)
 
 

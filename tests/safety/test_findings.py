@@ -45,3 +45,17 @@ def test_augmented_assignment_keeps_a_list_that_was_handed_out():
 def test_a_value_is_refused_rather_than_stored_wrongly(name, value):
     with pytest.raises((TypeError, ValueError), match=name):
         Three(**{name: value})
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        (integer(1, 0), integer(1, 5)),
+        (integer(111, 1) + delimited(112), delimited(112, integer(1, 5))),
+    ],
+    ids=["a written zero", "a displaced oneof member"],
+)
+def test_merge_from_copies_the_content_of_an_unread_child_not_its_bytes(source, target):
+    message = Three.decode(delimited(27, target))
+    message.merge_from(Three.decode(delimited(27, source)))
+    assert message.encode(deterministic=True) == delimited(27, target)
