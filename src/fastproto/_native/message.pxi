@@ -113,7 +113,8 @@ cdef class Message:
 
     def merge_from(self, other):
         """Merge a copy of another message of this type into this one."""
-        source = copy_source(<Instance*>self, other)
+        # An unread part can spell out a zero, or a oneof member that it then replaces. Neither may be merged.
+        source = canonical_bytes(table_in(<Instance*>self), copy_source(<Instance*>self, other))
         fill_from(<Instance*>self, <PyObject*>source)
 
     def merge_length_delimited(self, data, Py_ssize_t offset=0, *, max_depth=100):
