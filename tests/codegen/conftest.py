@@ -1,10 +1,12 @@
+import gc
 import importlib
 import sys
 
 import pytest
 
 from fastproto._codegen import generate
-from tests.schema.samples import PROTOS, ROOT_FILES
+from fastproto._schema import catalogs
+from tests.schema.samples import PROTOS, ROOT_FILES, sample
 
 
 @pytest.fixture(scope="session")
@@ -26,10 +28,16 @@ def import_from(monkeypatch):
         monkeypatch.syspath_prepend(folder)
         return importlib.import_module(name)
 
-    before = set(sys.modules)
+    before, trees = set(sys.modules), set(catalogs._trees)
     yield run
     new = {name: vars(sys.modules[name]) for name in set(sys.modules) - before}
     places = {name: [each.get("__file__") or "", *each.get("__path__", ())] for name, each in new.items()}
     for name in new:
         if any(place.startswith(tuple(folders)) for place in places[name]):
             del sys.modules[name]
+    # A class that outlived its module would be handed to later tests that load the same schema.
+    for key in set(catalogs._trees) - trees - {catalogs.BUNDLED_ROOT}:
+        del catalogs._trees[key]
+    del new
+    sample.cache_clear()
+    gc.collect()
