@@ -135,7 +135,9 @@ FAILING = {
 
 def holdings():
     gc.collect()
-    return sys.getallocatedblocks(), malloc_bytes(), [sys.getrefcount(each) for each in WATCHED], sys.getrefcount(None)
+    # From 3.12 on `None` is immortal, and its count drifts once an extension built for an older ABI has touched it.
+    nones = sys.getrefcount(None) if sys.version_info < (3, 12) else 0
+    return sys.getallocatedblocks(), malloc_bytes(), [sys.getrefcount(each) for each in WATCHED], nones
 
 
 @pytest.fixture(scope="module")
