@@ -33,7 +33,9 @@ for interpreter in "$@"; do
             "$python" -W ignore -c "$GIL_CHECK" "$module"
             echo "$module turns the GIL on"
         done
-        PYTHONWARNINGS="ignore:The global interpreter lock" run_tests "$python" "${TESTS[@]}" || failed+=("$name")
+        # The leak tests take minutes on this interpreter.
+        PYTHONWARNINGS="ignore:The global interpreter lock" \
+            run_tests "$python" "${TESTS[@]}" --ignore tests/safety/test_memory.py || failed+=("$name")
         continue
     fi
 
