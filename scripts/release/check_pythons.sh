@@ -33,9 +33,10 @@ for interpreter in "$@"; do
             "$python" -W ignore -c "$GIL_CHECK" "$module"
             echo "$module turns the GIL on"
         done
-        # The leak tests take minutes on this interpreter.
+        # The leak tests take minutes on this interpreter, and it can load no extension once addresses are capped.
         PYTHONWARNINGS="ignore:The global interpreter lock" \
-            run_tests "$python" "${TESTS[@]}" --ignore tests/safety/test_memory.py || failed+=("$name")
+            run_tests "$python" "${TESTS[@]}" --ignore tests/safety/test_memory.py \
+            -k "not within_one_gibibyte and not huge_shape_is_refused_before" || failed+=("$name")
         continue
     fi
 
