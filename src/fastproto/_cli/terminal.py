@@ -42,7 +42,9 @@ def report(text: str) -> None:
 
 def describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename is not None else error.strerror
+        # Windows has its own wording for the same faults, which depends on the call that met them.
+        reason = os.strerror(error.errno) if getattr(error, "winerror", None) and error.errno else error.strerror
+        return f"{error.filename}: {reason}" if error.filename is not None else reason
     if isinstance(error, MemoryError):
         return "out of memory"
     if isinstance(error, RecursionError):
