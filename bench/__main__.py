@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import importlib
 import json
 import pkgutil
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 from bench import harness, jobs, report
@@ -31,14 +32,9 @@ def main() -> int:
     filters = [word.lower() for word in options.words if word not in MODULES]
     results = []
     for name in [module for module in MODULES if module in options.words] or MODULES:
-        for row in importlib.import_module(f"bench.jobs.{name}").rows():
-            if not all(word in row.job.lower() for word in filters):
-                continue
-            if sys.stderr.isatty():
-                print(f"{name}: {row.job}", file=sys.stderr)
-            is_figure = isinstance(row, harness.Figure)
-            result = harness.measure_figure(row) if is_figure else harness.measure_row(row, effort)
-            results.append({"family": name, **result})
+        # A process for each family, so that none pays for the heap that another left, TensorFlow's above all.
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            results += process.submit(harness.run_family, name, filters, effort).result()
     if not results:
         parser.error(f"no row matches; the families are {', '.join(MODULES)}")
 

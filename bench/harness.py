@@ -17,7 +17,9 @@ peers inside it or at module level: it is imported only when selected.
 from __future__ import annotations
 
 import ast
+import importlib
 import os
+import sys
 import textwrap
 import time
 from collections.abc import Callable, Mapping
@@ -222,3 +224,15 @@ def measure_figure(figure: Figure) -> dict[str, Any]:
         "missed": too_high or too_low,
         "note": figure.note,
     }
+
+
+def run_family(name: str, filters: list[str], effort: Effort) -> list[dict[str, Any]]:
+    """Measure the rows of one module of `bench/jobs/` whose names hold every filter."""
+    results = []
+    for row in importlib.import_module(f"bench.jobs.{name}").rows():
+        if all(word in row.job.lower() for word in filters):
+            if sys.stderr.isatty():
+                print(f"{name}: {row.job}", file=sys.stderr)
+            result = measure_figure(row) if isinstance(row, Figure) else measure_row(row, effort)
+            results.append({"family": name, **result})
+    return results

@@ -18,7 +18,7 @@ from bench import peers, readers
 from bench.harness import OURS, UPB, Figure, Row, shared
 from fastproto._codegen import generate
 
-RUNS = 9
+RUNS = 30
 CLASSES = [
     ("xla", "PrecisionConfig"),
     ("xla", "HloModuleProto"),
