@@ -21,6 +21,7 @@ cdef uint8_t* write_message(Writer* w, uint8_t* p, Instance* m, Level* bottom, i
                 if p == NULL:
                     return unwind(w, m, level, bottom)
             word, pending, is_new = 0, bitmap_of(m)[0], False
+            prefetch_values(m)
 
         while pending:
             position = word * 64 + lowest_bit(pending)
@@ -60,6 +61,7 @@ cdef uint8_t* write_message(Writer* w, uint8_t* p, Instance* m, Level* bottom, i
                 child = <Instance*>share(object_in(slot))
             elif field.shape == SHAPE_LIST:
                 level.index = list_size(object_in(slot))
+                prefetch_last_items(object_in(slot))
                 p = write_leaf_items(w, p, level, object_in(slot))
                 if level.index == 0:
                     continue
@@ -109,14 +111,6 @@ cdef uint8_t* write_message(Writer* w, uint8_t* p, Instance* m, Level* bottom, i
             table = table_in(m)
 
 
-cdef inline void prefetch_values(PyObject* value, const Table* table) noexcept:
-    """A large tree is bound by memory: ask for what the next child holds while this one is written."""
-    cdef uint64_t pending = bitmap_of(<Instance*>value)[0] if <PyObject*>type_of(value) == table.owner else 0
-    while pending:
-        prefetch(object_in((<Instance*>value).slots[lowest_bit(pending)]))
-        pending &= pending - 1
-
-
 cdef inline Instance* item_child(Writer* w, Level* level) noexcept:
     """Return a new reference to the next child, or NULL at the end of the field or on an error."""
     cdef PyObject* items = level.items
@@ -125,16 +119,15 @@ cdef inline Instance* item_child(Writer* w, Level* level) noexcept:
         decref(items)
         return NULL
     level.index -= 1
-    if level.index >= 2:
-        prefetch(list_item(items, level.index - 2))
-        prefetch(<char*>(<size_t>list_item(items, level.index - 2) + 64))
-        prefetch_values(list_item(items, level.index - 1), level.field.message)
+    prefetch_items(items, level.index, level.field.message)
     return as_child(w, level.field, list_item(items, level.index))
 
 
 cdef inline Instance* entry_child(Writer* w, Level* level) noexcept:
     if <Py_ssize_t>w.entries.size == level.index:
         return NULL
+    if w.entries.size - level.index > sizeof(Entry):
+        prefetch_child(last_entry(w)[-1].value, level.field.message.fields[1].message)
     return as_child(w, &level.field.message.fields[1], last_entry(w).value)
 
 

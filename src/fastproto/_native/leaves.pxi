@@ -59,6 +59,7 @@ cdef uint8_t* write_leaf_items(Writer* w, uint8_t* p, Level* level, PyObject* it
     if not level.takes_leaves:
         return p
     while index:
+        prefetch_items(items, index - 1, NULL)
         after = write_leaf_field(w, p, field, list_item(items, index - 1))
         if after == NULL:
             break

@@ -40,7 +40,7 @@ cdef bint is_whole(Writer* w, const Table* table, const uint8_t* data, size_t si
 
 
 cdef inline bint is_shortest_run(const Field* field, const uint8_t* p, size_t size) noexcept:
-    """Whether an array's span is what we would write. For varints, only one byte a value is sure to be."""
+    """Whether an array's span is what we would write. A long run of varints is rewritten faster than checked."""
     cdef const uint8_t* end = p + size
     cdef uint64_t length
     if not field.packed:
@@ -48,4 +48,18 @@ cdef inline bint is_shortest_run(const Field* field, const uint8_t* p, size_t si
     p = take_varint(p + field.tag_size, &length)
     if length == 0 or p + length != end:
         return False
-    return field.wire_type != WIRE_VARINT or (field.family != FAMILY_BOOL and is_ascii(p, length))
+    if field.wire_type != WIRE_VARINT or (field.family != FAMILY_BOOL and is_ascii(p, length)):
+        return True
+    return length <= 64 and are_shortest_varints(field, p, end)
+
+
+cdef bint are_shortest_varints(const Field* field, const uint8_t* p, const uint8_t* end) noexcept:
+    cdef const uint8_t* start
+    cdef uint64_t raw
+    while p < end:
+        start, p = p, take_varint(p, &raw)
+        if wire_of_bits(field, bits_of_wire(field, raw)) != raw or <size_t>(p - start) != varint_size(raw):
+            return False
+        if p - start == MAX_VARINT_SIZE and p[-1] != 1:  # It has bits past the 64th.
+            return False
+    return True

@@ -70,6 +70,7 @@ cdef uint8_t* write_strings(Writer* w, uint8_t* p, const Field* field, PyObject*
     incref(items)
     while index:
         index -= 1
+        prefetch_items(items, index, NULL)
         p = write_element(w, p, field, list_item(items, index))
         if unlikely(p == NULL):
             note_step(w, NULL, NULL, NULL, index)
@@ -81,17 +82,18 @@ cdef uint8_t* write_strings(Writer* w, uint8_t* p, const Field* field, PyObject*
 
 cdef inline bint push_entries(Writer* w, PyObject* entries) noexcept:
     """A dict can only be walked forward, so its keys and values are listed first, and held."""
-    cdef Py_ssize_t position = 0, count = dict_size(entries)
+    cdef Py_ssize_t position = 0, count = dict_size(entries), index
     if unlikely(not buffer_reserve(&w.entries, count * sizeof(Entry))):
         return fail(w, MemoryError) != NULL
     cdef Entry* entry = <Entry*>(w.entries.data + w.entries.size)
     w.entries.size += count * sizeof(Entry)
-    while count:
-        dict_next(entries, &position, &entry.key, &entry.value)
-        incref(entry.key)
-        incref(entry.value)
-        entry += 1
-        count -= 1
+    for index in range(count):
+        dict_next(entries, &position, &entry[index].key, &entry[index].value)
+        prefetch(entry[index].key)
+        prefetch_object(entry[index].value)
+    for index in range(count):
+        incref(entry[index].key)
+        incref(entry[index].value)
     return True
 
 
