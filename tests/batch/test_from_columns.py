@@ -243,7 +243,8 @@ def test_values_may_change_during_the_call():
         for _ in range(5):
             payloads = batch.from_columns(Three, {"repeated_int64": values})
             read = batch.to_columns(Three, payloads, ["repeated_int64"])["repeated_int64"].values
-            assert read.size == values.size and ((read == 0) | (read == -1)).all()
+            # A copy that races with a write can tear a value, but each byte is one that was there.
+            assert read.size == values.size and np.isin(read.view(np.uint8), [0, 255]).all()
     finally:
         done.set()
         thread.join()
