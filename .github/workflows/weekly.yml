@@ -23,7 +23,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: python -m pip install ".[test]" "Cython>=3.3,<3.4" setuptools
+      - run: python -m pip install ".[test]" "Cython>=3.3,<3.4" "setuptools>=77"
       - run: scripts/sanitize.sh full
 
   long-tests:
@@ -51,7 +51,7 @@ jobs:
         with:
           python-version: "3.11"
       - run: sudo apt-get update && sudo apt-get install -y clang libclang-rt-dev llvm
-      - run: python -m pip install atheris "Cython>=3.3,<3.4" setuptools numpy protobuf
+      - run: python -m pip install atheris "Cython>=3.3,<3.4" "setuptools>=77" numpy protobuf
       - run: scripts/fuzz.sh
       - if: failure()
         uses: actions/upload-artifact@v6
