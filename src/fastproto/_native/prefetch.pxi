@@ -6,9 +6,11 @@ cdef inline void prefetch_object(PyObject* value) noexcept:
 
 
 cdef inline void prefetch_values(Instance* m) noexcept:
-    cdef uint64_t pending = bitmap_of(m)[0]
+    cdef uint64_t pending = bitmap_of(m)[0], slot
     while pending:
-        prefetch_object(object_in(m.slots[lowest_bit(pending)]))
+        slot = m.slots[lowest_bit(pending)]
+        if not is_span(slot):  # As an address it would cost a walk of the page tables.
+            prefetch_object(object_in(slot))
         pending &= pending - 1
 
 
