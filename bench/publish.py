@@ -26,7 +26,7 @@ TITLES = {
     "imports": "Imports, and a user's schema",
     "scaling": "Growth and memory",
 }
-# One for each kind of work, the least favourable kinds included.
+# One for each kind of work.
 HEADLINES = {
     "small message: decode": "4 Adadelta floats: decode",
     "small message: build and encode": "4 Adadelta floats: build and encode",
