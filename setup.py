@@ -13,7 +13,7 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 SOURCE = Path("src")
-NATIVE = SOURCE / "fastproto" / "_native"
+WIRE = SOURCE / "fastproto" / "_wire"
 SANITIZE = os.environ.get("FASTPROTO_SANITIZE", "0") != "0"
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=undefined"]
 DIRECTIVES = {
@@ -67,12 +67,12 @@ class BuildExtensions(build_ext):
 
 def extension_for(pyx: Path) -> Extension:
     name = ".".join(pyx.relative_to(SOURCE).with_suffix("").parts)
-    sources = [pyx, NATIVE / "simd" / "kernel.c"] if name == "fastproto._codec" else [pyx]
+    sources = [pyx, WIRE / "simd" / "kernel.c"] if name == "fastproto._codec" else [pyx]
     return Extension(
         name,
         [path.as_posix() for path in sources],
-        include_dirs=[NATIVE.as_posix(), pyx.parent.as_posix()],
-        depends=sorted(path.as_posix() for folder in {NATIVE, pyx.parent} for path in folder.rglob("*.h")),
+        include_dirs=[WIRE.as_posix(), pyx.parent.as_posix()],
+        depends=sorted(path.as_posix() for path in SOURCE.rglob("*.h")),
     )
 
 

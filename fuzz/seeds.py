@@ -13,8 +13,8 @@ from fastproto import _codec, batch, records
 from fastproto._schema import pickling
 from fastproto.schemas.google import protobuf
 from fuzz import targets
-from tests.codec import inputs, wire
-from tests.codec.schemas import OWN, PROTOS
+from tests.support import inputs, wire
+from tests.support.schemas import OWN, PROTOS
 
 
 def _encodings(name, count):

@@ -1,6 +1,6 @@
 """One function for each parser. It takes any bytes, and raises only when it has found a fault.
 
-The first byte chooses the message type or the options. `tests/codec/oracle.py` lists the intended
+The first byte chooses the message type or the options. `tests/support/oracle.py` lists the intended
 differences from upb.
 """
 
@@ -19,9 +19,9 @@ from fastproto._codegen import layout
 from fastproto._schema import loading, pickling, stable
 from fastproto.schemas.google import protobuf
 from fastproto.schemas.tensorflow import Example
-from tests.codec import oracle
-from tests.codec import wire as plain
-from tests.codec.schemas import ALL_NAMES, INTEGERS, OWN, SCHEMA, Three
+from tests.support import oracle
+from tests.support import wire as plain
+from tests.support.schemas import ALL_NAMES, INTEGERS, OWN, SCHEMA, Three
 
 NAMES = [*ALL_NAMES, "two.Holder", "three.Node", "two.Set"]
 KINDS = [*INTEGERS, "float", "double", "bool", "enum"]

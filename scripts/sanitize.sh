@@ -30,7 +30,7 @@ check() { sanitized -m pytest -q --capture=sys "$@"; }
 sanitized -c "import sys, fastproto._codec as codec; assert codec.__file__.startswith(sys.argv[1])" "$out/lib"
 if [[ $mode == short ]]; then
     status=0
-    check tests/codec --ignore tests/codec/test_corpus.py >"$out/codec.log" 2>&1 &
+    check tests/message --ignore tests/message/test_corpus.py >"$out/codec.log" 2>&1 &
     FASTPROTO_ROUNDS=20 check tests/safety || status=$?
     wait $! || status=$?
     cat "$out/codec.log"
@@ -39,6 +39,6 @@ else
     check tests
     for kernel in $(sanitized -c "from fastproto._codec import *; print(*set(usable_kernels()) - {kernel()})"); do
         echo "kernel: $kernel"
-        FASTPROTO_KERNEL=$kernel check tests/codec tests/kernels tests/batch tests/safety
+        FASTPROTO_KERNEL=$kernel check tests/message tests/wire tests/batch tests/safety
     done
 fi

@@ -24,8 +24,8 @@ NEEDS = {
     "schemas.md": ("grpc_tools",),
     "migration.md": ("google.protobuf",),
     "fastproto.dask": ("dask", "pandas"),
-    "fastproto._records.frames": ("pandas",),
-    "fastproto._batch.column": ("pyarrow",),
+    "fastproto.dask._frames": ("pandas",),
+    "fastproto.batch._column": ("pyarrow",),
 }
 
 

@@ -38,7 +38,7 @@ jobs:
           python-version: "3.13"
       - run: python -m pip install ".[test]"
       - run: FASTPROTO_ROUNDS=1000000 python -m pytest tests/safety/test_memory.py
-      - run: FASTPROTO_HYPOTHESIS=thorough python -m pytest tests/codec tests/safety
+      - run: FASTPROTO_HYPOTHESIS=thorough python -m pytest tests/message tests/safety
 
   fuzz:
     runs-on: ubuntu-latest

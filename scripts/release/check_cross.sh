@@ -10,7 +10,7 @@ source "$(dirname "$0")/common.sh"
 
 make_sdist
 package=$TREE/src/fastproto
-compile() { "$PYTHON" -m ziglang cc -std=c11 -I "$package/_native" -I "$package/_records" -o "$WORK/cross.o" -c "$@"; }
+compile() { "$PYTHON" -m ziglang cc -std=c11 -I "$package/_wire" -I "$package/records" -o "$WORK/cross.o" -c "$@"; }
 
 cat >"$WORK/crc.c" <<'END'
 #include "crc32c.h"
@@ -23,7 +23,7 @@ END
 
 for target in {x86_64,aarch64}-{windows-gnu,macos,linux-musl}; do
     say "the plain C for $target"
-    for file in "$package/_native/simd/kernel.c" "$WORK/crc.c"; do
+    for file in "$package/_wire/simd/kernel.c" "$WORK/crc.c"; do
         compile -target "$target" -O2 -Wall -Wextra -Wpedantic -Werror "$file"
     done
 done

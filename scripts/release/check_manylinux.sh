@@ -19,7 +19,7 @@ PATH=$(dirname "$PYTHON"):$PATH "$PYTHON" -m auditwheel repair --plat manylinux_
 run_main_job manylinux
 
 say "the tests, with only the packages that every platform has"
-run_tests "$python" --ignore tests/kernels/test_harness.py
+run_tests "$python" --ignore tests/wire/test_harness.py
 
 say "on a CPU without AVX2"
 emulated=$WORK/manylinux/bin/python-nehalem

@@ -14,7 +14,7 @@ assert not sys._is_gil_enabled()
 importlib.import_module(sys.argv[1])
 assert sys._is_gil_enabled(), f"{sys.argv[1]} left the GIL off"'
 # The C harness does not depend on the interpreter.
-TESTS=(--ignore tests/kernels/test_harness.py)
+TESTS=(--ignore tests/wire/test_harness.py)
 
 make_sdist
 failed=()

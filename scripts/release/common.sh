@@ -83,6 +83,6 @@ run_emulated_tests() {
     kernel=$("$1" -c 'import fastproto.wire; print(fastproto.wire.kernel())')
     [[ $kernel == "$2" ]] || fail "the kernel is $kernel, not $2"
     "$1" "$TREE/examples/edit_graph.py"
-    run_tests "$1" tests/codec tests/kernels/test_wire.py \
-        "tests/kernels/test_against_upb.py::test_every_type_length_and_alignment[$2]"
+    run_tests "$1" tests/message tests/wire/test_wire.py \
+        "tests/wire/test_against_upb.py::test_every_type_length_and_alignment[$2]"
 }

@@ -2,9 +2,9 @@
 
 from libc.stdint cimport uint8_t
 
-from fastproto._native.buffer cimport Buffer
-from fastproto._native.kernel cimport Kernel
-from fastproto._native.table cimport Table
+from fastproto._wire.buffer cimport Buffer
+from fastproto._wire.kernel cimport Kernel
+from fastproto._wire.table cimport Table
 
 
 cdef class MessageType(type):

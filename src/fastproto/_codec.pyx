@@ -1,6 +1,6 @@
 """The codec: field tables, message classes and the wire format.
 
-It is one extension, assembled from the parts in `_native/`, so that the C compiler can inline
+It is one extension, assembled from the parts in `_wire/` and `_message/`, so that the C compiler can inline
 across them. It knows nothing of descriptors or of TensorFlow.
 """
 
@@ -28,43 +28,43 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, getenv, malloc, qsort, realloc
 from libc.string cimport memcmp, memcpy, memmove, memset, strncmp
 
-from fastproto._native.buffer cimport *
-from fastproto._native.kernel cimport *
-from fastproto._native.table cimport *
-from fastproto._native.varint cimport *
+from fastproto._wire.buffer cimport *
+from fastproto._wire.kernel cimport *
+from fastproto._wire.table cimport *
+from fastproto._wire.varint cimport *
 
 from _collections_abc import MutableSequence
 from sys import intern
 
 from fastproto._errors import DecodeError, EncodeError
 
-include "_native/capi.pxi"
-include "_native/fields.pxi"
-include "_native/tables.pxi"
-include "_native/text.pxi"
-include "_native/validate.pxi"
-include "_native/faults.pxi"
-include "_native/canonical.pxi"
-include "_native/scalars.pxi"
-include "_native/elements.pxi"
-include "_native/bulk.pxi"
-include "_native/array.pxi"
-include "_native/storage.pxi"
-include "_native/sealing.pxi"
-include "_native/input.pxi"
-include "_native/decode.pxi"
-include "_native/assign.pxi"
-include "_native/dicts.pxi"
-include "_native/writer.pxi"
-include "_native/prefetch.pxi"
-include "_native/values.pxi"
-include "_native/leaves.pxi"
-include "_native/spans.pxi"
-include "_native/encode.pxi"
-include "_native/extensions.pxi"
-include "_native/message.pxi"
-include "_native/classes.pxi"
-include "_native/wire.pxi"
+include "_message/capi.pxi"
+include "_message/fields.pxi"
+include "_message/tables.pxi"
+include "_message/text.pxi"
+include "_wire/validate.pxi"
+include "_message/faults.pxi"
+include "_wire/canonical.pxi"
+include "_message/scalars.pxi"
+include "_message/elements.pxi"
+include "_message/bulk.pxi"
+include "_message/array.pxi"
+include "_message/storage.pxi"
+include "_message/sealing.pxi"
+include "_message/input.pxi"
+include "_message/decode.pxi"
+include "_message/assign.pxi"
+include "_message/dicts.pxi"
+include "_message/writer.pxi"
+include "_message/prefetch.pxi"
+include "_message/values.pxi"
+include "_message/leaves.pxi"
+include "_message/spans.pxi"
+include "_message/encode.pxi"
+include "_message/extensions.pxi"
+include "_message/message.pxi"
+include "_message/classes.pxi"
+include "_message/wire.pxi"
 
 DEFAULT_MAX_DEPTH = DEFAULT_DEPTH
 MAX_DEPTH_CEILING = DEPTH_CEILING

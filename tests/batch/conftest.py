@@ -1,6 +1,6 @@
 import pytest
 
-from fastproto._batch import schedule
+from fastproto._columns import schedule
 
 
 @pytest.fixture(params=[1, 3], ids=["one thread", "three threads"])

@@ -2,7 +2,7 @@
 
 import struct
 
-from tests.codec.wire import delimited, varint
+from tests.support.wire import delimited, varint
 
 NAMES = ["", "a", "ab", "seven_7", "eight__8", "nine____9", "é", "x" * 16, "x" * 17, "x" * 8 + "y" + "x" * 8, "n" * 130]
 KINDS = {"bytes": 1, "float32": 2, "int64": 3}

@@ -4,7 +4,7 @@ import struct
 
 import fastproto
 from fastproto import _codec
-from tests.codec.oracle import is_map
+from tests.support.oracle import is_map
 
 
 def random_path(rng, descriptor, fields=None, *, whole_messages=True):

@@ -7,9 +7,9 @@ import pytest
 import fastproto
 from fastproto import batch
 from tests.batch.oracle import all_paths, dotted, expected_row, random_path, rows_of
-from tests.codec.inputs import damage, random_message
-from tests.codec.oracle import is_map
-from tests.codec.schemas import ALL_NAMES, OWN, SCHEMA
+from tests.support.inputs import damage, random_message
+from tests.support.oracle import is_map
+from tests.support.schemas import ALL_NAMES, OWN, SCHEMA
 
 ROUNDS = 40
 

@@ -5,8 +5,8 @@ import pytest
 
 from fastproto import batch
 from fastproto.batch import Column
-from tests.codec.schemas import Leaf, Three, Two
-from tests.codec.wire import delimited
+from tests.support.schemas import Leaf, Three, Two
+from tests.support.wire import delimited
 
 pa = pytest.importorskip("pyarrow")
 

@@ -10,8 +10,8 @@ from fastproto import batch
 from fastproto.batch import Column, Fixed, Ragged
 from fastproto.schemas.tensorflow import Example
 from tests.batch.examples import entry, example, payloads_of, random_table, random_values, value_list
-from tests.codec.inputs import damage
-from tests.codec.wire import FIXED32, delimited, group, integer, tag, varint
+from tests.support.inputs import damage
+from tests.support.wire import FIXED32, delimited, group, integer, tag, varint
 
 LISTS = {"int64": "int64_list", "float32": "float_list", "bytes": "bytes_list"}
 

@@ -6,8 +6,8 @@ import pytest
 import fastproto
 from fastproto import batch
 from fastproto.batch import Column
-from tests.codec.schemas import INTEGERS, OWN, Color, Holder, Leaf, Needy, Node, Three, Two
-from tests.codec.wire import delimited, group, integer
+from tests.support.schemas import INTEGERS, OWN, Color, Holder, Leaf, Needy, Node, Three, Two
+from tests.support.wire import delimited, group, integer
 
 
 def by_upb(name, *rows):

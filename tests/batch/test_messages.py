@@ -2,9 +2,9 @@ import pytest
 
 import fastproto
 from fastproto import batch
-from tests.codec.schemas import Leaf, Needy, Node, Three
-from tests.codec.wire import delimited, integer, nested
 from tests.support import run_python
+from tests.support.schemas import Leaf, Needy, Node, Three
+from tests.support.wire import delimited, integer, nested
 
 
 def test_decode_takes_any_buffers():

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from fastproto import batch
-from fastproto._batch.schedule import Schedule
-from tests.codec.schemas import Leaf
+from fastproto._columns.schedule import Schedule
+from tests.support.schemas import Leaf
 
 
 @pytest.mark.parametrize("rows", [0, 1, 5, 1000, 10**6])

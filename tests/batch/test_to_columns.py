@@ -9,8 +9,8 @@ import fastproto
 from fastproto import batch
 from fastproto.batch import Column
 from fastproto.schemas.tensorflow import GraphDef, NodeDef
-from tests.codec.schemas import INTEGERS, Flat, Leaf, Node, Three, Two
-from tests.codec.wire import delimited, group, integer, nested, varint
+from tests.support.schemas import INTEGERS, Flat, Leaf, Node, Three, Two
+from tests.support.wire import delimited, group, integer, nested, varint
 
 
 def read(message_type, payloads, path, **options):

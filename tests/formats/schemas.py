@@ -6,7 +6,7 @@ from pathlib import Path
 from google.protobuf import descriptor_pb2
 
 import fastproto
-from tests.codec.schemas import PROTOS, Pair
+from tests.support.schemas import PROTOS, Pair
 
 
 def _with_imports(data):

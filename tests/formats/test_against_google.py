@@ -11,8 +11,8 @@ from google.protobuf import json_format, text_format
 
 import fastproto
 from fastproto.schemas.google.protobuf import Any
-from tests.codec.inputs import damage, random_message
-from tests.codec.schemas import ALL_NAMES, OWN, PROTOS, SCHEMA
+from tests.support.inputs import damage, random_message
+from tests.support.schemas import ALL_NAMES, OWN, PROTOS, SCHEMA
 
 NAMES = [*ALL_NAMES, "two.Set", "three.Node"]
 COUNT = 100

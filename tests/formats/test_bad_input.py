@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from fastproto import DecodeError
-from tests.codec.schemas import Three, Two
+from tests.support.schemas import Three, Two
 
 MESSAGE = Three(optional_int32=1, optional_message={"s": "café 😀"})
 CLEAN = {

@@ -8,7 +8,7 @@ from google.protobuf import json_format, text_format
 from fastproto.schemas import tensorflow, xla
 from fastproto.schemas.tensorflow import tpu
 from tests import support
-from tests.codec.schemas import Pair
+from tests.support.schemas import Pair
 
 ROWS = {row["file"]: row for row in support.manifest()}
 TWINS = [name for name, row in ROWS.items() if row["format"] in ("text", "json")]

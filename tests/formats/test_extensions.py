@@ -6,9 +6,9 @@ import pytest
 from google.protobuf import json_format, text_format
 
 from fastproto import DecodeError, EncodeError
-from tests.codec import wire
-from tests.codec.schemas import PROTOS, SCHEMA, Pair, Two
 from tests.formats.schemas import FOREIGN
+from tests.support import wire
+from tests.support.schemas import PROTOS, SCHEMA, Pair, Two
 
 BOTH = Pair((PROTOS / "foreign.binpb").read_bytes(), FOREIGN)
 TEXTS = [

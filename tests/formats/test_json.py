@@ -8,9 +8,9 @@ import pytest
 
 from fastproto import DecodeError, EncodeError
 from fastproto.schemas.google.protobuf import Any
-from tests.codec import wire
-from tests.codec.schemas import SCHEMA, Needy, Three, Two
 from tests.formats.schemas import Known
+from tests.support import wire
+from tests.support.schemas import SCHEMA, Needy, Three, Two
 
 
 def test_a_zero_oneof_member_is_set_and_printed():

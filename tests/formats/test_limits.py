@@ -7,9 +7,9 @@ import pytest
 from fastproto import DecodeError, EncodeError
 from fastproto.schemas.google.protobuf import Any, Struct, Value
 from tests import support
-from tests.codec import wire
-from tests.codec.schemas import Node, chain
 from tests.formats.schemas import Known
+from tests.support import wire
+from tests.support.schemas import Node, chain
 
 ANY_URL = "a/google.protobuf.Any"
 NESTINGS = {  # (reader, opening, innermost, closing, levels for each)
@@ -95,8 +95,8 @@ def test_nested_anys_are_not_copied_at_each_level():
 def test_the_ceiling_fits_a_small_stack():
     source = """
         import threading
-        from tests.codec import wire
-        from tests.codec.schemas import Empty, Node
+        from tests.support import wire
+        from tests.support.schemas import Empty, Node
         from tests.formats.test_limits import NESTINGS
 
         def work():

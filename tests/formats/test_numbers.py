@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from fastproto import DecodeError
-from tests.codec.schemas import INTEGERS, Three
+from tests.support.schemas import INTEGERS, Three
 
 COUNT = 20_000
 

@@ -3,9 +3,9 @@
 import pytest
 
 from fastproto import DecodeError
-from tests.codec import wire
-from tests.codec.schemas import SCHEMA, Empty, Three, Two
 from tests.formats.schemas import Known
+from tests.support import wire
+from tests.support.schemas import SCHEMA, Empty, Three, Two
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ from google.protobuf import json_format, text_format
 
 from fastproto import DecodeError, EncodeError
 from fastproto.schemas.google.protobuf import Any, Duration, Struct, Timestamp, Value
-from tests.codec import wire
-from tests.codec.schemas import SCHEMA, Leaf, Three
 from tests.formats.schemas import KNOWN, Known
+from tests.support import wire
+from tests.support.schemas import SCHEMA, Leaf, Three
 
 URL = "type.googleapis.com/"
 DOCUMENTS = [

@@ -33,7 +33,7 @@ def test_each_kernel_agrees_at_every_lane_boundary(kernel, tmp_path):
     source = """
         import sys
         from fastproto import records
-        from fastproto._records._framing import KERNEL
+        from fastproto.records._framing import KERNEL
         print(records.write(sys.argv[2], records.read(sys.argv[1])), KERNEL)
     """
     count, name = run_python(source, tmp_path / "theirs", tmp_path / "ours", FASTPROTO_KERNEL=kernel).split()

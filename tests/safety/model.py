@@ -2,7 +2,7 @@
 
 import copy
 
-from tests.codec import wire
+from tests.support import wire
 
 NUMBERS = {
     "optional_int32": 1,

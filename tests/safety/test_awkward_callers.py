@@ -15,8 +15,8 @@ import pytest
 
 import fastproto
 from fastproto import _codec
-from tests.codec import oracle, wire
-from tests.codec.schemas import OWN, SCHEMA, Flat, Leaf, Node, Three, Two
+from tests.support import oracle, wire
+from tests.support.schemas import OWN, SCHEMA, Flat, Leaf, Node, Three, Two
 
 Upb = OWN.upb("three.All")
 DATA = Upb(

@@ -12,10 +12,10 @@ import pytest
 import fastproto
 from fastproto import _codegen, records
 from fastproto.schemas.google.protobuf import Struct, Timestamp
-from tests.codec import wire
-from tests.codec.schemas import PROTOS, SCHEMA
-from tests.codec.schemas import Three as M
 from tests.safety.test_memory import malloc_bytes
+from tests.support import wire
+from tests.support.schemas import PROTOS, SCHEMA
+from tests.support.schemas import Three as M
 
 
 def test_memory_on_reassignment():

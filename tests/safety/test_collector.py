@@ -6,8 +6,8 @@ import weakref
 
 import pytest
 
-from tests.codec import wire
-from tests.codec.schemas import Node, Three
+from tests.support import wire
+from tests.support.schemas import Node, Three
 
 
 class Witness:

@@ -8,8 +8,8 @@ import pytest
 
 import fastproto
 from fastproto import _codec
-from tests.codec.schemas import Node, Three
-from tests.codec.wire import delimited, integer
+from tests.support.schemas import Node, Three
+from tests.support.wire import delimited, integer
 
 
 def test_damaged_options_are_refused_when_the_schema_is_loaded():

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from fuzz import seeds, targets
-from tests.codec.inputs import damage
+from tests.support.inputs import damage
 
 
 @pytest.mark.parametrize("name", targets.TARGETS)

@@ -10,7 +10,7 @@ import fastproto
 from fastproto import records
 from fastproto.schemas.tensorflow import DataType, NodeDef
 from tests import support
-from tests.codec.schemas import SCHEMA
+from tests.support.schemas import SCHEMA
 
 GOLDEN = Path(__file__).parent / "golden"
 NODE, ALL = (GOLDEN / "node.binpb").read_bytes(), (GOLDEN / "all.binpb").read_bytes()

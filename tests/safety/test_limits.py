@@ -6,15 +6,15 @@ import pytest
 
 import fastproto
 from tests import support
-from tests.codec.schemas import Three
+from tests.support.schemas import Three
 
 DEEP = """
 import copy, gc, pickle, sys, threading
 import fastproto
 from fastproto import _codec
 from fastproto.schemas.google.protobuf import Value
-from tests.codec import wire
-from tests.codec.schemas import Node
+from tests.support import wire
+from tests.support.schemas import Node
 
 class Sub(Node):
     pass
@@ -114,8 +114,8 @@ import fastproto
 from fastproto import batch, records, tensors, wire as kernels
 from fastproto.schemas.google.protobuf import Value
 from fastproto.schemas.tensorflow import TensorProto
-from tests.codec import wire
-from tests.codec.schemas import Node, Three
+from tests.support import wire
+from tests.support.schemas import Node, Three
 
 HUGE = wire.varint(2**31 - 1) + bytes(4)
 

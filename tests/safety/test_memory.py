@@ -16,8 +16,8 @@ from google.protobuf import descriptor_pb2
 import fastproto
 from fastproto import batch, records
 from fastproto import wire as kernels
-from tests.codec import wire
-from tests.codec.schemas import PROTOS, SCHEMA, Color, Flat, Holder, Leaf, Node, Three, Two
+from tests.support import wire
+from tests.support.schemas import PROTOS, SCHEMA, Color, Flat, Holder, Leaf, Node, Three, Two
 
 ROUNDS = int(os.environ.get("FASTPROTO_ROUNDS", 2000))
 

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 import fastproto
-from tests.codec.schemas import Three
 from tests.safety.model import ARRAYS, CHILDREN, CONTAINERS, DEFAULTS, NUMBERS, ONEOF, Model
+from tests.support.schemas import Three
 
 INTS = [0, 1, 2, 300, -1]
 TEXTS = ["", "a", "b", "é" * 70]

@@ -10,7 +10,7 @@ import fastproto
 from fastproto import batch
 from fastproto.batch import Fixed, Ragged
 from tests.batch.examples import entry, example, payloads_of, random_table, random_values
-from tests.codec.wire import delimited, integer
+from tests.support.wire import delimited, integer
 
 DTYPES = {"int64": tf.int64, "float32": tf.float32, "bytes": tf.string}
 KINDS = {"int64_list": "int64", "float_list": "float32", "bytes_list": "bytes"}

@@ -17,8 +17,8 @@ from fastproto._cli.outputs import Output
 from fastproto._cli.terminal import Progress
 from fastproto._codec import Message, set_fields, split_fields
 from fastproto._errors import DecodeError
-from fastproto._records import sources
-from fastproto._records.reader import Options, Reader
+from fastproto._files import sources
+from fastproto.records._reader import Options, Reader
 
 _MOST_NOTES = 10
 

@@ -17,9 +17,9 @@ from fastproto._cli.terminal import Progress
 from fastproto._cli.texts import check_length, decoded, encoding_of, json_messages
 from fastproto._codec import Message, set_fields, unknown_bytes
 from fastproto._errors import DecodeError
-from fastproto._records import compression, sources
-from fastproto._records._framing import MAX_LENGTH, split, starts_tfrecord
-from fastproto._records.reader import CHUNK_SIZE, MAX_INFLATED_LENGTH, Options, Reader
+from fastproto._files import compression, sources
+from fastproto.records._framing import MAX_LENGTH, split, starts_tfrecord
+from fastproto.records._reader import CHUNK_SIZE, MAX_INFLATED_LENGTH, Options, Reader
 
 Item: TypeAlias = Message | bytes
 

@@ -13,9 +13,9 @@ from fastproto._cli.catalog import Catalog
 from fastproto._cli.inputs import MANY_FORMATS, RECORD_FORMATS, Inputs, Item, format_by_name
 from fastproto._codec import Message, set_fields, unknown_bytes
 from fastproto._errors import EncodeError
-from fastproto._records import compression, targets
-from fastproto._records.reader import CHUNK_SIZE
-from fastproto._records.writer import Writer
+from fastproto._files import compression, targets
+from fastproto.records._reader import CHUNK_SIZE
+from fastproto.records._writer import Writer
 
 
 class Output:

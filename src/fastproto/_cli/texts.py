@@ -11,9 +11,9 @@ from typing import Any
 
 from fastproto._codec import Message
 from fastproto._errors import DecodeError
-from fastproto._records._framing import MAX_LENGTH
-from fastproto._records.reader import CHUNK_SIZE
-from fastproto._records.sources import Stream
+from fastproto._files.sources import Stream
+from fastproto.records._framing import MAX_LENGTH
+from fastproto.records._reader import CHUNK_SIZE
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _WIDE_MARKS = {

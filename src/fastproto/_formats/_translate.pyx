@@ -24,9 +24,9 @@ from fastproto._codec cimport (
     table_of,
     valid_utf8_prefix,
 )
-from fastproto._native.buffer cimport *
-from fastproto._native.table cimport *
-from fastproto._native.varint cimport *
+from fastproto._wire.buffer cimport *
+from fastproto._wire.table cimport *
+from fastproto._wire.varint cimport *
 
 from operator import index as as_index
 

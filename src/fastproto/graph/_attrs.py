@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from fastproto._codec import Array
-from fastproto._tensors import layout
-from fastproto._tensors.dtypes import as_data_type, describe
-from fastproto._tensors.write import make_tensor
 from fastproto.schemas import tensorflow
 from fastproto.schemas.tensorflow import AttrValue, NameAttrList, TensorProto, TensorShapeProto
+from fastproto.tensors import _layout as layout
+from fastproto.tensors._dtypes import as_data_type, describe
+from fastproto.tensors._write import make_tensor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

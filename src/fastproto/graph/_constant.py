@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from fastproto._tensors import layout
-from fastproto._tensors.dtypes import MEMBERS, as_data_type
 from fastproto.graph import _attrs, _nodes
 from fastproto.graph._operation import Operation
 from fastproto.schemas.tensorflow import AttrValue
+from fastproto.tensors import _layout as layout
 from fastproto.tensors import from_numpy, to_numpy
+from fastproto.tensors._dtypes import MEMBERS, as_data_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from fastproto._tensors.dtypes import DTypeLike
     from fastproto.graph._scope import Scope
     from fastproto.schemas.tensorflow import TensorProto
+    from fastproto.tensors._dtypes import DTypeLike
 
 
 def constant(

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from fastproto._tensors.dtypes import describe
 from fastproto.graph._attrs import unwrap
 from fastproto.schemas.tensorflow import FullTypeDef, FullTypeId
+from fastproto.tensors._dtypes import describe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from fastproto._tensors.dtypes import INVALID, MEMBERS, REF, describe
 from fastproto.graph import _attrs
+from fastproto.tensors._dtypes import INVALID, MEMBERS, REF, describe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from fastproto._suggest import did_you_mean
-from fastproto._tensors.dtypes import INVALID, as_data_type, describe
-from fastproto._tensors.write import make_tensor
 from fastproto.graph import _attrs, _inference
 from fastproto.graph._graph import is_valid_name
 from fastproto.graph._operation import Instance, Operation, Output, operation_of
 from fastproto.graph._scope import Scope
 from fastproto.schemas import tensorflow
 from fastproto.schemas.tensorflow import NodeDef, TensorProto
+from fastproto.tensors._dtypes import INVALID, as_data_type, describe
+from fastproto.tensors._write import make_tensor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

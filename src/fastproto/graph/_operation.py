@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from operator import index as as_index
 
-from fastproto._tensors.dtypes import INVALID
+from fastproto.tensors._dtypes import INVALID
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from numpy import integer as _integer
 from numpy.typing import NDArray as _NDArray
 from typing_extensions import Self as _Self
 
-from fastproto._tensors.dtypes import DTypeLike as _Type
+from fastproto.tensors._dtypes import DTypeLike as _Type
 from fastproto.graph._builders import Builder as _Builder
 from fastproto.graph._constant import constant as constant
 from fastproto.graph._operation import Instance as _Instance, Operation as _Operation, Output as _Output

@@ -1,0 +1,1 @@
+"""Files by path or URL: sources, atomic targets and compression."""

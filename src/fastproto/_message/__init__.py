@@ -1,0 +1,1 @@
+"""Message objects: the parts of `_codec` that lie above the wire layer."""

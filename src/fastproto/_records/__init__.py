@@ -1,1 +1,0 @@
-"""Record files: framing and checksums in Cython; sources, compression and targets in Python."""

@@ -1,1 +1,0 @@
-"""The parts of `fastproto.tensors`, shared with `fastproto.graph`. NumPy is imported only for arrays."""
