@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Fuzz the parsers with Atheris, under AddressSanitizer and UndefinedBehaviorSanitizer.
 #
-#   scripts/fuzz.sh [TARGET...]    the targets of fuzz/targets.py; by default all of them
+#   scripts/fuzz.sh [TARGET...]    modules of fuzz/targets; by default all of them
 #
 # FUZZ_SECONDS is the time for each (600). Linux only. It needs clang with its runtime libraries, and a
 # Python ($PYTHON) with atheris, Cython, setuptools and the test extra. The build, the corpora and any
@@ -17,7 +17,7 @@ CC=clang LDSHARED="clang -shared" FASTPROTO_SANITIZE=1 \
 
 runtime=$("$python" -c "import atheris; print(atheris.path())")/asan_with_fuzzer.so
 targets=("$@")
-[ $# -gt 0 ] || targets=(binary packed json text records descriptors pickles columns)
+[ $# -gt 0 ] || read -ra targets < <("$python" -c "from fuzz.targets import NAMES; print(*NAMES)")
 status=0
 for target in "${targets[@]}"; do
     # CPython never frees everything at exit; tests/safety/test_memory.py looks for leaks instead.
