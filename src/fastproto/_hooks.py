@@ -1,0 +1,26 @@
+"""The one way up: the services that a low layer needs from a higher one.
+
+`_hooks.NAME` is the object of that name in the module that the table gives. That module is imported on first use,
+which also keeps it out of `import fastproto`.
+"""
+
+_PROVIDERS = {
+    "from_json": "fastproto._formats",
+    "from_text": "fastproto._formats",
+    "to_json": "fastproto._formats",
+    "to_text": "fastproto._formats",
+    "show_array": "fastproto._repr",
+    "show_message": "fastproto._repr",
+    "reduce_message": "fastproto._schema",
+}
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def __getattr__(name: str) -> "Any":
+    if name not in _PROVIDERS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    service = globals()[name] = getattr(__import__(_PROVIDERS[name], fromlist=[name]), name)
+    return service
