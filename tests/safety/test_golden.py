@@ -2,12 +2,14 @@
 
 import io
 import pickle
+import pkgutil
 from pathlib import Path
 
 import pytest
 
 import fastproto
 from fastproto import records
+from fastproto.graph import Scope, ops
 from fastproto.schemas.tensorflow import DataType, NodeDef
 from tests import support
 from tests.support.schemas import SCHEMA
@@ -42,6 +44,28 @@ def test_pickles(path):
     assert things["array"] == [0.5]
     assert (things["decode_error"].path, things["decode_error"].offset) == ("tensorflow.NodeDef.name", 2)
     assert (things["encode_error"].required, things["encode_error"].remaining) == (5, 2)
+
+
+@pytest.mark.parametrize("path", stored("*/public/objects.pickle"))
+def test_pickles_of_the_other_public_classes(path):
+    things = pickle.loads(path.read_bytes())
+    assert things["column"].tolist() == [[1], None, [2, 3]]
+    assert things["columns"]["name"].tolist() == ["é", ""] and things["columns"]["input"].tolist() == [["a", "bc"], []]
+    assert (things["fixed"].shape, things["fixed"].default) == ((2,), [0.5, 1.5])
+    assert repr(things["ragged"]) == "Ragged('bytes')"
+    assert things["wire_type"] is fastproto.WireType.FIXED32
+    assert type(things["error"]) is fastproto.Error and str(things["error"]) == "plain"
+    assert [(field.name, field.number) for field in things["fields"][:3]] == [("name", 1), ("op", 2), ("input", 3)]
+    assert things["fields"] == fastproto.fields(NodeDef)
+    scope = Scope()
+    assert things["builder"].build(ops.constant([1.5], scope), scope).output(1).dtype is DataType.DT_INT64
+
+
+@pytest.mark.parametrize("path", stored("*/public/names.pickle"))
+def test_pickled_references_to_public_classes_and_functions(path):
+    pytest.importorskip("dask")
+    for name, thing in pickle.loads(path.read_bytes()).items():
+        assert thing is pkgutil.resolve_name(name), name
 
 
 @pytest.mark.parametrize("path", stored("*.tfrecord*", "*/*.tfrecord*", "*.delimited"))

@@ -15,12 +15,14 @@ import pytest
 import fastproto
 from fastproto.graph import ops
 
-PROMISED = (Path(__file__).parent / "golden" / "api.txt").read_text(encoding="utf-8").splitlines()
+GOLDEN = Path(__file__).parent / "golden"
+PROMISED = (GOLDEN / "api.txt").read_text(encoding="utf-8").splitlines()
 MODULES = ["fastproto", *(f"fastproto.{m.name}" for m in pkgutil.iter_modules(fastproto.__path__) if m.name[0] != "_")]
 # The builders all come from one table, so one of each form stands for the rest.
 OPS = ["constant", "add_v2", "conv2d", "concat_v2", "placeholder", "assert_"]
 # What the generator writes is held by a golden module instead.
 MODULES.remove("fastproto.schemas")
+NEEDS = {"fastproto.dask": "dask"}
 
 
 def signature(function):
@@ -60,11 +62,54 @@ def listing(name):
     return lines
 
 
+def need_package_of(name):
+    if name in NEEDS:
+        pytest.importorskip(NEEDS[name])
+
+
 @pytest.mark.parametrize("name", sorted({*MODULES, *(line.partition(":")[0] for line in PROMISED)}))
 def test_names_and_signatures(name):
-    if name == "fastproto.dask":
-        pytest.importorskip("dask")
+    need_package_of(name)
     assert listing(name) == [line for line in PROMISED if line.startswith(f"{name}:")]
+
+
+def parameters_in(text):
+    return inspect.signature(eval(f"lambda {text[1:-1]}: None")).parameters
+
+
+def assert_takes_every_call(old, new):
+    """Each argument keeps its place, name and default, and no new one is needed."""
+    for place, before in enumerate(old.values()):
+        if before.kind in (before.VAR_POSITIONAL, before.VAR_KEYWORD):
+            assert before.kind in [each.kind for each in new.values()]
+            continue
+        now = new[before.name] if before.kind is before.KEYWORD_ONLY else list(new.values())[place]
+        assert now.kind in (before.kind, now.POSITIONAL_OR_KEYWORD)
+        assert before.kind is before.POSITIONAL_ONLY or now.name == before.name
+        assert before.default is before.empty or now.default == before.default
+    needed = [each for each in old.values() if each.default is each.empty and not each.kind.name.startswith("VAR")]
+    by_name = {each.name: None for each in needed if each.kind is each.KEYWORD_ONLY}
+    inspect.Signature(list(new.values())).bind(*[None] * (len(needed) - len(by_name)), **by_name)
+
+
+@pytest.mark.parametrize("new", ["(b, a=1, *, c=2)", "(a, b=0, *, c=2)", "(a, *, b=1, c=2)", "(a, b=1, *, c=2, d)"])
+def test_a_changed_signature_is_noticed(new):
+    with pytest.raises((AssertionError, TypeError)):
+        assert_takes_every_call(parameters_in("(a, b=1, *, c=2)"), parameters_in(new))
+
+
+@pytest.mark.parametrize("name", MODULES)
+@pytest.mark.parametrize("release", sorted(path.parent.name for path in GOLDEN.glob("*/api.txt")))
+def test_the_calls_of_a_release_still_bind(release, name):
+    need_package_of(name)
+    split = re.compile(r"([^(]*)(.*)").fullmatch
+    present = dict(split(line).groups() for line in listing(name))
+    for line in (GOLDEN / release / "api.txt").read_text(encoding="utf-8").splitlines():
+        path, old = split(line).groups()
+        if path.startswith(f"{name}:"):
+            assert path in present
+            if old:
+                assert_takes_every_call(parameters_in(old), parameters_in(present[path]))
 
 
 if __name__ == "__main__":
