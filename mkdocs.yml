@@ -18,6 +18,7 @@ nav:
       - api.md
       - limits.md
       - benchmarks.md
+      - results.md
       - architecture.md
 validation:
   omitted_files: warn

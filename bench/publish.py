@@ -46,7 +46,7 @@ def tables(facts: dict[str, str], results: list[dict[str, Any]]) -> str:
     ranked = sorted(results, key=lambda result: order.index(result["family"]))
     parts = [f"{report.describe(facts)}."]
     for family, members in groupby(ranked, lambda result: result["family"]):
-        parts += [f"### {TITLES[family]}", report.tables(list(members))]
+        parts += [f"## {TITLES[family]}", report.tables(list(members))]
     return "\n\n".join(parts) + "\n"
 
 
@@ -83,7 +83,7 @@ def main() -> None:
     by_job = {result["job"]: result for result in run["results"]}
     if missing := [job for job in HEADLINES.values() if job not in by_job]:
         parser.error(f"the results lack {missing[0]!r}")
-    page = DOCS / "benchmarks.md"
+    page = DOCS / "results.md"
     text = TABLES.sub(lambda _: tables(run["environment"], run["results"]), page.read_text("utf-8"))
     page.write_text(text, "utf-8")
     (DOCS / "ratios.svg").write_text(chart({label: by_job[job]["ratio"] for label, job in HEADLINES.items()}), "utf-8")
