@@ -12,12 +12,13 @@ from itertools import islice, zip_longest
 from fastproto._cli import raw, terminal
 from fastproto._cli.catalog import Catalog
 from fastproto._cli.differences import Comparer, Difference, join, key_path, label
-from fastproto._cli.inputs import MANY_FORMATS, Inputs, Item, binary_hint, expand, follow, format_by_name
+from fastproto._cli.inputs import MANY_FORMATS, Inputs, Item, binary_hint, expand, follow
 from fastproto._cli.outputs import Output
-from fastproto._cli.terminal import Progress
+from fastproto._cli.progress import Progress
 from fastproto._codec import Message, set_fields, split_fields
 from fastproto._errors import DecodeError
 from fastproto._files import sources
+from fastproto.config import _detect
 from fastproto.records._reader import Options, Reader
 
 _MOST_NOTES = 10
@@ -143,7 +144,7 @@ def verify(options: argparse.Namespace) -> int:
     with Progress() as progress:
         for file in files:
             name = sources.name_of(file)
-            format = options.source_format or ("delimited" if format_by_name(name) == "delimited" else "tfrecord")
+            format = options.source_format or ("delimited" if _detect.by_name(name) == "delimited" else "tfrecord")
             progress.records = 0
             try:
                 with sources.opened(file) as binary:

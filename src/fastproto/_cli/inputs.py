@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import codecs
 import io
 import os
 import re
@@ -12,12 +11,15 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
+from fastproto import _encoding
 from fastproto._cli.catalog import Catalog
-from fastproto._cli.terminal import Progress
-from fastproto._cli.texts import check_length, decoded, encoding_of, json_messages
-from fastproto._codec import Message, set_fields, unknown_bytes
+from fastproto._cli.json_values import check_length, json_messages
+from fastproto._cli.progress import Progress
+from fastproto._codec import Message
 from fastproto._errors import DecodeError
 from fastproto._files import compression, sources
+from fastproto._signatures import looks_like
+from fastproto.config import _detect
 from fastproto.records._framing import MAX_LENGTH, split, starts_tfrecord
 from fastproto.records._reader import CHUNK_SIZE, MAX_INFLATED_LENGTH, Options, Reader
 
@@ -26,31 +28,8 @@ Item: TypeAlias = Message | bytes
 RECORD_FORMATS = ("tfrecord", "delimited")
 MANY_FORMATS = (*RECORD_FORMATS, "jsonl")
 
-_SUFFIXES = {
-    suffix: format
-    for format, suffixes in {
-        "binary": "binpb pb bin onnx",
-        "json": "json",
-        "jsonl": "jsonl ndjson",
-        "text": "txtpb pbtxt textproto textpb prototxt txt",
-        "tfrecord": "tfrecord tfrecords tfrec",
-        "delimited": "delimited",
-    }.items()
-    for suffix in suffixes.split()
-}
-_SHARD = re.compile(r"-\d+(-of-\d+)?$")
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
-_JSON_START = re.compile(r"\s*(\{|\[\s*[{\]])")
+_JSON_START = re.compile(rb"(\xef\xbb\xbf)?{[^\0-\x08\x0e-\x1f]*")
 _TYPE_HEADER = re.compile(r"^#\s*proto-message:\s*(\S+)", re.MULTILINE)
-
-
-def format_by_name(name: str) -> str | None:
-    """Name the format of `data.jsonl.gz`, `train.tfrecord-00001-of-00010` or `events.out.tfevents.1.host`."""
-    parts = os.path.basename(name).lower().split(".")[1:]
-    if parts and f".{parts[-1]}" in compression.SUFFIXES:
-        parts.pop()
-    format = _SUFFIXES.get(_SHARD.sub("", parts[-1])) if parts else None
-    return format or ("tfrecord" if "tfevents" in parts else None)
 
 
 def expand(names: Sequence[str]) -> list[sources.File]:
@@ -88,6 +67,11 @@ class Inputs:
         self.is_single = False
         self._options = options
         self._catalog = catalog
+        self._parser_options = {
+            "ignore_unknown": options.ignore_unknown,
+            "schema": catalog.loaded,
+            "max_depth": options.max_depth,
+        }
         self._progress = progress
         self._max_length = MAX_LENGTH
 
@@ -113,7 +97,7 @@ class Inputs:
     def _file(self, stream: sources.Stream, empty_is_message: bool) -> Iterable[Item]:
         options = self._options
         self.is_single = False
-        format = options.source_format or format_by_name(self.name)
+        format = options.source_format or _detect.by_name(self.name)
         if format in RECORD_FORMATS:
             return self._records(
                 Reader(stream, self.name, Options(format, options.from_compression, options.max_length))
@@ -129,7 +113,7 @@ class Inputs:
         head = stream.peek(12)
         if options.source_format is None and starts_tfrecord(head):
             return self._records(Reader(stream, self.name, Options("tfrecord", "none", self._max_length)))
-        if format is None and head.removeprefix(codecs.BOM_UTF8).startswith(b"{") and not _CONTROL.search(head):
+        if format is None and _JSON_START.fullmatch(head):
             format = "json"
         if format in ("json", "jsonl"):
             return self._json(stream, by_lines=format == "jsonl")
@@ -137,8 +121,9 @@ class Inputs:
             return []
         self.is_single = True
         data = self._whole(stream)
-        if format is None:
-            return self._unnamed(data)
+        format = format or _detect.by_content(data, self._type, **self._parser_options)
+        if format == "json":
+            return self._json(sources.Stream(io.BytesIO(data)), by_lines=False)
         return [self._binary(data) if format == "binary" else self._text(data)]
 
     def _whole(self, stream: sources.Stream) -> bytes:
@@ -165,45 +150,16 @@ class Inputs:
             raise
 
     def _text(self, data: bytes) -> Message:
-        encoding = encoding_of(data)
-        text = data if encoding == "utf-8-sig" else decoded(data, encoding)
-        header = _TYPE_HEADER.search(data[:4096].decode(encoding, "replace"))
+        text = _encoding.to_utf8(data)
+        header = _TYPE_HEADER.search(text[:4096].decode(errors="replace"))
         message_type = self._type or self._catalog.message(header and header[1])
         return self._parser(message_type, "text")(text)
-
-    def _unnamed(self, data: bytes) -> Iterable[Item]:
-        """Tell the format by content. A short binary message can be all printable, so text must also parse."""
-        if not _is_text(data):
-            return [self._binary(data)]
-        is_sound_binary = self._is_sound_binary(data)
-        try:
-            if _JSON_START.match(decoded(data, encoding_of(data))):
-                return list(self._json(sources.Stream(io.BytesIO(data)), by_lines=False))
-            message = self._text(data)
-        except ValueError:
-            if not is_sound_binary:
-                raise
-            self.is_single = True
-            return [self._binary(data)]
-        # A string of 35 bytes in field 1 is a newline and a comment.
-        return [self._binary(data) if is_sound_binary and not set_fields(message) else message]
-
-    def _is_sound_binary(self, data: bytes) -> bool:
-        if self._type is None:
-            return compression.is_message(data)
-        try:
-            return not unknown_bytes(self._type.decode(data, max_depth=self._options.max_depth))
-        except DecodeError:
-            return False
 
     def _parser(self, message_type: type[Message] | None, format: str) -> Callable[[str | bytes], Message]:
         if message_type is None:
             raise ValueError(f"{self.name} is {format}, which cannot be read without --type")
         parse = message_type.from_text if format == "text" else message_type.from_json
-        options, schema = self._options, self._catalog.loaded
-        return lambda text: parse(
-            text, ignore_unknown=options.ignore_unknown, schema=schema, max_depth=options.max_depth
-        )
+        return partial(parse, **self._parser_options)
 
     def _json(self, stream: sources.Stream, *, by_lines: bool) -> Iterator[Item]:
         parse = self._parser(self._type, "JSON")
@@ -212,19 +168,10 @@ class Inputs:
             yield message
 
 
-def _is_text(data: bytes) -> bool:
-    if encoding_of(data) != "utf-8-sig":
-        return True
-    try:
-        return bool(data.decode()) and not _CONTROL.search(data)
-    except UnicodeDecodeError:
-        return False
-
-
 def binary_hint(data: bytes) -> str:
     """Say what else bytes that are not a message may be."""
-    if _is_text(data):
-        return " (the file looks like text: try --from text or --from json)"
+    if (format := _detect.by_content(data, None)) != "binary" and not looks_like(data, format):
+        return f" (try --from {format})"
     payloads, used, _, _ = split(data[:CHUNK_SIZE], True, MAX_LENGTH)
     if payloads and used >= min(len(data), CHUNK_SIZE // 2) and all(map(compression.is_message, payloads[:10])):
         return " (the file looks length-delimited: try --from delimited)"

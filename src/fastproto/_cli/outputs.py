@@ -10,10 +10,11 @@ from itertools import islice
 
 from fastproto._cli import terminal
 from fastproto._cli.catalog import Catalog
-from fastproto._cli.inputs import MANY_FORMATS, RECORD_FORMATS, Inputs, Item, format_by_name
+from fastproto._cli.inputs import MANY_FORMATS, RECORD_FORMATS, Inputs, Item
 from fastproto._codec import Message, set_fields, unknown_bytes
 from fastproto._errors import EncodeError
 from fastproto._files import compression, targets
+from fastproto.config import _detect
 from fastproto.records._reader import CHUNK_SIZE
 from fastproto.records._writer import Writer
 
@@ -26,7 +27,7 @@ class Output:
             raise ValueError("the output is named twice; for several inputs, quote a glob")
         name = options.output if options.target is None else options.target
         self.path: str | None = None if name == "-" else name
-        self.format: str = options.to or format_by_name(self.path or "") or ""
+        self.format: str = options.to or _detect.by_name(self.path or "") or ""
         if not self.format:
             where = "standard output" if self.path is None else self.path
             raise ValueError(f"cannot tell the format for {where}: pass --to")

@@ -1,22 +1,23 @@
-"""What the user sees: output, one-line errors and progress."""
+"""What the user sees: output and one-line errors."""
 
 from __future__ import annotations
 
 import os
+import re
 import stat
 import sys
-import threading
-from collections.abc import Callable
 
 from fastproto._errors import Error
 
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0))} | {0x0A: " ", 0x0D: " "}
+# The library's advice names a keyword as "raise name" or "name=value". These have an option here.
+_KEYWORD = re.compile(r"""\braise (\w+)|(?<!\S)(\w+)=(?:["'](\w+))?""")
 _OPTIONS = {
     "max_depth": "--max-depth",
     "max_length": "--max-length",
-    "ignore_unknown=True": "--ignore-unknown",
-    "set compression to 'none'": "pass --from-compression none",
-    "needs its format named": "needs --from delimited",
+    "ignore_unknown": "--ignore-unknown",
+    "compression": "--from-compression",
+    "format": "--from",
 }
 
 
@@ -49,9 +50,9 @@ def describe(error: BaseException) -> str:
         return "out of memory"
     if isinstance(error, RecursionError):
         return "the input is nested too deeply"
-    if isinstance(error, Error) and hasattr(error, "reason"):
-        for parameter, option in _OPTIONS.items():
-            error.reason = error.reason.replace(parameter, option)
+    for raised, named, value in _KEYWORD.findall(getattr(error, "reason", "") if isinstance(error, Error) else ""):
+        if option := _OPTIONS.get(raised or named):
+            return f"{error} (the option is {option} {value}".rstrip() + ")"
     return str(error)
 
 
@@ -66,63 +67,3 @@ def output_is_stored() -> bool:
         return not sys.stdout.isatty() and not stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
     except OSError:
         return False
-
-
-class Progress:
-    """A line on standard error, if that is a terminal and the work lasts. It is gone afterwards.
-
-    A thread draws it, so it moves during one long call too, and costs the work nothing.
-    """
-
-    DELAY = 0.5
-    PERIOD = 0.1
-
-    def __init__(self, wanted: bool = True) -> None:
-        self.records = 0
-        self._file: tuple[str, int | None, Callable[[], int]] | None = None
-        self._width = 0
-        self._lock = threading.Lock()
-        self._done = threading.Event()
-        self._thread = threading.Thread(target=self._run, daemon=True) if wanted and sys.stderr.isatty() else None
-
-    def __enter__(self) -> Progress:
-        if self._thread is not None:
-            self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._done.set()
-        with self._lock:
-            self._draw("")
-
-    def follow(self, name: str, size: int | None, position: Callable[[], int]) -> None:
-        self.records = 0
-        self._file = name, size, position
-
-    def print(self, line: str) -> None:
-        with self._lock:
-            self._draw("")
-            write(line + "\n")
-            sys.stdout.flush()
-
-    def _run(self) -> None:
-        self._done.wait(self.DELAY)
-        turn = 0
-        while not self._done.wait(self.PERIOD):
-            turn += 1
-            with self._lock:
-                if self._file is not None and not self._done.is_set():
-                    self._draw("|/-\\"[turn % 4] + " " + self._status(*self._file))
-
-    def _status(self, name: str, size: int | None, position: Callable[[], int]) -> str:
-        amount = f"{min(100, 100 * position() // size)}%" if size else f"{position() / 1e6:,.1f} MB"
-        records = f"{self.records:,} records  " if self.records > 1 else ""
-        return f"{amount}  {records}{ascii(os.path.basename(name))[1:-1]}"
-
-    def _draw(self, text: str) -> None:
-        if text or self._width:
-            columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80
-            text = text[: columns - 1]
-            sys.stderr.write(f"\r{text:{min(self._width, columns - 1)}}\r")
-            sys.stderr.flush()
-            self._width = len(text)

@@ -1,14 +1,14 @@
-"""Text files as people have them: in UTF-8 or UTF-16, and JSON as one value, an array or a value a line."""
+"""JSON as people have it: one value, an array, or a value a line."""
 
 from __future__ import annotations
 
-import codecs
 import io
 import json
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from fastproto import _encoding
 from fastproto._codec import Message
 from fastproto._errors import DecodeError
 from fastproto._files.sources import Stream
@@ -16,26 +16,8 @@ from fastproto.records._framing import MAX_LENGTH
 from fastproto.records._reader import CHUNK_SIZE
 
 _SPACE = re.compile(r"[ \t\r\n]*")
-_WIDE_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 # Only finds where a value ends. Numbers stay text, so that none is too long to convert.
 _SCANNER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
-
-
-def encoding_of(head: bytes) -> str:
-    """Go by the byte order mark: Windows PowerShell redirects output as UTF-16."""
-    return next((name for mark, name in _WIDE_MARKS.items() if head.startswith(mark)), "utf-8-sig")
-
-
-def decoded(data: bytes, encoding: str) -> str:
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        raise DecodeError(f"invalid {error.encoding.upper()}", offset=error.start) from None
 
 
 def check_length(length: int, max_length: int) -> None:
@@ -56,13 +38,10 @@ class _Raw(io.RawIOBase):
 
 
 def json_messages(
-    stream: Stream, parse: Callable[[bytes], Message], max_length: int, *, by_lines: bool
+    stream: Stream, parse: Callable[[str], Message], max_length: int, *, by_lines: bool
 ) -> Iterator[tuple[Message, bool]]:
     """Yield each message, and whether it is known to be the only one. Only a value a line is read as it comes."""
-    encoding = encoding_of(stream.peek(4))
-    # Stray bytes go on to the parser, which names their place.
-    errors = "surrogateescape" if encoding == "utf-8-sig" else "strict"
-    file = io.TextIOWrapper(io.BufferedReader(_Raw(stream), CHUNK_SIZE), encoding, errors)
+    file = _encoding.reader(io.BufferedReader(_Raw(stream), CHUNK_SIZE), stream.peek(4))
     number = 0
 
     def next_line() -> str:
@@ -70,8 +49,8 @@ def json_messages(
         while line := file.readline(max_length + 2):
             number += 1
             check_length(len(line) - 1, max_length)
-            if line.strip(" \t\n\ufeff"):
-                return line.removeprefix("\ufeff")  # Each of several joined files may have a byte order mark.
+            if line.strip(" \t\n" + _encoding.MARK):
+                return line.removeprefix(_encoding.MARK)  # Each of several joined files may have a byte order mark.
         return ""
 
     try:
@@ -96,13 +75,13 @@ def json_messages(
                 line = ""
             return
     except UnicodeDecodeError as error:
-        raise DecodeError(f"invalid {encoding.upper()} after line {number}") from error
+        raise DecodeError(f"invalid {file.encoding.upper()} after line {number}") from error
     yield from _document(parse, "".join(pieces), number)
 
 
-def _parse_span(parse: Callable[[bytes], Message], text: str, start: int, end: int, first_line: int) -> Message:
+def _parse_span(parse: Callable[[str], Message], text: str, start: int, end: int, first_line: int) -> Message:
     try:
-        return parse(text[start:end].encode("utf-8", "surrogateescape"))
+        return parse(text[start:end])
     except DecodeError as error:
         if (error.line or 1) == 1:
             error.column = (error.column or 1) + start - text.rfind("\n", 0, start) - 1
@@ -110,7 +89,7 @@ def _parse_span(parse: Callable[[bytes], Message], text: str, start: int, end: i
         raise
 
 
-def _document(parse: Callable[[bytes], Message], text: str, first_line: int) -> Iterator[tuple[Message, bool]]:
+def _document(parse: Callable[[str], Message], text: str, first_line: int) -> Iterator[tuple[Message, bool]]:
     try:
         message = _parse_span(parse, text, 0, len(text), first_line)
     except DecodeError:

@@ -1,0 +1,1 @@
+"""Configs: layer, override, edit in place and sweep."""
