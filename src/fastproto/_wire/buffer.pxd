@@ -4,7 +4,7 @@ from libc.stdint cimport uint8_t
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy
 
-from fastproto._wire.varint cimport likely
+from fastproto._wire.bytes cimport likely
 
 
 cdef struct Buffer:

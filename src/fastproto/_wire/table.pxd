@@ -5,6 +5,36 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from fastproto._wire.kernel cimport Form
+from fastproto._wire.kinds cimport (
+    FAMILY_BOOL,
+    FAMILY_BYTES,
+    FAMILY_ENUM,
+    FAMILY_MESSAGE,
+    FAMILY_REAL,
+    FAMILY_SIGNED,
+    FAMILY_STRING,
+    FAMILY_UNSIGNED,
+    KIND_BOOL,
+    KIND_BYTES,
+    KIND_DOUBLE,
+    KIND_ENUM,
+    KIND_FIXED32,
+    KIND_FIXED64,
+    KIND_FLOAT,
+    KIND_GROUP,
+    KIND_INT32,
+    KIND_INT64,
+    KIND_MESSAGE,
+    KIND_SFIXED32,
+    KIND_SFIXED64,
+    KIND_SINT32,
+    KIND_SINT64,
+    KIND_STRING,
+    KIND_UINT32,
+    KIND_UINT64,
+    Family,
+    Kind,
+)
 
 
 cdef enum:
@@ -12,36 +42,6 @@ cdef enum:
     DEPTH_CEILING = 1000  # Recursive code must fit this many levels in a 512 KiB stack.
     MAX_MESSAGE_SIZE = 0x7FFFFFFF
     MAX_FIELD_NUMBER = 0x1FFFFFFF
-
-cdef enum Kind:  # The numbers of FieldDescriptorProto.Type.
-    KIND_DOUBLE = 1
-    KIND_FLOAT = 2
-    KIND_INT64 = 3
-    KIND_UINT64 = 4
-    KIND_INT32 = 5
-    KIND_FIXED64 = 6
-    KIND_FIXED32 = 7
-    KIND_BOOL = 8
-    KIND_STRING = 9
-    KIND_GROUP = 10
-    KIND_MESSAGE = 11
-    KIND_BYTES = 12
-    KIND_UINT32 = 13
-    KIND_ENUM = 14
-    KIND_SFIXED32 = 15
-    KIND_SFIXED64 = 16
-    KIND_SINT32 = 17
-    KIND_SINT64 = 18
-
-cdef enum Family:  # What a value is, whatever its width and its form on the wire.
-    FAMILY_SIGNED
-    FAMILY_UNSIGNED
-    FAMILY_REAL
-    FAMILY_BOOL
-    FAMILY_ENUM
-    FAMILY_STRING
-    FAMILY_BYTES
-    FAMILY_MESSAGE
 
 cdef enum Shape:
     SHAPE_SINGLE
@@ -95,7 +95,7 @@ cdef struct Field:
     Table* message
     Enum* enumeration
     Form form  # for varint kinds
-    uint64_t default_bits  # a number's default as an array element; see `bits_of_wire`
+    uint64_t default_bits  # a number's default as an array element; see `number_from_wire`
     PyObject* default_value
     PyObject* info  # the FieldInfo
     Name name  # an extension's is its full name
@@ -174,7 +174,7 @@ cdef inline const EnumValue* find_enum_value(const Enum* enumeration, int32_t nu
     return NULL
 
 
-cdef inline uint64_t bits_of_wire(const Field* field, uint64_t raw) noexcept nogil:
+cdef inline uint64_t number_from_wire(const Field* field, uint64_t raw) noexcept nogil:
     """Turn a varint or fixed value as read into its bits in memory.
 
     Signed values are extended to 64 bits, a bool is 0 or 1, and a real keeps its IEEE bits.
@@ -192,8 +192,16 @@ cdef inline uint64_t bits_of_wire(const Field* field, uint64_t raw) noexcept nog
     return <uint32_t>raw
 
 
-cdef inline uint64_t wire_of_bits(const Field* field, uint64_t bits) noexcept nogil:
-    """The inverse of `bits_of_wire`."""
+cdef inline uint64_t number_to_wire(const Field* field, uint64_t bits) noexcept nogil:
+    """The inverse of `number_from_wire`."""
     if field.kind == KIND_SINT32 or field.kind == KIND_SINT64:
         return (bits << 1) ^ (0 - (bits >> 63))
     return bits
+
+
+cdef inline uint64_t bits_of_wire(const Field* field, uint64_t raw) noexcept nogil:
+    return number_from_wire(field, raw)
+
+
+cdef inline uint64_t wire_of_bits(const Field* field, uint64_t bits) noexcept nogil:
+    return number_to_wire(field, bits)

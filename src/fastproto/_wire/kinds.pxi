@@ -1,0 +1,25 @@
+# The one table of kinds.
+
+cdef KindRow KIND_ROWS[<int>KIND_LIMIT]
+KIND_ROWS[<int>KIND_DOUBLE] = KindRow(b"double", FAMILY_REAL, WIRE_FIXED64, 8, FORM_INT64, b"d", b"float64")
+KIND_ROWS[<int>KIND_FLOAT] = KindRow(b"float", FAMILY_REAL, WIRE_FIXED32, 4, FORM_UINT32, b"f", b"float32")
+KIND_ROWS[<int>KIND_INT32] = KindRow(b"int32", FAMILY_SIGNED, WIRE_VARINT, 4, FORM_INT32, b"i", b"int32")
+KIND_ROWS[<int>KIND_INT64] = KindRow(b"int64", FAMILY_SIGNED, WIRE_VARINT, 8, FORM_INT64, b"q", b"int64")
+KIND_ROWS[<int>KIND_UINT32] = KindRow(b"uint32", FAMILY_UNSIGNED, WIRE_VARINT, 4, FORM_UINT32, b"I", b"uint32")
+KIND_ROWS[<int>KIND_UINT64] = KindRow(b"uint64", FAMILY_UNSIGNED, WIRE_VARINT, 8, FORM_INT64, b"Q", b"uint64")
+KIND_ROWS[<int>KIND_SINT32] = KindRow(b"sint32", FAMILY_SIGNED, WIRE_VARINT, 4, FORM_SINT32, b"i", b"int32")
+KIND_ROWS[<int>KIND_SINT64] = KindRow(b"sint64", FAMILY_SIGNED, WIRE_VARINT, 8, FORM_SINT64, b"q", b"int64")
+KIND_ROWS[<int>KIND_FIXED32] = KindRow(b"fixed32", FAMILY_UNSIGNED, WIRE_FIXED32, 4, FORM_UINT32, b"I", b"uint32")
+KIND_ROWS[<int>KIND_FIXED64] = KindRow(b"fixed64", FAMILY_UNSIGNED, WIRE_FIXED64, 8, FORM_INT64, b"Q", b"uint64")
+KIND_ROWS[<int>KIND_SFIXED32] = KindRow(b"sfixed32", FAMILY_SIGNED, WIRE_FIXED32, 4, FORM_INT32, b"i", b"int32")
+KIND_ROWS[<int>KIND_SFIXED64] = KindRow(b"sfixed64", FAMILY_SIGNED, WIRE_FIXED64, 8, FORM_INT64, b"q", b"int64")
+KIND_ROWS[<int>KIND_BOOL] = KindRow(b"bool", FAMILY_BOOL, WIRE_VARINT, 1, FORM_BOOL, b"?", b"bool")
+KIND_ROWS[<int>KIND_ENUM] = KindRow(b"enum", FAMILY_ENUM, WIRE_VARINT, 4, FORM_INT32, b"i", b"int32")
+KIND_ROWS[<int>KIND_STRING] = KindRow(b"string", FAMILY_STRING, WIRE_LENGTH, 0, FORM_INT32, NULL, NULL)
+KIND_ROWS[<int>KIND_BYTES] = KindRow(b"bytes", FAMILY_BYTES, WIRE_LENGTH, 0, FORM_INT32, NULL, NULL)
+KIND_ROWS[<int>KIND_MESSAGE] = KindRow(b"message", FAMILY_MESSAGE, WIRE_LENGTH, 0, FORM_INT32, NULL, NULL)
+KIND_ROWS[<int>KIND_GROUP] = KindRow(b"group", FAMILY_MESSAGE, WIRE_GROUP, 0, FORM_INT32, NULL, NULL)
+
+
+cdef const KindRow* kind_row(int kind) noexcept nogil:
+    return &KIND_ROWS[kind]
