@@ -36,35 +36,50 @@ from fastproto._wire.varint cimport *
 from _collections_abc import MutableSequence
 from sys import intern
 
+from fastproto import _hooks
 from fastproto._errors import DecodeError, EncodeError
 
+# A part uses only the parts before it.
 include "_message/capi.pxi"
-include "_message/fields.pxi"
-include "_message/tables.pxi"
-include "_message/text.pxi"
+include "_message/memory/caches.pxi"
+include "_message/memory/tables.pxi"
+include "_message/memory/fields.pxi"
+include "_message/memory/slots.pxi"
+include "_message/memory/arrays.pxi"
+include "_message/memory/sealing.pxi"
+include "_message/memory/loans.pxi"
+include "_message/memory/lifetime.pxi"
+include "_message/names.pxi"
+
+include "_message/values/text.pxi"
 include "_wire/validate.pxi"
-include "_message/faults.pxi"
 include "_wire/canonical.pxi"
-include "_message/scalars.pxi"
-include "_message/elements.pxi"
-include "_message/bulk.pxi"
-include "_message/array.pxi"
-include "_message/storage.pxi"
-include "_message/sealing.pxi"
-include "_message/input.pxi"
-include "_message/decode.pxi"
-include "_message/assign.pxi"
-include "_message/dicts.pxi"
-include "_message/writer.pxi"
-include "_message/prefetch.pxi"
-include "_message/values.pxi"
-include "_message/leaves.pxi"
-include "_message/spans.pxi"
-include "_message/encode.pxi"
-include "_message/extensions.pxi"
-include "_message/message.pxi"
-include "_message/classes.pxi"
-include "_message/wire.pxi"
+include "_message/values/scalars.pxi"
+include "_message/values/elements.pxi"
+include "_message/values/bulk.pxi"
+include "_message/values/array.pxi"
+include "_message/values/assign.pxi"
+
+include "_message/decode/faults.pxi"
+include "_message/decode/input.pxi"
+include "_message/decode/fill.pxi"
+include "_message/decode/entry.pxi"
+
+include "_message/encode/output.pxi"
+include "_message/encode/prefetch.pxi"
+include "_message/encode/values.pxi"
+include "_message/encode/leaves.pxi"
+include "_message/encode/spans.pxi"
+include "_message/encode/walk.pxi"
+include "_message/encode/entry.pxi"
+
+include "_message/classes/extensions.pxi"
+include "_message/classes/dicts.pxi"
+include "_message/classes/attributes.pxi"
+include "_message/classes/message.pxi"
+include "_message/classes/tables.pxi"
+include "_message/classes/define.pxi"
+include "_message/schemaless.pxi"
 
 DEFAULT_MAX_DEPTH = DEFAULT_DEPTH
 MAX_DEPTH_CEILING = DEPTH_CEILING

@@ -59,6 +59,7 @@ cdef extern from "_message/objects.h":
 
     enum:
         SLOTS_OFFSET "FP_SLOTS_OFFSET"
+        KEEPS_CACHES "FP_KEEPS_CACHES"
         REUSES_MEMORY "FP_REUSES_MEMORY"
         T_OBJECT_EX
         READONLY
@@ -96,8 +97,6 @@ cdef extern from "_message/objects.h":
     void PyObject_GC_Track(void*)
     void PyObject_GC_UnTrack(void*)
     bint PyObject_GC_IsTracked(PyObject*)
-    bint PyGC_Disable()
-    bint PyGC_Enable()
 
     bint is_exact_int "PyLong_CheckExact"(PyObject*)
     bint small_int "fp_small_int"(PyObject*, int64_t*)
@@ -168,10 +167,11 @@ cdef inline str text_of(Name name):
     return name.text[:name.size].decode()
 
 
-cdef str type_name(object value):
-    return type(value).__name__
+cdef PyObject* refuse_new(Type* cls, PyObject* args, PyObject* keywords) except NULL:
+    raise TypeError(f"{cls.tp_name.decode()} objects come from a message's fields and cannot be made directly")
 
 
-cdef str suggestion(object name, object known):
-    from fastproto._suggest import did_you_mean
-    return did_you_mean(name, known) if isinstance(name, str) else ""
+cdef void set_maker(type cls, PyObject* (*make)(Type*, PyObject*, PyObject*) except NULL) noexcept:
+    """Cython's own code goes on making instances the direct way."""
+    (<Type*>cls).tp_new = make
+    (<Type*>cls).tp_vectorcall = NULL

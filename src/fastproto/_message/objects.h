@@ -8,13 +8,13 @@
 #include "compiler.h"
 #include "inline.h"
 
-/* storage.pxi describes the slots. The first three members are those of `Message`. */
+/* memory/slots.pxi describes the slots. The first three members are those of `Message`. */
 typedef struct {
     PyObject_HEAD
     void *table;
     PyObject *source;
     PyObject *extra;
-    uint8_t is_open, is_sealed, has_lent, recent_position; /* see sealing.pxi */
+    uint8_t is_open, is_sealed, has_lent, recent_position; /* see sealing.pxi and loans.pxi */
     uint64_t slots[];
 } fp_instance;
 
@@ -25,16 +25,25 @@ typedef union {
     PyGetSetDef accessor;
 } fp_descriptor;
 
-/* Reused memory would hide faults from AddressSanitizer. */
-#if defined(FP_SANITIZE) || defined(__SANITIZE_ADDRESS__) || defined(Py_GIL_DISABLED)
+/* The one switch for all state that outlives a call: see memory/caches.pxi. */
+#ifndef FP_KEEPS_CACHES
+#ifdef Py_GIL_DISABLED
+#define FP_KEEPS_CACHES 0
+#else
+#define FP_KEEPS_CACHES 1
+#endif
+#endif
+
+/* Reused memory would hide faults from AddressSanitizer, which should still see sealing and loans. */
+#if defined(FP_SANITIZE) || defined(__SANITIZE_ADDRESS__)
 #define FP_REUSES_MEMORY 0
 #else
-#define FP_REUSES_MEMORY 1
+#define FP_REUSES_MEMORY FP_KEEPS_CACHES
 #endif
 
 /* Bring a freed message of the same class back. Debug builds keep lists of objects, so tell them. */
 FP_INLINE void fp_revive(PyObject *object) {
-#if defined(Py_REF_DEBUG) || defined(Py_GIL_DISABLED)
+#if defined(Py_REF_DEBUG)
     PyObject_Init(object, Py_TYPE(object));
 #else
     Py_INCREF(Py_TYPE(object));

@@ -1,7 +1,10 @@
 # Setting fields. A value is converted whole before the message is touched.
+#
+# A dict stands for a message, so this recurses. It does that only so far, since its frames are too large for a small
+# thread's stack to hold one for every level up to the ceiling. What lies deeper goes through a list.
 
-cdef inline bint is_instance_of(PyObject* value, const Table* table) noexcept:
-    return <PyObject*>type_of(value) == table.owner or is_subtype(type_of(value), <Type*>table.owner)
+cdef enum:
+    RECURSIVE_LEVELS = 32
 
 
 cdef inline bint is_ready(const Field* field, PyObject* value) noexcept:
@@ -30,7 +33,7 @@ cdef object checked_single(const Field* field, object value, int depth):
 
 cdef object wrong_message(const Field* field, object value):
     wanted = text_of(field.message.name)
-    if isinstance(value, Message) and text_of(table_in(<Instance*>value).name) == wanted:
+    if is_message(value) and text_of(table_in(<Instance*>value).name) == wanted:
         return TypeError(f"{info_of(field).place}: got a {wanted} of another schema, which defines it differently")
     return wrong_type(field, f"a {wanted} or a dict", value)
 
@@ -38,7 +41,7 @@ cdef object wrong_message(const Field* field, object value):
 cdef inline list copied_list(const Field* field, object values):
     if type(values) is list or type(values) is tuple:
         return PySequence_List(values)
-    if isinstance(values, (bytes, bytearray, memoryview, Message)):
+    if isinstance(values, (bytes, bytearray, memoryview)) or is_message(values):
         raise wrong_type(field, f"an iterable of {info_of(field).kind} values", values)
     return list(iterator_for(field, values))
 
@@ -46,7 +49,7 @@ cdef inline list copied_list(const Field* field, object values):
 cdef inline dict as_dict(const Field* field, object values):
     if type(values) is dict:
         return <dict>values
-    if not hasattr(type(values), "keys") or isinstance(values, Message):
+    if not hasattr(type(values), "keys") or is_message(values):
         raise wrong_type(field, "a mapping", values)
     return dict(values)
 
@@ -123,29 +126,56 @@ cdef int assign_object(Instance* m, const Field* field, object value, int depth)
     return 0
 
 
-cdef inline MessageType class_of(const Table* table):
-    return <MessageType>table.owner
+cdef int set_field(PyObject* message, PyObject* value, void* field) except -1:
+    if value != NULL:
+        return assign(<Instance*>message, <const Field*>field, value, 0)
+    reset_slot(<Instance*>message, (<const Field*>field).slot)
+    return 0
 
 
-cdef inline const Field* lookup(const Table* table, dict indexes, object name) except? NULL:
-    index = indexes.get(name)
-    return NULL if index is None else &table.fields[<Py_ssize_t>index]
+cdef object message_from_dict(PyObject* cls, const Table* table, object values, int depth):
+    message = adopt(<PyObject*>new_instance_of(cls, table))
+    for name, value in values.items():
+        assign(<Instance*>message, field_for_key(table, name), <PyObject*>value, depth)
+    return message
 
 
-cdef str no_such_field(const Table* table, object name, dict known):
-    return f"{text_of(table.name)} has no field {name!r}{suggestion(name, known)}"
+cdef object child_from_dict(const Field* field, object values, int depth):
+    if depth > RECURSIVE_LEVELS:
+        return deep_child_from_dict(field.message, values, depth)
+    try:
+        return message_from_dict(field.message.owner, field.message, values, depth)
+    except (TypeError, ValueError) as error:
+        if depth <= LONGEST_PATH // 2:
+            move_error(error, text_of(field.message.name), info_of(field).place)
+        raise
 
 
-cdef const Field* field_named(const Table* table, object name) except NULL:
-    """Look up a proto name."""
-    cdef const Field* field = lookup(table, class_of(table).by_name, name)
-    if field == NULL:
-        raise ValueError(no_such_field(table, name, class_of(table).by_name))
-    return field
-
-
-cdef const Field* field_for_keyword(const Table* table, object name) except NULL:
-    cdef const Field* field = lookup(table, class_of(table).by_attribute, name)
-    if field == NULL:
-        raise TypeError(no_such_field(table, name, class_of(table).by_attribute))
-    return field
+cdef object deep_child_from_dict(const Table* table, object values, int depth):
+    """Copy the dicts from the top down, then turn them into messages from the bottom up."""
+    cdef const Field* field
+    top = [values]
+    waiting, found = [(top, 0, class_of(table), depth)], []
+    while waiting:
+        holder, key, cls, depth = waiting.pop()
+        if not isinstance(holder[key], dict):
+            continue
+        table = table_of(cls)
+        if depth > DEPTH_CEILING:
+            reason = f"the dict contains itself or is deeper than {DEPTH_CEILING} levels"
+            raise ValueError(f"{text_of(table.name)}: {reason}")
+        values = holder[key] = dict(holder[key])
+        found.append((holder, key, cls))
+        for name, value in list(values.items()):
+            field = field_for_key(table, name)
+            if field.shape == SHAPE_SINGLE and field.family == FAMILY_MESSAGE:
+                waiting.append((values, name, class_of(field.message), depth + 1))
+            elif field.shape == SHAPE_LIST and field.family == FAMILY_MESSAGE:
+                items = values[name] = copied_list(field, value)
+                waiting += [(items, key, class_of(field.message), depth + 1) for key in range(len(items))]
+            elif field.shape == SHAPE_MAP and field.message.fields[1].family == FAMILY_MESSAGE:
+                items = values[name] = dict(as_dict(field, value))
+                waiting += [(items, key, class_of(field.message.fields[1].message), depth + 2) for key in items]
+    for holder, key, cls in reversed(found):
+        holder[key] = message_from_dict(<PyObject*>cls, table_of(cls), holder[key], 0)
+    return top[0]

@@ -1,7 +1,7 @@
 # From objects to bytes, back to front, in one pass.
 #
 # The walk keeps its own stack of levels, so depth costs no call and none of the thread's stack.
-# Every message and list on that stack is held, since converting an odd element can run any code.
+# Every message and list on that stack is held, since converting an unusual element can run any code.
 
 cdef uint8_t* write_message(Writer* w, uint8_t* p, Instance* m, Level* bottom, int depth) noexcept:
     """Write the fields of `m`, which the caller holds, using the levels from `bottom` on."""
@@ -32,7 +32,7 @@ cdef uint8_t* write_message(Writer* w, uint8_t* p, Instance* m, Level* bottom, i
             if field.default_value != NULL:
                 p = write_scalar(w, p, field, object_in(slot))
             elif is_span(slot):
-                if likely(can_copy_span(w, m, field, slot, level.depth)):
+                if likely(can_copy_span(w, m.source, field, slot, level.depth)):
                     p = copy_span(w, p, m.source, field, slot)
                 elif build_or_note(w, m, field):
                     continue  # with the same field
@@ -201,7 +201,7 @@ cdef uint8_t* write_preamble(Writer* w, uint8_t* p, Instance* m, Level* level) n
     if m.extra == NULL:
         return p
     cdef Buffer unknown = (<Extra>m.extra).unknown
-    if level.depth + deepest_input > DEPTH_CEILING:  # Unknown groups are levels too.
+    if may_pass_ceiling(level.depth, (<Extra>m.extra).is_deep):  # Unknown groups are levels too.
         if not is_valid(&NO_FIELDS, unknown.data, unknown.size, DEPTH_CEILING - level.depth):
             return fail_too_deep(w)
     p = prepend_raw(w, p, unknown.data, unknown.size)
@@ -218,18 +218,6 @@ cdef inline uint8_t* write_container(Writer* w, uint8_t* p, const Field* field, 
     return fail_too_deep(w) if depth >= DEPTH_CEILING and dict_size(value) else write_scalar_map(w, p, field, value)
 
 
-cdef inline bint can_copy_span(Writer* w, Instance* m, const Field* field, uint64_t span, int depth) noexcept:
-    cdef const uint8_t* start = span_start(m.source, span)
-    return can_copy(w, field, start, span_end(m.source, span) - start, depth)
-
-
-cdef inline uint8_t* copy_span(Writer* w, uint8_t* p, PyObject* source, const Field* field, uint64_t span) noexcept:
-    cdef const uint8_t* start = span_start(source, span)
-    cdef size_t size = span_end(source, span) - start
-    p = prepend_raw(w, p, start, size)
-    return prepend_tag(prepend_varint(p, size), field) if p != NULL and field.shape == SHAPE_SINGLE else p
-
-
 cdef bint build_or_note(Writer* w, Instance* m, const Field* field) noexcept:
     try:
         decref(read_field(m, field))
@@ -238,46 +226,29 @@ cdef bint build_or_note(Writer* w, Instance* m, const Field* field) noexcept:
     return w.error == NULL
 
 
-cdef inline Writer* write_top(Instance* m, bint partial) except NULL:
-    """Return a writer, for the caller to close, whose output is at `first`."""
-    cdef Writer* w = open_writer(partial)
-    w.first = write_leaf(w, w.end, m)
-    if w.first == NULL:
-        w.first = write_message(w, w.end, m, w.levels, 0)
-    if likely(w.first != NULL):
-        if likely(w.end - w.first <= MAX_MESSAGE_SIZE):
-            return w
-        grow(w, w.first, 0)
-    raise_writer_error(w, table_in(m))
+cdef uint8_t* write_carriers(Writer* w, uint8_t* p, Extra extra, Level* level) noexcept:
+    """Each is made deterministic here, because later steps see only unknown fields.
 
-
-cdef inline PyObject* take_output(Writer* w) except NULL:
-    cdef PyObject* result = new_bytes_or_null(<const char*>w.first, w.end - w.first)
-    close_writer(w)
-    return result
-
-
-cdef inline PyObject* encode_instance(Instance* m, bint partial) except NULL:
-    return take_output(write_top(m, partial))
-
-
-cdef bytes encode_message(object message, bint partial):
-    return <bytes>adopt(encode_instance(instance_of(message), partial))
-
-
-cdef bytes canonical_bytes(const Table* table, bytes data):
-    cdef Buffer out
-    buffer_init(&out)
+    This recurses on the thread's stack, so a carrier counts as several levels.
+    """
+    cdef size_t before
+    cdef list held
+    cdef bytes data
+    cdef dict originals = extra.originals
     try:
-        if canonicalize(table, data_of(<PyObject*>data), len(data), &out) < 0:
-            raise MemoryError()
-        if out.size > MAX_MESSAGE_SIZE:
-            raise EncodeError("the message is larger than the limit of 2 GiB", path=text_of(table.name))
-        return bytes_from(out.data, out.size)
-    finally:
-        buffer_free(&out)
-
-
-cdef bytes encode_as_asked(object message, bint partial, bint deterministic):
-    data = encode_message(message, partial)
-    return canonical_bytes(table_in(<Instance*>message), data) if deterministic else data
+        held = list(extra.carriers.items())
+        for number, carrier in reversed(held):
+            before = w.end - p
+            p = write_message(w, p, <Instance*>carrier, level + 1, level.depth + 3)
+            if p == NULL:
+                return NULL
+            data = canonical_bytes(table_in(<Instance*>carrier), bytes_from(p, w.end - p - before))
+            unchanged, original = originals.get(number, (None, None))
+            if data == unchanged:  # Reading alone must not change how a message compares.
+                data = original
+            p = prepend_raw(w, w.end - before, data_of(<PyObject*>data), len(data))
+            if p == NULL:
+                return NULL
+    except BaseException as error:
+        return fail(w, error)
+    return p

@@ -1,5 +1,5 @@
 # Writing the fields that hold no message. Each function needs headroom, and follows the rules of
-# writer.pxi. Converting an odd element of a list or dict can run any code, so what is being walked
+# output.pxi. Converting an unusual element of a list or dict can run any code, so what is being walked
 # is held, and looked at afresh.
 
 cdef inline uint8_t* write_number(uint8_t* p, const Field* field, PyObject* value) noexcept:

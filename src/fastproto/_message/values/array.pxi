@@ -5,7 +5,7 @@
 
 @cython.final
 @cython.no_gc
-cdef class Array:
+cdef class Array(Elements):
     """A repeated number, bool or enum field: a native array with the methods of a list.
 
     `numpy.asarray` and `memoryview` see it without a copy, as a read-only snapshot.
@@ -17,13 +17,6 @@ cdef class Array:
     >>> values, view.tolist()
     ([1, 2, 3], [1, 2])
     """
-    # `new_array` and `dealloc_array` keep these by hand.
-    cdef const Field* field  # that of a FieldInfo, which the array holds
-    cdef uint8_t* data  # `small`, the snapshot's memory, or memory of its own
-    cdef Py_ssize_t length
-    cdef size_t capacity  # in bytes
-    cdef PyObject* snapshot  # or NULL
-    cdef uint64_t small[INLINE_WORDS]
 
     def __getbuffer__(self, Py_buffer* view, int flags):
         export(snapshot_of(self), view, flags)
@@ -121,8 +114,7 @@ cdef class Array:
         return self
 
     def __repr__(self):
-        from fastproto._repr import show_array
-        return show_array(self)
+        return _hooks.show_array(self)
 
     def __reduce__(self):
         return list, (elements_of(self),)
@@ -190,9 +182,8 @@ cdef class Array:
 @cython.final
 @cython.no_gc
 @cython.internal
-@cython.freelist(8)
 cdef class ArrayIterator:
-    cdef Array array
+    cdef Elements array
     cdef Py_ssize_t index
 
     def __iter__(self):
@@ -206,39 +197,15 @@ cdef class ArrayIterator:
         return element_at(self.array, self.index - 1)
 
 
-cdef Py_ssize_t position_in(Array array, Py_ssize_t index) except -1:
-    if not -array.length <= index < array.length:
-        raise IndexError(f"{place_of(array)}: index {index} is out of range for {array.length} values")
-    return index + array.length if index < 0 else index
+cdef inline Array new_array(const Field* field):
+    return <Array>new_elements(<Type*>Array, field)
 
 
-cdef list slice_of(Array array, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t step):
-    cdef const Field* field = array.field
-    cdef Py_ssize_t length = array.length, first = start, last = stop, index
-    cdef bint is_whole = start == 0 and stop == PY_SSIZE_T_MAX and step == 1
-    cdef Py_ssize_t count = length if is_whole else PySlice_AdjustIndices(length, &first, &last, step)
-    items = adopt(new_list(count))
-    if unlikely(array.length != length):  # Making the list ran a finalizer.
-        return slice_of(array, start, stop, step)
-    for index in range(count):
-        list_put(<PyObject*>items, index, box(field, get_element(field, array.data, first + index * step)))
-    return <list>items
+cdef inline Array checked_array(const Field* field, object values):
+    return <Array>fill_checked(new_array(field), values)
 
 
-cdef inline list elements_of(Array array):
-    return slice_of(array, 0, PY_SSIZE_T_MAX, 1)
-
-
-cdef PyObject* refuse_new(Type* cls, PyObject* args, PyObject* keywords) except NULL:
-    raise TypeError(f"{cls.tp_name.decode()} objects come from a message's fields and cannot be made directly")
-
-
-cdef void set_maker(type cls, PyObject* (*make)(Type*, PyObject*, PyObject*) except NULL) noexcept:
-    """Cython's own code goes on making instances the direct way."""
-    (<Type*>cls).tp_new = make
-    (<Type*>cls).tp_vectorcall = NULL
-
-
-(<Type*>Array).tp_dealloc = dealloc_array
+(<Type*>Array).tp_dealloc = dealloc_elements
+set_maker(Elements, refuse_new)
 set_maker(Array, refuse_new)
 set_maker(Snapshot, refuse_new)

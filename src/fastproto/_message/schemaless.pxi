@@ -99,7 +99,7 @@ def decode_varint(data, Py_ssize_t offset=0):
 
 def split_fields(data, max_depth=100):
     source = whole_source(&NO_FIELDS, data)
-    check_source(&NO_FIELDS, <PyObject*>source, checked_depth(max_depth), 0)
+    checked_source(&NO_FIELDS, <PyObject*>source, checked_depth(max_depth), 0)
     cdef const uint8_t* p = data_of(<PyObject*>source)
     cdef const uint8_t* end = p + len(source)
     cdef const uint8_t* start

@@ -1,10 +1,7 @@
 # UTF-8: checking it, and making `str` from it.
 
 cdef enum:
-    KEY_CACHE_SIZE = 1024
     LONGEST_CACHED_KEY = 32
-
-cdef PyObject* key_cache[KEY_CACHE_SIZE]
 
 
 cdef inline bint is_ascii(const uint8_t* text, size_t size) noexcept nogil:
@@ -61,7 +58,6 @@ cdef inline PyObject* new_str(const uint8_t* text, size_t size) except NULL:
 cdef PyObject* new_key(const uint8_t* text, size_t size) except NULL:
     """Map keys recur, and a `str` that is reused brings its hash along."""
     cdef uint64_t mixed
-    cdef PyObject** place
     cdef PyObject* key
     if size == 0 or size > LONGEST_CACHED_KEY:
         return new_str(text, size)
@@ -71,12 +67,11 @@ cdef PyObject* new_key(const uint8_t* text, size_t size) except NULL:
         mixed = <uint64_t>load32(text) << 32 | load32(text + size - 4)
     else:
         mixed = text[0] << 16 | text[size >> 1] << 8 | text[size - 1]
-    place = &key_cache[((mixed + size) * 0x9E3779B97F4A7C15ULL >> 40) % KEY_CACHE_SIZE]
-    key = place[0]
+    mixed = (mixed + size) * 0x9E3779B97F4A7C15ULL >> 40  # 2**64 over the golden ratio
+    key = cached_key(mixed)
     if key != NULL and <size_t>str_length(key) == size and memcmp(ascii_data(key), text, size) == 0:
         return share(key)
     key = new_str(text, size)
     if is_ascii_str(key):
-        xdecref(place[0])
-        place[0] = share(key)
+        cache_key(mixed, key)
     return key

@@ -1,36 +1,12 @@
 # Message classes. Each is an ordinary heap type whose size and slots are then set by hand, because
 # a small message's cost is the interpreter's way in, not its bytes.
 
-cdef class MessageType(type):
-    """The type of message classes. A class owns its table."""
-
-    def __init__(cls, name, bases, namespace, **keywords):
-        cdef Type* base = (<Type*>cls).tp_base
-        if isinstance(<object>base, MessageType) and (<MessageType>base).owns_table:
-            # The base's `decode` is bound to the base, which would be wrong for this subclass.
-            for method in ("decode", "FromString"):
-                (<dict>base.tp_dict).pop(method, None)
-            PyType_Modified(base)
-
-    def __dealloc__(self):
-        if self.owns_table:
-            free_table(self.table)
-
-
-cdef const Table* table_of(object cls) except NULL:
-    cdef Type* base = <Type*>cls
-    while base != NULL and isinstance(<object>base, MessageType):
-        if (<MessageType>base).owns_table and (<MessageType>base).table.is_defined:
-            return (<MessageType>base).table
-        base = base.tp_base
-    raise TypeError(f"expected a message class from a schema, got {cls!r}")
-
-
 cdef PyObject* new_message(Type* cls, PyObject* args, PyObject* keywords) except NULL:
     return <PyObject*>new_instance_of(<PyObject*>cls, table_of(<object>cls))
 
 
 cdef object construct(PyObject* cls, PyObject** args, size_t flags, PyObject* names):
+    """The class's `tp_vectorcall`, which a subclass does not inherit."""
     cdef const Table* table = (<MessageType>cls).table
     cdef const Field* field
     cdef Py_ssize_t index
@@ -49,59 +25,22 @@ cdef object construct(PyObject* cls, PyObject** args, size_t flags, PyObject* na
 cdef object decode_bound(PyObject* cls, PyObject** args, Py_ssize_t count, PyObject* names):
     if likely(count == 1 and names == NULL and is_exact_bytes(args[0])):
         return decode_source(cls, (<MessageType>cls).table, args[0], DEFAULT_DEPTH, 0)
-    return PyObject_Vectorcall(Message.__dict__["decode"].__get__(None, <object>cls), args, count, names)
+    return PyObject_Vectorcall(generic_decode(<object>cls), args, count, names)
 
 
-cdef inline int set_attribute(PyObject* message, PyObject* name, PyObject* value) except -1:
-    cdef Instance* m = <Instance*>message
-    cdef const Field* field = field_by_interned_name(table_in(m), name)
-    if unlikely(field == NULL):
-        known = class_of(table_in(m)).by_attribute
-        field = lookup(table_in(m), known, <object>name)
-        if field == NULL:
-            if <PyObject*>type_of(message) == table_in(m).owner:
-                raise AttributeError(no_such_field(table_in(m), <object>name, known))
-            return PyObject_GenericSetAttr(message, name, value)
-    return set_field(message, value, <void*>field)
-
-
-cdef int set_field(PyObject* message, PyObject* value, void* field) except -1:
-    if value != NULL:
-        return assign(<Instance*>message, <const Field*>field, value, 0)
-    reset_slot(<Instance*>message, (<const Field*>field).slot)
-    return 0
-
-
-cdef PyObject* get_field(PyObject* message, void* field) except NULL:
-    return read_field(<Instance*>message, <const Field*>field)
+cdef object generic_decode(object cls):
+    return Message.__dict__["decode"].__get__(None, cls)
 
 
 @cython.final
 @cython.internal
-cdef class EnumHelper:
-    """`iter_<field>()` yields the declared members of a repeated enum field; `push_<field>(member)` adds one."""
-    cdef MessageType owner
-    cdef FieldInfo info
-    cdef bint pushes
+cdef class BoundDecode:
+    """`decode` as a class method that is bound once for its own class, and on each use for a subclass."""
+    cdef object owner
+    cdef object bound
 
     def __get__(self, message, cls):
-        return self if message is None else PyMethod_New(self, message)
-
-    def __call__(self, message, *members):
-        if not isinstance(message, self.owner):
-            raise TypeError(f"expected a {text_of(self.owner.table.name)}, got {type_name(message)}")
-        if len(members) != self.pushes:
-            wanted = "one member" if self.pushes else "no argument"
-            raise TypeError(f"{'push' if self.pushes else 'iter'}_{self.info.name}() takes {wanted}")
-        cdef const Field* field = find_field(self.owner.table, self.info.field.number)
-        cdef uint64_t number
-        if not self.pushes:
-            is_member = PyMethod_New(type.__instancecheck__, self.info.enum.cls)
-            return filter(is_member, adopt(read_field(<Instance*>message, field)))
-        number = checked_bits(field, members[0])
-        if find_enum_value(field.enumeration, <int32_t>number) == NULL:
-            raise ValueError(f"{self.info.place}: {<int32_t>number} is not a value of {self.info.enum.full_name}")
-        append_bits(<Array>adopt(read_field(<Instance*>message, field)), number)
+        return self.bound if likely(cls is self.owner) else generic_decode(type(message) if cls is None else cls)
 
 
 def declare_message(
@@ -155,6 +94,7 @@ def define_messages(group):
 
 
 cdef void shape_class(MessageType cls) noexcept:
+    """The class has no instance yet: `new_message` refuses it until it is defined."""
     cdef Type* shape = <Type*>cls
     cdef Table* table = cls.table
     shape.tp_basicsize = SLOTS_OFFSET + 8 * (table.field_count + table.words)
@@ -206,7 +146,9 @@ cdef int fill_class(MessageType cls, object attributes) except -1:
     # The interpreter takes its short way to a method only if that belongs to the object's own class.
     for method in ("encode", "SerializeToString", "has_field", "which_oneof"):
         namespace[method] = PyDescr_NewMethod(shape, (<PyMethodDescrObject*>Message.__dict__[method]).d_method)
-    namespace["decode"] = namespace["FromString"] = PyCFunction_NewEx(&BOUND_DECODE, cls, NULL)
+    cdef BoundDecode decode = BoundDecode.__new__(BoundDecode)
+    decode.owner, decode.bound = cls, PyCFunction_NewEx(&BOUND_DECODE, cls, NULL)
+    namespace["decode"] = namespace["FromString"] = decode
     PyType_Modified(shape)
     return 0
 
@@ -217,5 +159,6 @@ cdef PyMethodDef BOUND_DECODE = PyMethodDef(
 )
 set_maker(Message, new_message)
 set_maker(EnumHelper, refuse_new)
+set_maker(BoundDecode, refuse_new)
 
 MESSAGE_METHODS = frozenset([name for name in Message.__dict__ if not name.startswith("_")])

@@ -36,19 +36,9 @@ cdef int set_extension(Instance* m, object extension, PyObject* value) except -1
     cdef const Field* field = NULL
     holder = holder_of(m, extension, &field)
     set_field(<PyObject*>holder, value, <void*>field)
-    if <Instance*>holder != m and extra_of(m).arrivals:
-        extra_of(m).arrivals.pop(field.number, None)
+    if <Instance*>holder != m and extra_of(m).originals:
+        extra_of(m).originals.pop(field.number, None)
     return 0
-
-
-cdef bint belongs_to(const Table* carrier, const uint8_t* p) noexcept:
-    cdef uint64_t tag
-    cdef Item item
-    p = take_varint(p, &tag)
-    if carrier.is_message_set and tag == ITEM_START_TAG:
-        take_item(carrier, p, &item)
-        return item.field != NULL
-    return tag >> 3 == carrier.fields.number
 
 
 cdef bytes sift_unknown(Extra extra, const Table* carrier, bint remove):
@@ -72,24 +62,13 @@ cdef bytes sift_unknown(Extra extra, const Table* carrier, bint remove):
     return bytes(taken)
 
 
-cdef bint merge_into_carrier(dict carriers, PyObject* source, const uint8_t* start, const uint8_t* end) except -1:
-    """Give a field to the carrier that it belongs to, so that a value that was handed out sees it."""
-    cdef const Table* table
-    for carrier in list(carriers.values()):
-        table = table_in(<Instance*>carrier)
-        if belongs_to(table, start) and is_valid(table, start, end - start, DEFAULT_DEPTH):
-            fill(<Instance*>carrier, source, start, end)
-            return True
-    return False
-
-
 cdef object carrier_in(Instance* m, const Table* table):
     cdef Extra extra = extra_of(m)
     number = table.fields.number
     fresh = adopt(<PyObject*>new_instance(table))
-    carriers, arrivals = {}, {}
+    carriers, originals = {}, {}
     if extra.carriers is None:
-        extra.carriers, extra.arrivals = carriers, arrivals
+        extra.carriers, extra.originals = carriers, originals
     if table_in(m).is_collected:
         watch(m, <PyObject*>extra)
     carrier = extra.carriers.setdefault(number, fresh)
@@ -97,44 +76,16 @@ cdef object carrier_in(Instance* m, const Table* table):
         data = encode_message(carrier, True)
         merge_source(<Instance*>fresh, <PyObject*>data, DEPTH_CEILING, 0)
         carrier = extra.carriers[number] = fresh
-    arrived = sift_unknown(extra, table, False)
-    if arrived:
+    original = sift_unknown(extra, table, False)
+    if original:
         # Another thread may move them first, while the check has released the GIL.
-        check_source(table, <PyObject*>arrived, deepest_input, 0)
-        if sift_unknown(extra, table, False) != arrived:
+        source = checked_source(table, <PyObject*>original, DEPTH_CEILING if extra.is_deep else DEFAULT_DEPTH, 0)
+        if sift_unknown(extra, table, False) != original:
             return carrier_in(m, table)
         sift_unknown(extra, table, True)
-        extra.arrivals[number] = (canonical_bytes(table, arrived), arrived)
-        fill_from(<Instance*>carrier, <PyObject*>arrived)
+        extra.originals[number] = (canonical_bytes(table, original), original)
+        fill_from(<Instance*>carrier, <PyObject*>source)
     return carrier
-
-
-cdef uint8_t* write_carriers(Writer* w, uint8_t* p, Extra extra, Level* level) noexcept:
-    """Each is made deterministic here, because later steps see only unknown fields.
-
-    This recurses on the thread's stack, so a carrier counts as several levels.
-    """
-    cdef size_t before
-    cdef list held
-    cdef bytes data
-    cdef dict arrivals = extra.arrivals
-    try:
-        held = list(extra.carriers.items())
-        for number, carrier in reversed(held):
-            before = w.end - p
-            p = write_message(w, p, <Instance*>carrier, level + 1, level.depth + 3)
-            if p == NULL:
-                return NULL
-            data = canonical_bytes(table_in(<Instance*>carrier), bytes_from(p, w.end - p - before))
-            unchanged, arrived = arrivals.get(number, (None, None))
-            if data == unchanged:  # Reading alone must not change how a message compares.
-                data = arrived
-            p = prepend_raw(w, w.end - before, data_of(<PyObject*>data), len(data))
-            if p == NULL:
-                return NULL
-    except BaseException as error:
-        return fail(w, error)
-    return p
 
 
 cdef bint has_value(Instance* m, const Field* field) except -1:

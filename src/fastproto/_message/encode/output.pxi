@@ -6,7 +6,6 @@
 cdef enum:
     HEADROOM = 32  # for a tag and a number, each of which may store eight bytes to write one
     FIRST_CAPACITY = 4096
-    LARGEST_KEPT_CAPACITY = 16 << 20
 
 cdef struct Level:  # A message, and how far the walk has come with its field of children.
     Instance* message
@@ -33,14 +32,11 @@ cdef struct Writer:
     Buffer entries  # of the maps that are being written
     Level levels[DEPTH_CEILING + 8]
 
-# One writer waits between calls. An encoding that interrupts another one makes its own.
-cdef Writer* idle_writer = NULL
-
 
 cdef inline Writer* open_writer(bint partial) except NULL:
-    global idle_writer
-    cdef Writer* w = idle_writer if likely(idle_writer != NULL) else new_writer()
-    idle_writer = NULL
+    cdef Writer* w = <Writer*>take_idle_encoder()
+    if unlikely(w == NULL):
+        w = new_writer()
     w.partial = partial
     return w
 
@@ -59,10 +55,7 @@ cdef Writer* new_writer() except NULL:
 
 
 cdef inline void close_writer(Writer* w) noexcept:
-    global idle_writer
-    if likely(REUSES_MEMORY and idle_writer == NULL and w.end - w.start + w.entries.capacity <= LARGEST_KEPT_CAPACITY):
-        idle_writer = w
-    else:
+    if unlikely(not keep_idle_encoder(w, w.end - w.start + w.entries.capacity)):
         free(w.start)
         buffer_free(&w.entries)
         free(w)
@@ -181,3 +174,16 @@ cdef int raise_writer_error(Writer* w, const Table* table) except -1:
             labels.append(label)
         error.path = joined_path(table, labels)
     raise error
+
+
+cdef bytes canonical_bytes(const Table* table, bytes data):
+    cdef Buffer out
+    buffer_init(&out)
+    try:
+        if canonicalize(table, data_of(<PyObject*>data), len(data), &out) < 0:
+            raise MemoryError()
+        if out.size > MAX_MESSAGE_SIZE:
+            raise EncodeError("the message is larger than the limit of 2 GiB", path=text_of(table.name))
+        return bytes_from(out.data, out.size)
+    finally:
+        buffer_free(&out)

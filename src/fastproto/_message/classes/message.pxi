@@ -115,7 +115,7 @@ cdef class Message:
         """Merge a copy of another message of this type into this one."""
         # An unread part can spell out a zero, or a oneof member that it then replaces. Neither may be merged.
         source = canonical_bytes(table_in(<Instance*>self), copy_source(<Instance*>self, other))
-        fill_from(<Instance*>self, <PyObject*>source)
+        merge_source(<Instance*>self, <PyObject*>source, DEPTH_CEILING, 0)
 
     def merge_length_delimited(self, data, Py_ssize_t offset=0, *, max_depth=100):
         """Merge the message behind the length at `offset`, and return the bytes consumed."""
@@ -183,27 +183,27 @@ cdef class Message:
     @classmethod
     def from_dict(cls, values):
         """Build a message from what `to_dict` returns."""
-        if not hasattr(type(values), "items") or isinstance(values, Message):
+        if not hasattr(type(values), "items") or is_message(values):
             raise TypeError(f"expected a mapping, got {type_name(values)}")
         return message_from_dict(<PyObject*>cls, table_of(cls), values, 0)
 
     def to_json(self, *, indent=None, proto_names=False, defaults=False, schema=None):
         """Return the message as ProtoJSON. `schema` is another place to find `Any` types and extensions."""
-        return formats().to_json(self, indent, proto_names, defaults, schema)
+        return _hooks.to_json(self, indent, proto_names, defaults, schema)
 
     @classmethod
     def from_json(cls, text, *, ignore_unknown=False, schema=None, max_depth=100):
         """Read ProtoJSON from `str` or bytes."""
-        return formats().from_json(cls, text, ignore_unknown, schema, max_depth)
+        return _hooks.from_json(cls, text, ignore_unknown, schema, max_depth)
 
     def to_text(self, *, one_line=False, unknown_fields=False, schema=None):
         """Return the message in the text format of `.pbtxt` files."""
-        return formats().to_text(self, one_line, unknown_fields, schema)
+        return _hooks.to_text(self, one_line, unknown_fields, schema)
 
     @classmethod
     def from_text(cls, text, *, ignore_unknown=False, schema=None, max_depth=100):
         """Read the text format from `str` or bytes."""
-        return formats().from_text(cls, text, ignore_unknown, schema, max_depth)
+        return _hooks.from_text(cls, text, ignore_unknown, schema, max_depth)
 
     def __setattr__(self, name, value):
         set_attribute(<PyObject*>self, <PyObject*>name, <PyObject*>value)
@@ -235,8 +235,7 @@ cdef class Message:
         return left == right or canonical_bytes(table, left) == canonical_bytes(table, right)
 
     def __repr__(self):
-        from fastproto._repr import show_message
-        return show_message(self)
+        return _hooks.show_message(self)
 
     def __copy__(self):
         return Message.clone(self)
@@ -245,53 +244,19 @@ cdef class Message:
         return Message.clone(self)
 
     def __reduce__(self):
-        from fastproto._schema import reduce_message
-        return reduce_message(self)
-
-
-cdef object formats_module = None
-
-
-cdef object formats():
-    """The text formats are a layer above, loaded on first use."""
-    global formats_module
-    if formats_module is None:
-        from fastproto import _formats
-        formats_module = _formats
-    return formats_module
-
-
-cdef Instance* instance_of(object message) except NULL:
-    if not isinstance(message, Message):
-        raise TypeError(f"expected a message, got {type_name(message)}")
-    return <Instance*>message
-
-
-cdef inline Py_ssize_t oneof_named(const Table* table, object name) except -1:
-    cdef PyObject* names = <PyObject*>(<MessageType>table.owner).oneof_names
-    cdef Py_ssize_t index
-    for index in range(table.oneof_count):
-        if tuple_item(names, index) == <PyObject*>name:
-            return index
-    if name not in <tuple>names:
-        raise ValueError(f"{text_of(table.name)} has no oneof {name!r}{suggestion(name, <tuple>names)}")
-    return (<tuple>names).index(name)
+        return _hooks.reduce_message(self)
 
 
 cdef bytes copy_source(Instance* m, object other):
     """Copies go through bytes: they then share nothing, and cost only what is read of them."""
     if not is_instance_of(<PyObject*>other, table_in(m)):
         raise TypeError(f"expected a {text_of(table_in(m).name)} of the same schema, got {type_name(other)}")
-    source = encode_message(other, True)
-    check_source(table_in(m), <PyObject*>source, DEPTH_CEILING, 0)  # which notes how deep it is
-    return source
+    return encode_message(other, True)
 
 
 cdef object copy_of(PyObject* cls, Instance* like, object other):
     source = copy_source(like, other)
-    copy = adopt(<PyObject*>new_instance_of(cls, table_in(like)))
-    fill_from(<Instance*>copy, <PyObject*>source)
-    return copy
+    return decode_source(cls, table_in(like), <PyObject*>source, DEPTH_CEILING, 0)
 
 
 def unknown_bytes(message):

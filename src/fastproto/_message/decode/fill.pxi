@@ -1,45 +1,7 @@
 # From checked bytes to objects. Scalars are made at once; children, repeated fields and maps stay
 # spans of the source until they are read. The caller of every function here holds the source.
-
-cdef enum:
-    LARGE_INPUT = 1 << 17  # From here on, checking releases the GIL.
-
-cdef int deepest_input = DEFAULT_DEPTH  # No span has more levels below it than this.
-
-
-cdef int checked_depth(object max_depth) except -1:
-    if isinstance(max_depth, bool) or not PyIndex_Check(max_depth):
-        raise TypeError(f"max_depth must be an int, not {type_name(max_depth)}")
-    depth = PyNumber_Index(max_depth)
-    if not 0 <= depth <= DEPTH_CEILING:
-        raise ValueError(f"max_depth must be between 0 and {DEPTH_CEILING}, not {depth}")
-    return depth
-
-
-cdef int check_source(const Table* table, PyObject* source, int max_depth, Py_ssize_t shift) except -1:
-    """Raise for invalid bytes. `shift` turns an offset in them into one that the caller knows."""
-    global deepest_input
-    cdef Scan scan
-    cdef Problem problem
-    cdef const uint8_t* data = data_of(source)
-    cdef size_t size = bytes_size(source)
-    if likely(size < LARGE_INPUT):
-        problem = scan_message(table, data, size, max_depth, &scan)
-    else:
-        with nogil:
-            problem = scan_message(table, data, size, max_depth, &scan)
-    if unlikely(problem != NO_PROBLEM):
-        raise_decode_error(table, source, max_depth, shift)
-    if unlikely(scan.deepest > deepest_input):
-        deepest_input = scan.deepest
-    return 0
-
-
-cdef int raise_decode_error(const Table* table, PyObject* source, int max_depth, Py_ssize_t shift) except -1:
-    error = decode_error(table, data_of(source), bytes_size(source), max_depth)
-    error.offset = max(error.offset + shift, 0)
-    raise error
-
+#
+# Nothing here checks a bound: the source has passed `scan_message` with the same table, and cannot change.
 
 cdef inline bint is_plain_entry(const Table* entry, const uint8_t* p, const uint8_t* end) noexcept nogil:
     """Whether a map entry has only a key and a known value. Any other is an unknown field, as in upb."""
@@ -180,7 +142,29 @@ cdef const uint8_t* merge_unknown(Instance* m, PyObject* source, const uint8_t* 
     carriers = None if m.extra == NULL else (<Extra>m.extra).carriers
     if not (carriers and merge_into_carrier(carriers, source, start, p)):
         add_unknown(m, start, p - start)
+        (<Extra>m.extra).is_deep |= is_deep(source)
     return p
+
+
+cdef bint belongs_to(const Table* carrier, const uint8_t* p) noexcept:
+    cdef uint64_t tag
+    cdef Item item
+    p = take_varint(p, &tag)
+    if carrier.is_message_set and tag == ITEM_START_TAG:
+        take_item(carrier, p, &item)
+        return item.field != NULL
+    return tag >> 3 == carrier.fields.number
+
+
+cdef bint merge_into_carrier(dict carriers, PyObject* source, const uint8_t* start, const uint8_t* end) except -1:
+    """Give a field to the carrier that it belongs to, so that a value that was handed out sees it."""
+    cdef const Table* table
+    for carrier in list(carriers.values()):
+        table = table_in(<Instance*>carrier)
+        if belongs_to(table, start) and is_valid(table, start, end - start, DEFAULT_DEPTH):
+            fill(<Instance*>carrier, source, start, end)
+            return True
+    return False
 
 
 cdef const uint8_t* merge_child(
@@ -301,15 +285,10 @@ cdef object list_from_span(const Field* field, PyObject* source, const uint8_t* 
     items = adopt(new_list(count))
     PyObject_GC_UnTrack(<PyObject*>items)  # Nobody may find the list while it has holes.
     p = start
-    cdef bint paused = count > LARGEST_SEALED and PyGC_Disable()  # None of these can be garbage yet.
-    try:
-        for index in range(count):
-            p = take_varint(p + field.tag_size, &size)
-            list_put(<PyObject*>items, index, new_element(field, source, p, size))
-            p += size
-    finally:
-        if paused:
-            PyGC_Enable()
+    for index in range(count):
+        p = take_varint(p + field.tag_size, &size)
+        list_put(<PyObject*>items, index, new_element(field, source, p, size))
+        p += size
     PyObject_GC_Track(<PyObject*>items)
     return items
 
@@ -361,17 +340,17 @@ cdef PyObject* build_field(Instance* m, const Field* field) except NULL:
     value = value_from_span(field, m.source, span)
     if unlikely(m.slots[field.slot] != span or (span and m.source != <PyObject*>source)):
         return read_field(m, field)
-    watch(m, <PyObject*>value)
-    m.slots[field.slot] = <size_t>share(<PyObject*>value)
-    bitmap_of(m)[field.slot >> 6] |= bit_of(field)
+    publish(m, field, share(<PyObject*>value))
     return share(<PyObject*>value)
 
 
 cdef inline PyObject* read_field(Instance* m, const Field* field) except NULL:
     """Return a new reference to the value of any field."""
     cdef uint64_t slot = m.slots[field.slot]
+    cdef PyObject* empty
     if slot == 0:
-        return share(<PyObject*>None) if field.shape == SHAPE_SINGLE else lend_empty(m, field)
+        empty = share(<PyObject*>None) if field.shape == SHAPE_SINGLE else lend_empty(m, field)
+        return empty if likely(empty != NULL) else build_field(m, field)
     if is_span(slot):
         return build_field(m, field)
     incref(object_in(slot))
@@ -383,21 +362,3 @@ cdef inline PyObject* read_field(Instance* m, const Field* field) except NULL:
 cdef inline int fill_from(Instance* m, PyObject* source) except -1:
     fill(m, source, data_of(source), data_of(source) + bytes_size(source))
     return 0
-
-
-cdef inline object decode_source(PyObject* cls, const Table* table, PyObject* source, int max_depth, Py_ssize_t shift):
-    check_source(table, source, max_depth, shift)
-    message = adopt(<PyObject*>new_instance_of(cls, table))
-    fill_from(<Instance*>message, source)
-    return message
-
-
-cdef inline int merge_source(Instance* m, PyObject* source, int max_depth, Py_ssize_t shift) except -1:
-    check_source(table_in(m), source, max_depth, shift)
-    return fill_from(m, source)
-
-
-cdef object decode_message(object cls, object data, int max_depth):
-    cdef const Table* table = table_of(cls)
-    source = whole_source(table, data)
-    return decode_source(<PyObject*>cls, table, <PyObject*>source, max_depth, 0)

@@ -110,7 +110,7 @@ cdef Py_ssize_t narrow(const Field* field, char category, const uint64_t* wide, 
     return -1
 
 
-cdef int copy_buffer(Array array, const Py_buffer* view, Layout layout) except -1:
+cdef int copy_buffer(Elements array, const Py_buffer* view, Layout layout) except -1:
     cdef const Field* field = array.field
     cdef Py_ssize_t count = view.shape[0], start = 0, size, faulty
     cdef Py_ssize_t stride = view.strides[0] if view.strides != NULL else view.itemsize
@@ -147,7 +147,7 @@ cdef int copy_buffer(Array array, const Py_buffer* view, Layout layout) except -
     return 0
 
 
-cdef bint copy_if_numbers(Array array, object values) except -1:
+cdef bint copy_if_numbers(Elements array, object values) except -1:
     cdef Py_buffer view
     if hasattr(type(values), "filled") and hasattr(values, "mask") and values.mask.any():
         raise ValueError(f"{place_of(array)}: the array has masked values; fill or drop them first")
@@ -176,8 +176,9 @@ cdef object iterator_for(const Field* field, object values):
     raise wrong_type(field, f"an iterable of {info_of(field).kind} values", values)
 
 
-cdef Array checked_array(const Field* field, object values):
-    cdef Array array = new_array(field)
+cdef Elements fill_checked(Elements array, object values):
+    """`array` is new, so no code that a conversion runs can reach it."""
+    cdef const Field* field = array.field
     cdef Py_ssize_t count, index
     cdef PyObject** items
     cdef uint8_t* out

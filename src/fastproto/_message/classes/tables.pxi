@@ -1,4 +1,4 @@
-# Building and freeing the table of one message.
+# Filling the table of one message.
 
 cdef enum:  # Table.checks; any larger value is a Table*.
     CHECK_NOTHING = 0
@@ -23,8 +23,19 @@ cdef size_t check_for(const Field* field) noexcept nogil:
     return CHECK_UTF8 if field.checks_utf8 else CHECK_NOTHING
 
 
-cdef inline size_t attribute_hash(PyObject* name) noexcept:
-    return <size_t>((<uint64_t><size_t>name * 0x9E3779B97F4A7C15ULL) >> 40)
+cdef int settle_default(FieldInfo info) except -1:
+    cdef Field* field = &info.field
+    if info.default is None and not field.width:
+        info.default = "" if field.family == FAMILY_STRING else b""
+    elif info.default is None:
+        info.default = adopt(box(field, 0 if info.enum is None else info.enum.first_number))
+    else:
+        info.default = checked_single(field, info.default, 0)
+    if info.default and not field.has_presence:
+        raise ValueError(f"{info.place}: a field without presence must default to zero")
+    field.default_value = <PyObject*>info.default
+    field.default_bits = unbox(field, field.default_value) if field.width else 0
+    return 0
 
 
 cdef int fill_table(Table* table, tuple infos, uint32_t oneof_count) except -1:
@@ -41,11 +52,13 @@ cdef int fill_table(Table* table, tuple infos, uint32_t oneof_count) except -1:
     table.blank = <uint64_t*>zeroed(count + table.words, 8)
     table.required_mask = <uint64_t*>zeroed(table.words, 8)
     table.nested_mask = <uint64_t*>zeroed(table.words, 8)
-    table.spare_room = SPARE_BYTES // (SLOTS_OFFSET + 8 * (count + table.words)) if REUSES_MEMORY else 0
+    table.spare_room = SPARE_BYTES // (SLOTS_OFFSET + 8 * (count + table.words))
     table.oneof_masks = <uint64_t*>zeroed(<size_t>table.words * oneof_count, 8)
     for index in range(count):
         info = infos[index]
         info.place = f"{text_of(table.name)}.{label_of(&info.field)}"
+        if not info.repeated and info.message is None:
+            settle_default(info)
         field = &table.fields[index]
         field[0] = info.field
         field.index = index
@@ -132,13 +145,6 @@ cdef int index_attributes(Table* table) except -1:
     return 0
 
 
-cdef inline const Field* field_by_interned_name(const Table* table, PyObject* name) noexcept:
-    cdef size_t position = attribute_hash(name) & table.attribute_mask
-    while table.attributes[position].name != name and table.attributes[position].name != NULL:
-        position = (position + 1) & table.attribute_mask
-    return table.attributes[position].field
-
-
 cdef void mark_children(Table* table) noexcept:
     """This needs the tables of the map entries."""
     cdef Field* field
@@ -164,19 +170,3 @@ cdef int spread_required(list classes) except -1:
                 cls.table.reaches_required = True
                 reached.append(cls)
     return 0
-
-
-cdef void free_table(Table* table) noexcept:
-    free_spares(table)
-    free(table.fields)
-    free(table.dense)
-    free(table.by_number)
-    free(table.checks)
-    free(table.blank)
-    free(table.required_mask)
-    free(table.nested_mask)
-    free(table.oneof_masks)
-    free(table.attributes)
-    free(table.descriptors)
-    free(<void*>table.name.text)
-    free(table)

@@ -1,37 +1,4 @@
-# The memory of an array. Nothing here runs Python code.
-
-cdef enum:
-    INLINE_WORDS = 4
-    INLINE_BYTES = 8 * INLINE_WORDS
-    SPARE_ARRAYS = 64
-    SMALLEST_KEPT_BLOCK = 1 << 17
-    LARGEST_KEPT_BLOCK = 16 << 20
-
-cdef PyObject* spare_arrays[SPARE_ARRAYS]
-cdef size_t spare_array_count = 0
-
-# The last large block waits for the next array. The C library would often give it back to the
-# system, and faulting its pages in again costs several times as much as decoding into them.
-cdef uint8_t* idle_block = NULL
-cdef size_t idle_block_size = 0
-
-
-cdef inline uint8_t* new_block(size_t* size) noexcept:
-    """This may raise `size`."""
-    global idle_block, idle_block_size
-    cdef uint8_t* block = idle_block
-    if not size[0] <= idle_block_size <= 2 * size[0]:
-        return <uint8_t*>malloc(size[0])
-    size[0], idle_block, idle_block_size = idle_block_size, NULL, 0
-    return block
-
-
-cdef inline void free_block(uint8_t* block, size_t size) noexcept:
-    global idle_block, idle_block_size
-    if REUSES_MEMORY and block != NULL and SMALLEST_KEPT_BLOCK <= size <= LARGEST_KEPT_BLOCK:
-        block, idle_block, idle_block_size = idle_block, block, size
-    free(block)
-
+# Reading, changing and exporting the elements of an array. Only making a list can run Python code.
 
 @cython.final
 @cython.no_gc
@@ -79,48 +46,11 @@ cdef const char* format_of(const Field* field) noexcept:
     return "i" if field.width == 4 else "l" if sizeof(long) == 8 else "q"
 
 
-cdef inline void give_field(Array array, const Field* field) noexcept:
-    """An array can outlive the table, so it reads the FieldInfo's own copy of the field."""
-    incref(field.info)
-    array.field = &(<FieldInfo>field.info).field
-
-
-cdef inline Array new_array(const Field* field):
-    global spare_array_count
-    cdef PyObject* memory
-    if spare_array_count:
-        spare_array_count -= 1
-        memory = spare_arrays[spare_array_count]
-        set_refcount(memory, 1)
-    else:
-        memory = _PyObject_New(<Type*>Array)
-    cdef Array array = <Array>adopt(memory)
-    give_field(array, field)
-    array.data, array.length, array.capacity, array.snapshot = <uint8_t*>array.small, 0, INLINE_BYTES, NULL
-    return array
-
-
-cdef void dealloc_array(PyObject* array) noexcept:
-    """Cython's own would cost a short array more than its decoding does."""
-    global spare_array_count
-    cdef PyObject* info = (<Array>array).field.info
-    if (<Array>array).snapshot != NULL:
-        decref((<Array>array).snapshot)
-    elif (<Array>array).data != <uint8_t*>(<Array>array).small:
-        free_block((<Array>array).data, (<Array>array).capacity)
-    if REUSES_MEMORY and spare_array_count < SPARE_ARRAYS:
-        spare_arrays[spare_array_count] = array
-        spare_array_count += 1
-    else:
-        PyObject_Free(array)
-    decref(info)
-
-
-cdef str place_of(Array array):
+cdef str place_of(Elements array):
     return info_of(array.field).place
 
 
-cdef inline uint8_t* writable(Array array, size_t count) except NULL:
+cdef inline uint8_t* writable(Elements array, size_t count) except NULL:
     """Return the elements, with room for `count` of them and shared with no view."""
     cdef size_t size = count * array.field.width
     if unlikely(size > array.capacity):
@@ -128,7 +58,7 @@ cdef inline uint8_t* writable(Array array, size_t count) except NULL:
     return array.data
 
 
-cdef int move_elements(Array array, size_t size) except -1:
+cdef int move_elements(Elements array, size_t size) except -1:
     cdef size_t used = array.length * array.field.width
     cdef PyObject* snapshot = array.snapshot
     cdef uint8_t* data
@@ -149,7 +79,7 @@ cdef int move_elements(Array array, size_t size) except -1:
     return 0
 
 
-cdef Snapshot snapshot_of(Array array):
+cdef Snapshot snapshot_of(Elements array):
     """With a capacity of 0, the next change has to pass through `move_elements`."""
     cdef Snapshot snapshot
     if array.snapshot == NULL:
@@ -181,17 +111,17 @@ cdef inline void put_element(size_t width, uint8_t* data, size_t index, uint64_t
         data[index] = <uint8_t>bits
 
 
-cdef inline object element_at(Array array, Py_ssize_t index):
+cdef inline object element_at(Elements array, Py_ssize_t index):
     return adopt(box(array.field, get_element(array.field, array.data, index)))
 
 
-cdef inline int append_bits(Array array, uint64_t bits) except -1:
+cdef inline int append_bits(Elements array, uint64_t bits) except -1:
     put_element(array.field.width, writable(array, array.length + 1), array.length, bits)
     array.length += 1
     return 0
 
 
-cdef int splice(Array array, Py_ssize_t start, Py_ssize_t stop, const uint8_t* data, Py_ssize_t count) except -1:
+cdef int splice(Elements array, Py_ssize_t start, Py_ssize_t stop, const uint8_t* data, Py_ssize_t count) except -1:
     """Replace the elements from `start` up to `stop` with `count` others from elsewhere."""
     cdef size_t width = array.field.width
     cdef uint8_t* elements = writable(array, max(array.length - (stop - start) + count, 1))
@@ -213,7 +143,7 @@ cdef inline void unpack(const Field* field, const uint8_t* p, size_t size, uint8
         memcpy(out, p, size)
 
 
-cdef inline int append_packed(Array array, const uint8_t* p, size_t size) except -1:
+cdef inline int append_packed(Elements array, const uint8_t* p, size_t size) except -1:
     """The run is valid."""
     cdef const Field* field = array.field
     cdef const uint8_t* end = p + size
@@ -232,3 +162,26 @@ cdef inline int append_packed(Array array, const uint8_t* p, size_t size) except
         unpack(field, p, size, writable(array, array.length + count) + array.length * field.width, count)
         array.length += count
     return 0
+
+
+cdef Py_ssize_t position_in(Elements array, Py_ssize_t index) except -1:
+    if not -array.length <= index < array.length:
+        raise IndexError(f"{place_of(array)}: index {index} is out of range for {array.length} values")
+    return index + array.length if index < 0 else index
+
+
+cdef list slice_of(Elements array, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t step):
+    cdef const Field* field = array.field
+    cdef Py_ssize_t length = array.length, first = start, last = stop, index
+    cdef bint is_whole = start == 0 and stop == PY_SSIZE_T_MAX and step == 1
+    cdef Py_ssize_t count = length if is_whole else PySlice_AdjustIndices(length, &first, &last, step)
+    items = adopt(new_list(count))
+    if unlikely(array.length != length):  # Making the list ran a finalizer.
+        return slice_of(array, start, stop, step)
+    for index in range(count):
+        list_put(<PyObject*>items, index, box(field, get_element(field, array.data, first + index * step)))
+    return <list>items
+
+
+cdef inline list elements_of(Elements array):
+    return slice_of(array, 0, PY_SSIZE_T_MAX, 1)

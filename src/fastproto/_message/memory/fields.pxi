@@ -33,13 +33,6 @@ cdef int point_at(Name* name, str text) except -1:
     return 0
 
 
-cdef void* zeroed(size_t count, size_t size) except NULL:
-    cdef void* memory = calloc(count + 1, size)
-    if memory == NULL:
-        raise MemoryError()
-    return memory
-
-
 @cython.final
 cdef class EnumTable:
     cdef Enum table
@@ -88,7 +81,7 @@ cdef class FieldInfo:
     cdef str place  # How errors name the field.
     cdef str json_name
     cdef str text_name
-    cdef object default
+    cdef object default  # as declared, until `settle_default` has converted it
     cdef MessageType message
     cdef EnumTable enum
 
@@ -123,7 +116,7 @@ cdef class FieldInfo:
         self.json_name = name if json_name is None else json_name
         self.text_name = name if text_name is None else text_name
         self.kind = kind
-        self.repeated = repeated
+        self.repeated, self.default = repeated, default
         point_at(&field.name, self.name)
         point_at(&field.json_name, self.json_name)
         point_at(&field.text_name, self.text_name)
@@ -140,8 +133,6 @@ cdef class FieldInfo:
         )
         self.link_type(message, enum)
         self.choose_shape(packed)
-        if not repeated and field.family != FAMILY_MESSAGE:
-            self.choose_default(default)
 
     @property
     def number(self):
@@ -179,23 +170,6 @@ cdef class FieldInfo:
         field.tag_size = put_varint(tag, field.number << 3 | (WIRE_LENGTH if field.packed else field.wire_type)) - tag
         field.tag = load64(tag)
         field.top_tag = field.tag << (64 - 8 * field.tag_size)
-
-    cdef int choose_default(self, default) except -1:
-        cdef Field* field = &self.field
-        if field.width:
-            if default is not None:
-                field.default_bits = checked_bits(field, default)
-            elif field.family == FAMILY_ENUM:
-                field.default_bits = <uint64_t>self.enum.first_number
-            self.default = adopt(box(field, field.default_bits))
-        elif default is None:
-            self.default = "" if field.family == FAMILY_STRING else b""
-        else:
-            self.default = checked_single(field, default, 0)
-        if self.default and not field.has_presence:
-            raise ValueError(f"{self.name}: a field without presence must default to zero")
-        field.default_value = <PyObject*>self.default
-        return 0
 
 
 cdef inline FieldInfo info_of(const Field* field):

@@ -1,19 +1,5 @@
 # Turning a failed scan into an error that names the cause and the place.
 
-cdef enum:
-    LONGEST_PATH = 24  # steps
-
-
-cdef str joined_path(const Table* table, list steps):
-    if len(steps) > LONGEST_PATH:
-        steps = steps[:LONGEST_PATH - 4] + [f".<{len(steps) - LONGEST_PATH} more>"] + steps[-4:]
-    return text_of(table.name) + "".join(steps)
-
-
-cdef str key_step(object key):
-    return f"[{key[:60]!r}]" if type(key) is str else f"[{key!r}]"
-
-
 cdef const uint8_t* body_of(const Frame* frame) noexcept:
     """Where the message below `frame` starts."""
     cdef uint64_t raw

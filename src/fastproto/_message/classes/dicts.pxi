@@ -1,0 +1,74 @@
+# A message as a dict of plain values. Like its inverse in values/assign.pxi, this recurses only so far.
+
+cdef dict plain_dict(Instance* m):
+    cdef dict result = {}
+    cdef list waiting = [<object>m]  # then, if the message is deep, a None and the work that is left
+    fill_dict(result, m, 0, waiting)
+    while len(waiting) > 2:
+        values, message, depth = waiting.pop()
+        if depth > DEPTH_CEILING:
+            raise EncodeError(f"nested deeper than {DEPTH_CEILING} levels", path=text_of(table_in(m).name))
+        fill_dict(values, <Instance*>message, depth, waiting)
+    return result
+
+
+cdef inline dict child_dict(object child, int depth, list waiting):
+    cdef dict result = {}
+    if likely(depth < RECURSIVE_LEVELS):
+        fill_dict(result, <Instance*>child, depth, waiting)
+    else:
+        if len(waiting) == 1:  # Before a cycle can branch on and on, let the encoder find it.
+            encode_message(waiting[0], True)
+            waiting.append(None)
+        waiting.append((result, child, depth))
+    return result
+
+
+cdef int fill_dict(dict result, Instance* m, int depth, list waiting) except -1:
+    cdef const Table* table = table_in(m)
+    cdef const Field* field
+    cdef size_t word = table.words
+    cdef uint64_t pending, slot
+    cdef int bit
+    while word:
+        word -= 1
+        pending = bitmap_of(m)[word]
+        while pending:
+            bit = highest_bit(pending)
+            pending ^= 1ULL << bit
+            field, slot = field_at(table, word * 64 + bit), m.slots[word * 64 + bit]
+            if field.default_value != NULL:
+                value = <object>object_in(slot)
+            else:
+                value = plain_field(m, field, slot, depth, waiting)
+            if value is not None:
+                result[label_of(field)] = value
+    return 0
+
+
+cdef object plain_field(Instance* m, const Field* field, uint64_t slot, int depth, list waiting):
+    """Return None for what is empty. What a span gives is ours alone, and is changed in place."""
+    cdef Py_ssize_t index
+    if slot == 0:
+        return None
+    if is_span(slot):
+        source = <object>m.source
+        value = value_from_span(field, <PyObject*>source, slot)
+    else:
+        value = <object>object_in(slot)
+        if field.shape == SHAPE_LIST:
+            value = checked_list(field, value, 0)
+        elif field.shape == SHAPE_MAP:
+            value = checked_map(field, value, 0)
+    if field.shape == SHAPE_SINGLE:
+        return child_dict(value, depth + 1, waiting)
+    if field.shape == SHAPE_ARRAY:
+        value = elements_of(<Array>value)
+    elif field.shape == SHAPE_LIST and field.family == FAMILY_MESSAGE:
+        for index in range(len(<list>value)):
+            child = (<list>value)[index]
+            (<list>value)[index] = child_dict(child, depth + 1, waiting)
+    elif field.shape == SHAPE_MAP and field.message.fields[1].family == FAMILY_MESSAGE:
+        for key, child in (<dict>value).items():
+            (<dict>value)[key] = child_dict(child, depth + 2, waiting)
+    return value or None

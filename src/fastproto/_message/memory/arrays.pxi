@@ -1,0 +1,42 @@
+# An array's memory. values/ has what can be done with it.
+
+cdef enum:
+    INLINE_WORDS = 4
+    INLINE_BYTES = 8 * INLINE_WORDS
+
+
+@cython.no_gc
+@cython.internal
+cdef class Elements:
+    """The base of `Array`, which is its only subclass. `new_elements` and `dealloc_elements` keep these by hand."""
+    cdef const Field* field  # that of a FieldInfo, which the array holds
+    cdef uint8_t* data  # `small`, the snapshot's memory, or memory of its own
+    cdef Py_ssize_t length
+    cdef size_t capacity  # in bytes
+    cdef PyObject* snapshot  # or NULL
+    cdef uint64_t small[INLINE_WORDS]
+
+
+cdef inline void give_field(Elements array, const Field* field) noexcept:
+    """An array can outlive the table, so it reads the FieldInfo's own copy of the field."""
+    incref(field.info)
+    array.field = &(<FieldInfo>field.info).field
+
+
+cdef inline Elements new_elements(Type* array_type, const Field* field):
+    cdef PyObject* spare = take_spare_array()
+    cdef Elements array = <Elements>adopt(spare if spare != NULL else _PyObject_New(array_type))
+    give_field(array, field)
+    array.data, array.length, array.capacity, array.snapshot = <uint8_t*>array.small, 0, INLINE_BYTES, NULL
+    return array
+
+
+cdef void dealloc_elements(PyObject* array) noexcept:
+    """Cython's own would cost a short array more than its decoding does."""
+    cdef PyObject* info = (<Elements>array).field.info
+    if (<Elements>array).snapshot != NULL:
+        decref((<Elements>array).snapshot)
+    elif (<Elements>array).data != <uint8_t*>(<Elements>array).small:
+        free_block((<Elements>array).data, (<Elements>array).capacity)
+    free_array_object(array)
+    decref(info)

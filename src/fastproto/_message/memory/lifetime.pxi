@@ -1,0 +1,121 @@
+# The birth and death of a message. A new one is not tracked by the collector; see sealing.pxi.
+
+cdef enum:
+    MAX_NESTED_FREES = 40
+
+# These two are no cache: they are empty again when the outermost free returns.
+cdef int nested_frees = 0
+cdef Instance* postponed_frees = NULL  # chained through `source`
+
+
+cdef inline void make_blank(Instance* m, const Table* table) noexcept:
+    m.table = <void*>table
+    m.source = m.extra = NULL
+    m.recent_position = m.is_open = m.is_sealed = m.has_lent = 0
+    copy_bytes(<uint8_t*>m.slots, <const uint8_t*>table.blank, 8 * (table.field_count + table.words))
+
+
+cdef inline Instance* new_instance(const Table* table) except NULL:
+    cdef Instance* m = take_spare_message(<Table*>table)
+    if m != NULL:
+        revive(<PyObject*>m)
+        return m
+    if table.is_collected:
+        m = <Instance*>_PyObject_GC_New(<Type*>table.owner)
+    else:
+        m = <Instance*>_PyObject_New(<Type*>table.owner)
+    make_blank(m, table)
+    return m
+
+
+cdef inline Instance* new_instance_of(PyObject* cls, const Table* table) except NULL:
+    """`cls` is the table's class or a subclass of it."""
+    if likely(cls == table.owner):
+        return new_instance(table)
+    cdef Instance* m = <Instance*>(<Type*>cls).tp_alloc(<Type*>cls, 0)
+    make_blank(m, table)
+    m.is_open = True  # for good: the interpreter tracks it, and it may have a `__dict__`
+    return m
+
+
+cdef inline void clear_instance(Instance* m) noexcept:
+    """For a message that no code can reach; any other is cleared by `swap_contents`."""
+    cdef const Table* table = table_in(m)
+    cdef uint64_t* bitmap = bitmap_of(m)
+    cdef PyObject* source = m.source
+    cdef PyObject* extra = m.extra
+    cdef size_t word, slot
+    cdef uint64_t old
+    for word in range(table.words):
+        while bitmap[word]:
+            slot = word * 64 + lowest_bit(bitmap[word])
+            bitmap[word] &= bitmap[word] - 1
+            old = m.slots[slot]
+            m.slots[slot] = table.blank[slot]
+            release(old)
+    m.source = m.extra = NULL
+    xdecref(source)
+    xdecref(extra)
+
+
+cdef void swap_contents(Instance* m, Instance* fresh) noexcept:
+    """Replace all of `m` at once. `fresh` has the same table, and the caller drops it next."""
+    cdef size_t index
+    m.source, fresh.source = fresh.source, m.source
+    m.extra, fresh.extra = fresh.extra, m.extra
+    for index in range(table_in(m).field_count + table_in(m).words):
+        m.slots[index], fresh.slots[index] = fresh.slots[index], m.slots[index]
+    if fresh.is_open or fresh.is_sealed:
+        m.is_sealed = True  # Some of its new containers may be untracked.
+        open_message(m)
+
+
+cdef inline void forget(Instance* m) noexcept:
+    """The first step in freeing a message: from here on, no other code can find it."""
+    if m.recent_position:
+        leave_recent(m)
+    if m.has_lent:
+        cancel_loans(m)
+    m.recent_position = m.is_open = m.is_sealed = m.has_lent = 0
+
+
+cdef inline void free_instance(Instance* m) noexcept:
+    cdef Table* table = table_in(m)
+    cdef Type* cls = type_of(<PyObject*>m)
+    clear_instance(m)
+    if not (<PyObject*>cls == table.owner and keep_spare_message(table, m)):
+        cls.tp_free(m)
+    decref(<PyObject*>cls)  # last, because the class owns the table
+
+
+cdef void dealloc_flat(PyObject* message) noexcept:
+    forget(<Instance*>message)
+    free_instance(<Instance*>message)
+
+
+cdef void dealloc_nested(PyObject* message) noexcept:
+    """A chain of any length is freed in bounded stack: what is too deep waits for a frame above."""
+    global nested_frees, postponed_frees
+    cdef Instance* m = <Instance*>message
+    if m.is_open:
+        PyObject_GC_UnTrack(m)
+    forget(m)
+    if unlikely(nested_frees >= MAX_NESTED_FREES):
+        xdecref(m.source)
+        m.source = <PyObject*>postponed_frees
+        postponed_frees = m
+        return
+    nested_frees += 1
+    while True:
+        free_instance(m)
+        m = postponed_frees
+        if likely(m == NULL):
+            break
+        postponed_frees = <Instance*>m.source
+        m.source = NULL
+    nested_frees -= 1
+
+
+cdef int break_cycles(PyObject* message) noexcept:
+    clear_instance(<Instance*>message)
+    return 0

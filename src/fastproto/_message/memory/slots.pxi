@@ -1,0 +1,132 @@
+# A message's memory.
+#
+#   | header | table | source | extra | flags | bitmap | one slot a field |
+#
+# The words of the bitmap count as the first slots, so a field's bit has the number of its slot.
+# With its bit clear, a slot holds the field's default, borrowed from the table, or 0 if the field
+# is a message or a container. With its bit set, it owns an object or holds a span of `source`:
+#
+#   | start: 32 bits | end: 31 bits | 1 |
+#
+# A scalar's slot always holds an object of the exact type and in range, which the interpreter
+# reads as a member. A scalar without presence has its bit set only while it is not zero.
+# Releasing an object can run any code, so that always comes last, when the message is consistent.
+
+class DeepSource(bytes):
+    """Input that nests deeper than DEFAULT_DEPTH. The encoder copies spans of any other source with no look inside."""
+    __slots__ = ()
+
+
+cdef inline bint is_deep(PyObject* source) noexcept:
+    return not is_exact_bytes(source)
+
+
+@cython.final
+cdef class Extra:
+    """What a message holds outside its table."""
+    cdef Buffer unknown
+    cdef dict carriers  # field number -> its carrier: a message that holds one extension from another schema
+    cdef dict originals  # field number -> the input that filled its carrier, in deterministic form and as it came
+    cdef bint is_deep  # some unknown field came from a `DeepSource`
+
+    def __dealloc__(self):
+        buffer_free(&self.unknown)
+
+
+cdef inline Table* table_in(Instance* m) noexcept:
+    return <Table*>m.table
+
+
+cdef inline uint64_t* bitmap_of(Instance* m) noexcept:
+    return m.slots
+
+
+cdef inline uint64_t bit_of(const Field* field) noexcept nogil:
+    return 1ULL << (field.slot & 63)
+
+
+cdef inline const Field* field_at(const Table* table, size_t slot) noexcept:
+    """Slots run against the order of the fields."""
+    return table.slot_zero - slot
+
+
+cdef inline bint is_set(Instance* m, const Field* field) noexcept:
+    return (bitmap_of(m)[field.slot >> 6] & bit_of(field)) != 0
+
+
+cdef inline PyObject* object_in(uint64_t slot) noexcept:
+    return <PyObject*><size_t>slot
+
+
+cdef inline bint is_span(uint64_t slot) noexcept:
+    return slot & 1
+
+
+cdef inline uint64_t span_of(PyObject* source, const uint8_t* start, const uint8_t* end) noexcept:
+    """A source is under 2 GiB, so both offsets fit. No object has an odd address."""
+    return <uint64_t>(start - data_of(source)) << 32 | <uint64_t>(end - data_of(source)) << 1 | 1
+
+
+cdef inline const uint8_t* span_start(PyObject* source, uint64_t span) noexcept:
+    return data_of(source) + (span >> 32)
+
+
+cdef inline const uint8_t* span_end(PyObject* source, uint64_t span) noexcept:
+    return data_of(source) + (<uint32_t>span >> 1)
+
+
+cdef inline void release(uint64_t slot) noexcept:
+    if not is_span(slot):
+        decref(object_in(slot))
+
+
+cdef inline void reset_slot(Instance* m, size_t slot) noexcept:
+    cdef uint64_t* word = &bitmap_of(m)[slot >> 6]
+    cdef uint64_t bit = 1ULL << (slot & 63), old = m.slots[slot]
+    if word[0] & bit:
+        word[0] ^= bit
+        m.slots[slot] = table_in(m).blank[slot]
+        release(old)
+
+
+cdef inline Py_ssize_t member_of_oneof(Instance* m, size_t oneof) noexcept:
+    """The slot of the member that is set, or -1."""
+    cdef const Table* table = table_in(m)
+    cdef uint64_t found
+    cdef size_t word
+    for word in range(table.words):
+        found = bitmap_of(m)[word] & table.oneof_masks[oneof * table.words + word]
+        if found:
+            return word * 64 + lowest_bit(found)
+    return -1
+
+
+cdef inline void store(Instance* m, const Field* field, uint64_t value) noexcept:
+    """Set a field to a span, or to an object whose reference it takes over."""
+    cdef uint64_t* word = &bitmap_of(m)[field.slot >> 6]
+    cdef uint64_t old = m.slots[field.slot]
+    cdef Py_ssize_t replaced
+    m.slots[field.slot] = value
+    if unlikely(word[0] & bit_of(field) != 0):
+        release(old)
+        return
+    replaced = -1 if field.oneof < 0 else member_of_oneof(m, field.oneof)
+    word[0] |= bit_of(field)
+    if unlikely(replaced >= 0):
+        reset_slot(m, replaced)
+
+
+cdef Extra extra_of(Instance* m):
+    cdef Extra extra
+    if m.extra == NULL:
+        extra = Extra.__new__(Extra)  # which can run code that makes one too
+        if m.extra == NULL:
+            m.extra = share(<PyObject*>extra)
+    return <Extra>m.extra
+
+
+cdef int add_unknown(Instance* m, const uint8_t* data, size_t size) except -1:
+    cdef Extra extra = extra_of(m)
+    if not buffer_append(&extra.unknown, data, size):
+        raise MemoryError()
+    return 0
