@@ -150,7 +150,7 @@ def test_a_short_batch_comes_before_the_fault():
 @pytest.mark.parametrize(
     ("data", "format", "words"),
     [
-        (b"<!DOCTYPE html><html>", "tfrecord", "looks like HTML"),
+        (b"<!DOCTYPE html><html>", "tfrecord", "HTML"),
         (b"version https://git-lfs.github.com/spec/v1", "tfrecord", "Git LFS"),
         (b"\x28\xb5\x2f\xfd" + bytes(20), "tfrecord", "Zstandard"),
         (frame(PAYLOADS, "delimited"), "tfrecord", "delimited"),

@@ -18,10 +18,11 @@ from fastproto._cli.progress import Progress
 from fastproto._codec import Message
 from fastproto._errors import DecodeError
 from fastproto._files import compression, sources
+from fastproto._files.stream import CHUNK_SIZE, Stream
 from fastproto._signatures import looks_like
 from fastproto.config import _detect
 from fastproto.records._framing import MAX_LENGTH, split, starts_tfrecord
-from fastproto.records._reader import CHUNK_SIZE, MAX_INFLATED_LENGTH, Options, Reader
+from fastproto.records._reader import Options, Reader, is_message
 
 Item: TypeAlias = Message | bytes
 
@@ -42,9 +43,9 @@ def _standard_input() -> sources.File:
     return sys.stdin.buffer
 
 
-def follow(file: sources.File, binary: Any, progress: Progress) -> sources.Stream:
+def follow(file: sources.File, binary: Any, progress: Progress) -> Stream:
     """Return a stream of an open file, whose position `progress` shows."""
-    stream = sources.Stream(binary)
+    stream = Stream(binary)
     try:
         size = os.fstat(binary.fileno()).st_size
     except (OSError, AttributeError):
@@ -94,7 +95,7 @@ class Inputs:
                     error.file = self.name
                     raise
 
-    def _file(self, stream: sources.Stream, empty_is_message: bool) -> Iterable[Item]:
+    def _file(self, stream: Stream, empty_is_message: bool) -> Iterable[Item]:
         options = self._options
         self.is_single = False
         format = options.source_format or _detect.by_name(self.name)
@@ -102,14 +103,11 @@ class Inputs:
             return self._records(
                 Reader(stream, self.name, Options(format, options.from_compression, options.max_length))
             )
-        kind = options.from_compression or compression.by_trial(stream)
-        if kind == "none" and not options.from_compression and self.name.lower().endswith((".zlib", ".zz")):
-            kind = compression.by_content(stream, False)
-        self._max_length = MAX_LENGTH if kind == "none" else MAX_INFLATED_LENGTH
+        said = options.from_compression or ("none" if starts_tfrecord(stream.peek(12)) else None)
+        stream, kind = compression.unpacked(stream, said, self.name)
+        self._max_length = MAX_LENGTH if kind == "none" else compression.MAX_INFLATED_LENGTH
         if options.max_length is not None:
             self._max_length = min(options.max_length, MAX_LENGTH)
-        if kind != "none":
-            stream = sources.Stream(compression.Inflater(stream, kind))
         head = stream.peek(12)
         if options.source_format is None and starts_tfrecord(head):
             return self._records(Reader(stream, self.name, Options("tfrecord", "none", self._max_length)))
@@ -123,10 +121,10 @@ class Inputs:
         data = self._whole(stream)
         format = format or _detect.by_content(data, self._type, **self._parser_options)
         if format == "json":
-            return self._json(sources.Stream(io.BytesIO(data)), by_lines=False)
+            return self._json(Stream(io.BytesIO(data)), by_lines=False)
         return [self._binary(data) if format == "binary" else self._text(data)]
 
-    def _whole(self, stream: sources.Stream) -> bytes:
+    def _whole(self, stream: Stream) -> bytes:
         whole = io.BytesIO()
         while data := stream.read(CHUNK_SIZE):
             whole.write(data)
@@ -161,7 +159,7 @@ class Inputs:
         parse = message_type.from_text if format == "text" else message_type.from_json
         return partial(parse, **self._parser_options)
 
-    def _json(self, stream: sources.Stream, *, by_lines: bool) -> Iterator[Item]:
+    def _json(self, stream: Stream, *, by_lines: bool) -> Iterator[Item]:
         parse = self._parser(self._type, "JSON")
         for message, is_single in json_messages(stream, parse, self._max_length, by_lines=by_lines):
             self.is_single = is_single
@@ -173,6 +171,6 @@ def binary_hint(data: bytes) -> str:
     if (format := _detect.by_content(data, None)) != "binary" and not looks_like(data, format):
         return f" (try --from {format})"
     payloads, used, _, _ = split(data[:CHUNK_SIZE], True, MAX_LENGTH)
-    if payloads and used >= min(len(data), CHUNK_SIZE // 2) and all(map(compression.is_message, payloads[:10])):
+    if payloads and used >= min(len(data), CHUNK_SIZE // 2) and all(map(is_message, payloads[:10])):
         return " (the file looks length-delimited: try --from delimited)"
     return ""

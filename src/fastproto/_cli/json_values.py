@@ -6,14 +6,12 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from fastproto import _encoding
 from fastproto._codec import Message
 from fastproto._errors import DecodeError
-from fastproto._files.sources import Stream
+from fastproto._files.stream import CHUNK_SIZE, Stream
 from fastproto.records._framing import MAX_LENGTH
-from fastproto.records._reader import CHUNK_SIZE
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 # Only finds where a value ends. Numbers stay text, so that none is too long to convert.
@@ -26,22 +24,11 @@ def check_length(length: int, max_length: int) -> None:
         raise DecodeError(f"the message is over the limit of {max_length} bytes{hint}")
 
 
-class _Raw(io.RawIOBase):
-    def __init__(self, stream: Stream) -> None:
-        self._stream = stream
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, room: Any) -> int:
-        return self._stream.readinto(memoryview(room))
-
-
 def json_messages(
     stream: Stream, parse: Callable[[str], Message], max_length: int, *, by_lines: bool
 ) -> Iterator[tuple[Message, bool]]:
     """Yield each message, and whether it is known to be the only one. Only a value a line is read as it comes."""
-    file = _encoding.reader(io.BufferedReader(_Raw(stream), CHUNK_SIZE), stream.peek(4))
+    file = _encoding.reader(io.BufferedReader(stream, CHUNK_SIZE), stream.peek(4))
     number = 0
 
     def next_line() -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import sys
-import zlib
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -13,9 +12,9 @@ from fastproto._cli.catalog import Catalog
 from fastproto._cli.inputs import MANY_FORMATS, RECORD_FORMATS, Inputs, Item
 from fastproto._codec import Message, set_fields, unknown_bytes
 from fastproto._errors import EncodeError
-from fastproto._files import compression, targets
+from fastproto._files import targets
+from fastproto._files.suffixes import compression_by_name
 from fastproto.config import _detect
-from fastproto.records._reader import CHUNK_SIZE
 from fastproto.records._writer import Writer
 
 
@@ -32,7 +31,7 @@ class Output:
             where = "standard output" if self.path is None else self.path
             raise ValueError(f"cannot tell the format for {where}: pass --to")
         self.lossy = 0
-        self._compression = options.compression or compression.by_suffix(self.path or "")
+        self._compression = options.compression or compression_by_name(self.path or "")
         self._is_text = self.format in ("json", "jsonl", "text")
         if self.path is None and sys.stdout.isatty() and not (self._is_text and self._compression == "none"):
             raise ValueError("binary output would garble the terminal: name an output file, or redirect it")
@@ -80,25 +79,12 @@ class Output:
             raise ValueError(f"{inputs.place}: {terminal.describe(error)}") from error
 
     def _write_pieces(self, destination: targets.Destination, pieces: Iterable[bytes]) -> None:
-        window_bits = compression.WINDOW_BITS.get(self._compression)
-        deflater = None if window_bits is None else zlib.compressobj(wbits=window_bits)
-        target = targets.open_target(destination)
-        waiting = bytearray()
-        enough = CHUNK_SIZE if target.is_atomic else 0
         is_watched = self.path is None and sys.stdout.isatty()
-        try:
+        with targets.open_target(destination, self._compression) as target:
             for piece in pieces:
-                waiting += piece if deflater is None else deflater.compress(piece)
-                if len(waiting) > enough:
-                    target.write(bytes(waiting))
-                    waiting.clear()
-                    if is_watched:
-                        target.flush()
-            target.write(bytes(waiting) + (b"" if deflater is None else deflater.flush()))
-        except BaseException:
-            target.discard()
-            raise
-        target.commit()
+                target.write(piece)
+                if is_watched:
+                    target.flush()
 
 
 def _has_unknown_fields(message: Message) -> bool:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import os
 import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from fastproto._errors import DecodeError
-from fastproto._files.sources import Stream
-from fastproto.records._framing import MAX_LENGTH, split, starts_tfrecord
+from fastproto._files.stream import CHUNK_SIZE, Stream
+from fastproto._files.suffixes import _COMPRESSIONS as SUFFIXES  # noqa: F401
 
 WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "zlib": zlib.MAX_WBITS}
-SUFFIXES = {".gz": "gzip", ".gzip": "gzip", ".zlib": "zlib", ".zz": "zlib"}
+MAX_INFLATED_LENGTH = 1 << 28  # The default limit for one message: a small file can inflate a thousandfold.
+TRIAL_SIZE = 1 << 13  # Inflates to 8 MiB at most.
 
-_OTHER_SUFFIXES = (".bz2", ".xz", ".zst", ".lz4", ".zip", ".snappy")
 _INPUT_SIZE = 1 << 16
-_PROBE_SIZE = 1 << 13  # Inflates to 8 MiB at most.
 _EARLY = 256  # Bytes that only resemble a compressed stream break its rules before this.
 
 
@@ -28,140 +28,70 @@ def checked(compression: str | None) -> str | None:
     return name
 
 
-def by_suffix(name: str) -> str:
-    suffix = os.path.splitext(name)[1].lower()
-    if suffix in _OTHER_SUFFIXES:
-        raise ValueError(f"{name}: {suffix} compression is not supported; use .gz or .zlib")
-    return SUFFIXES.get(suffix, "none")
+def by_content(stream: Stream, is_plain: Callable[[str, bytes, bool], bool] | None) -> str:
+    """Name the compression of a stream, without consuming any of it.
 
-
-def by_header(head: bytes) -> str:
-    """Name the compression whose header `head` starts with. Plain bytes can start so too."""
-    if head.startswith(b"\x1f\x8b\x08"):
-        return "gzip"
-    if len(head) >= 2 and head[0] & 0x8F == 8 and not head[1] & 0x20 and (head[0] << 8 | head[1]) % 31 == 0:
-        return "zlib"
-    return "none"
-
-
-def by_content(stream: Stream, delimited: bool) -> str:
-    """Name the compression of a record file, without consuming any of it."""
-    if not delimited:
-        head = stream.peek(12)
-        return "none" if starts_tfrecord(head) else by_header(head)
+    Plain bytes can start like a header: a message that starts with the number 29 in field 1 does. So the start is
+    inflated on trial. If that fails, `is_plain` decides from the header's kind, the bytes tried, and whether they
+    failed early. With None the header alone decides.
+    """
     first = stream.peek(1)
     # Wait for more bytes only if the first could start a header: a pipe may hold one short record.
-    if not first or (first[0] != 0x1F and first[0] & 0x8F != 8):
-        return "none"
-    kind = by_header(stream.peek(3))
-    return "none" if kind == "none" or _only_resembles(kind, stream.peek(_PROBE_SIZE)) else kind
-
-
-def by_trial(stream: Stream) -> str:
-    """Name the compression of a file of unknown format. A message can start like zlib, but never like gzip."""
-    head = stream.peek(2)
-    if head != b"\x1f\x8b" and by_header(head) == "none":
-        return "none"
-    kind = by_content(stream, False)
-    if kind != "zlib":
+    head = stream.peek(3) if first == b"\x1f" or (first and first[0] & 0x8F == 8) else b""
+    is_zlib = len(head) > 1 and first != b"\x1f" and not head[1] & 0x20 and (head[0] << 8 | head[1]) % 31 == 0
+    kind = "zlib" if is_zlib else "gzip" if head == b"\x1f\x8b\x08" else "none"
+    if kind == "none" or is_plain is None:
         return kind
-    probe = stream.peek(_PROBE_SIZE)
-    inflater = zlib.decompressobj()
-    try:
-        if starts_tfrecord(inflater.decompress(probe, 12)):
-            return kind
-        inflater.decompress(inflater.unconsumed_tail)
-    except zlib.error:
-        return "none"
-    return kind if inflater.eof or len(probe) == _PROBE_SIZE else "none"
-
-
-def _only_resembles(kind: str, probe: bytes) -> bool:
-    """Tell plain delimited records from a compressed stream, sound or damaged, with the same header.
-
-    A record of 72 bytes whose first field is a float starts with a valid zlib header, for one.
-    """
-    is_whole_file = len(probe) < _PROBE_SIZE
-    inflater = zlib.decompressobj(WINDOW_BITS[kind])
+    start = stream.peek(TRIAL_SIZE)
+    trial = zlib.decompressobj(WINDOW_BITS[kind])
     fails_early = True
-    try:
-        inflater.decompress(probe[:_EARLY])
+    with suppress(zlib.error):
+        trial.decompress(start[:_EARLY])
         fails_early = False
-        inflater.decompress(probe[_EARLY:])
-        if inflater.eof or not is_whole_file:
-            return False
-    except zlib.error:
-        pass
-    payloads, used, stop, _ = split(probe, True, MAX_LENGTH)
-    if payloads and is_message(payloads[0]):
-        return True
-    return fails_early and (used == len(probe) if is_whole_file else stop in ("in header", "in payload"))
+        trial.decompress(start[_EARLY:])
+        if trial.eof or len(start) == TRIAL_SIZE:
+            return kind
+    return "none" if is_plain(kind, start, fails_early) else kind
 
 
-def is_message(payload: bytes) -> bool:
-    from fastproto._codec import split_fields
+def unpacked(stream: Stream, compression: str | None = None, name: str = "") -> tuple[Stream, str]:
+    """Return the content of a stream that holds a message or text, and its compression: as said, or as found."""
 
-    try:
-        split_fields(payload)
-    except DecodeError:
-        return False
-    return True
+    def is_plain(kind: str, start: bytes, fails_early: bool) -> bool:
+        # No message or text starts like gzip.
+        return kind == "zlib" and not name.lower().endswith((".zlib", ".zz")) and (fails_early or len(start) < _EARLY)
+
+    kind = compression or by_content(stream, is_plain)
+    return (stream if kind == "none" else _Inflated(_inflate(stream, kind))), kind
 
 
-class Inflater:
-    """The content of a compressed stream of one member or several.
+class _Inflated(Stream):
+    def _next(self, size: int) -> bytes:
+        return next(filter(None, self._file), b"")
 
-    Everything before a fault is delivered; the next read raises a `DecodeError` with no place.
+
+def _inflate(stream: Stream, kind: str) -> Iterator[bytes]:
+    """Yield the content of one member or several: all that precedes a fault, then a `DecodeError` with no place.
+
+    The `gzip` module would drop the last good block, hold back a pipe's records, and not read zlib.
     """
-
-    def __init__(self, stream: Stream, kind: str) -> None:
-        self._stream = stream
-        self._kind = kind
-        self._member = zlib.decompressobj(WINDOW_BITS[kind])
-        self._input = b""
-        self._is_empty = not stream.peek(1)
-        self._fault: str | None = None
-
-    def readinto(self, room: memoryview) -> int:
-        data = self.read(min(len(room), 1 << 20))
-        room[: len(data)] = data
-        return len(data)
-
-    def read(self, size: int) -> bytes:
-        while self._fault is None:
-            if self._is_empty or (self._member.eof and not self._start_member()):
-                return b""
-            if data := self._inflate(size):
-                return data
-            if not self._input and not self._member.eof and self._fault is None:
-                self._input = self._stream.read(_INPUT_SIZE)
-                if not self._input:
-                    self._fault = f"truncated {self._kind} stream"
-        raise DecodeError(self._fault)
-
-    def _start_member(self) -> bool:
-        self._input = self._input.lstrip(b"\0")  # Tapes and block devices pad with zeros.
-        while not self._input:
-            data = self._stream.read(_INPUT_SIZE)
-            if not data:
-                return False
-            self._input = data.lstrip(b"\0")
-        self._member = zlib.decompressobj(WINDOW_BITS[self._kind])
-        return True
-
-    def _inflate(self, size: int) -> bytes:
-        before = self._member.copy()
-        try:
-            data = self._member.decompress(self._input, size)
-        except zlib.error as error:
-            self._fault = f"corrupt {self._kind} stream ({str(error).rpartition(': ')[2]})"
-            # zlib drops what it had inflated in the call that failed, so go over that input again.
-            rescued = bytearray()
+    member = zlib.decompressobj(WINDOW_BITS[kind])
+    while data := stream.read(_INPUT_SIZE):
+        is_full = False
+        while data or is_full:
+            if member.eof:
+                if not (data := data.lstrip(b"\0")):  # Tapes and block devices pad with zeros.
+                    break
+                member = zlib.decompressobj(WINDOW_BITS[kind])
+            before = member.copy()
             try:
-                for i in range(len(self._input)):
-                    rescued += before.decompress(self._input[i : i + 1])
-            except zlib.error:
-                pass
-            return bytes(rescued[:size])
-        self._input = self._member.unused_data if self._member.eof else self._member.unconsumed_tail
-        return data
+                piece = member.decompress(data, CHUNK_SIZE)
+            except zlib.error as error:
+                with suppress(zlib.error):  # zlib drops what the call had inflated, so go over its input again.
+                    yield from (before.decompress(data[i : i + 1]) for i in range(len(data)))
+                raise DecodeError(f"corrupt {kind} stream ({str(error).rpartition(': ')[2]})") from None
+            yield piece
+            is_full = len(piece) == CHUNK_SIZE
+            data = member.unused_data if member.eof else member.unconsumed_tail
+    if stream.fetched and not member.eof:
+        raise DecodeError(f"truncated {kind} stream")

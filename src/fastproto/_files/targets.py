@@ -8,10 +8,12 @@ import os
 import re
 import stat
 import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Protocol, TypeAlias
 
+from fastproto._files.compression import WINDOW_BITS
 from fastproto._files.sources import Path, file_system, is_url, require_binary
 
 
@@ -27,9 +29,13 @@ _MOST_LINKS = 40
 
 
 class Target:
-    """A file object, a pipe or a device: what is written cannot be taken back."""
+    """A file object, a pipe or a device: what is written cannot be taken back.
+
+    As a context manager, any target commits at the end. After an exception an atomic one discards instead.
+    """
 
     is_atomic = False
+    deflater: Any = None
 
     def __init__(self, file: Any, name: str | None = None) -> None:
         """A file with a `name` was opened here, and is closed here."""
@@ -37,16 +43,19 @@ class Target:
         self._name = name
 
     def write(self, data: bytes) -> None:
-        with _naming(self._name):
-            _write_fully(self._file, data)
+        self._put(data if self.deflater is None else self.deflater.compress(data))
 
-    def flush(self) -> None:
+    def flush(self, mode: int = zlib.Z_SYNC_FLUSH) -> None:
+        """Let a reader at the other end see all that was written."""
+        if self.deflater is not None:
+            self._put(self.deflater.flush(mode))
         if hasattr(self._file, "flush"):
             self._file.flush()
 
     def commit(self) -> None:
         try:
             with _naming(self._name):
+                self.flush(zlib.Z_FINISH)
                 self._finish()
         except BaseException:
             self.discard()
@@ -57,8 +66,23 @@ class Target:
             with suppress(OSError):
                 self._file.close()
 
+    def __enter__(self) -> Target:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is None:
+            self.commit()
+        elif self.is_atomic:
+            self.discard()
+        else:
+            with suppress(OSError, ValueError):  # The error on its way says more.
+                self.commit()
+
+    def _put(self, data: bytes) -> None:
+        with _naming(self._name):
+            _write_fully(self._file, data)
+
     def _finish(self) -> None:
-        self.flush()
         if self._name is not None:
             self._file.close()
 
@@ -74,7 +98,7 @@ class _Replacement(Target):
         self._temporary = os.path.join(folder, _hidden_name(base))
         self._old = old
         mode = 0o666 if old is None else 0o600
-        file = open(self._temporary, "xb", 0, opener=lambda path, flags: os.open(path, flags, mode))  # noqa: SIM115
+        file = open(self._temporary, "xb", opener=lambda path, flags: os.open(path, flags, mode))  # noqa: SIM115
         super().__init__(file, name)
 
     def _finish(self) -> None:
@@ -106,7 +130,7 @@ class _Addition(Target):
         self._path = os.path.realpath(name)
         folder = os.path.dirname(self._path)
         is_closed_folder = os.path.exists(self._path) and not os.access(folder, os.W_OK)
-        super().__init__(tempfile.TemporaryFile(buffering=0, dir=None if is_closed_folder else folder), name)  # noqa: SIM115
+        super().__init__(tempfile.TemporaryFile(dir=None if is_closed_folder else folder), name)  # noqa: SIM115
 
     def _finish(self) -> None:
         self._file.seek(0)
@@ -163,8 +187,15 @@ def has_content(name: str) -> bool:
     return _descriptor(name) is None and os.path.isfile(name) and os.path.getsize(name) > 0
 
 
-def open_target(destination: Destination, *, append: bool = False) -> Target:
+def open_target(destination: Destination, compression: str = "none", *, append: bool = False) -> Target:
     """Start the output. A URL is always replaced."""
+    target = _open(destination, append)
+    if compression != "none":
+        target.deflater = zlib.compressobj(wbits=WINDOW_BITS[compression])
+    return target
+
+
+def _open(destination: Destination, append: bool) -> Target:
     name = path_of(destination)
     if name is None:
         return Target(destination)

@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, Any
 from fastproto import records as _records
 from fastproto._files import compression as _compression
 from fastproto._files import sources as _sources
+from fastproto._files import suffixes as _suffixes
 from fastproto.records import _reader
 
 try:
@@ -116,7 +117,7 @@ def write_records(
     pattern = _absolute(os.fsdecode(target))
     if "*" not in pattern:
         suffix = {"gzip": ".gz", "zlib": ".zlib"}.get(compression or "", "")
-        if compression is None and _compression.by_suffix(pattern) != "none":
+        if compression is None and _suffixes.compression_by_name(pattern) != "none":
             raise ValueError(f"{target} would be a folder: put a * in the name, for the partition's number")
         pattern = f"{pattern.rstrip('/')}{'/' if _sources.is_url(pattern) else os.sep}part-*.{format}{suffix}"
     before, _, after = pattern.rpartition("*")

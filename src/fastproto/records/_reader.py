@@ -6,35 +6,20 @@ import functools
 import operator
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
+from fastproto._codec import Message, split_fields
 from fastproto._errors import DecodeError
 from fastproto._files import compression as compressions
-from fastproto._files.sources import File, Stream, name_of, opened
+from fastproto._files.sources import File, name_of, opened
+from fastproto._files.stream import CHUNK_SIZE, Stream
+from fastproto._signatures import looks_like
 from fastproto.records._framing import MAX_LENGTH, locate, split, starts_tfrecord
 
-if TYPE_CHECKING:
-    from fastproto._codec import Message
-
 _T = TypeVar("_T")
-_M = TypeVar("_M", bound="Message")
+_M = TypeVar("_M", bound=Message)
 
-CHUNK_SIZE = 1 << 18  # Stays in the L2 cache between the read, the checksums and the copies.
-MAX_INFLATED_LENGTH = 1 << 28
 _MOST_FRAMING = 16
-
-_LOOKALIKES = {
-    b"\x28\xb5\x2f\xfd": "Zstandard",
-    b"BZh": "bzip2",
-    b"\xfd7zXZ": "xz",
-    b"PK\x03\x04": "a zip archive",
-    b"PAR1": "Parquet",
-    b"<!doctype": "HTML",
-    b"<html": "HTML",
-    b"<?xml": "XML",
-    b'{"': "JSON",
-    b"version http": "a Git LFS pointer",
-}
 
 
 def is_delimited(format: str) -> bool:
@@ -54,6 +39,28 @@ class Options:
             raise ValueError(f"max_length must not be negative, got {max_length}")
 
 
+def is_message(payload: bytes) -> bool:
+    try:
+        split_fields(payload)
+    except DecodeError:
+        return False
+    return True
+
+
+def compression_of(stream: Stream, delimited: bool) -> str:
+    """Name the compression of a record file, without consuming any of it."""
+    if delimited:
+        return compressions.by_content(stream, _is_plain_delimited)
+    return "none" if starts_tfrecord(stream.peek(12)) else compressions.by_content(stream, None)
+
+
+def _is_plain_delimited(_kind: str, start: bytes, fails_early: bool) -> bool:
+    """Tell plain records from a damaged stream with the same header, as a float first in 72 bytes spells one."""
+    payloads, used, stop, _ = split(start, True, MAX_LENGTH)
+    is_framed = used == len(start) if len(start) < compressions.TRIAL_SIZE else stop in ("in header", "in payload")
+    return (fails_early and is_framed) or any(map(is_message, payloads[:1]))
+
+
 class Reader:
     """The records of one stream. `record` and `offset` are the place of the latest chunk."""
 
@@ -61,11 +68,10 @@ class Reader:
         self.name = name
         self.record = 0
         self.offset = 0
-        self.compression = options.compression or compressions.by_content(stream, options.delimited)
-        is_plain = self.compression == "none"
-        self._input = stream if is_plain else compressions.Inflater(stream, self.compression)
+        kind = options.compression or compression_of(stream, options.delimited)
+        self._input, self.compression = compressions.unpacked(stream, kind)
         self._options = options
-        default_length = MAX_LENGTH if is_plain else MAX_INFLATED_LENGTH
+        default_length = MAX_LENGTH if kind == "none" else compressions.MAX_INFLATED_LENGTH
         self._max_length = default_length if options.max_length is None else options.max_length
         self._chunk = memoryview(b"")
 
@@ -120,7 +126,7 @@ class Reader:
             return self._input.readinto(room)
         except DecodeError as error:
             is_a_guess = self._options.delimited and not self._options.compression and not self.record
-            hint = "; if the file is not compressed, set compression to 'none'" if is_a_guess else ""
+            hint = '; if the file is not compressed, pass compression="none"' if is_a_guess else ""
             raise self._fault(error.reason + hint) from None
 
     def _fault(self, reason: str) -> DecodeError:
@@ -139,12 +145,10 @@ class Reader:
         reason = "corrupt length (wrong checksum)" if stop == "bad length" else "truncated length"
         if self.offset or self._options.delimited:
             return reason
-        head = rest[:16].tobytes()
-        kind = compressions.by_header(head)
-        guesses = [name for magic, name in _LOOKALIKES.items() if head.lower().startswith(magic.lower())]
-        if guesses or kind != "none":
-            return f"not a TFRecord file (it looks like {guesses[0] if guesses else kind}): {reason}"
-        return f"not a TFRecord file, or a damaged one (a delimited file needs its format named): {reason}"
+        more = memoryview(bytearray(512))
+        if guess := looks_like(rest[:512].tobytes() + more[: self._read(more)], "tfrecord", self.name):
+            return f"not a TFRecord file (it looks like {guess}): {reason}"
+        return f'not a TFRecord file, or a damaged one (a delimited file needs format="delimited"): {reason}'
 
 
 def readers(files: Iterable[File], options: Options) -> Generator[Reader, None, None]:

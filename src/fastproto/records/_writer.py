@@ -6,18 +6,18 @@ import os
 import threading
 import warnings
 import weakref
-import zlib
 from collections.abc import Iterable
 from contextlib import suppress
-from types import TracebackType
 from typing import Protocol, TypeAlias
 
 from fastproto._errors import EncodeError
 from fastproto._files import compression as compressions
 from fastproto._files import targets
-from fastproto._files.sources import Stream, is_url, opened
+from fastproto._files.sources import is_url, opened
+from fastproto._files.stream import CHUNK_SIZE, Stream
+from fastproto._files.suffixes import compression_by_name
 from fastproto.records._framing import MAX_LENGTH, Framer
-from fastproto.records._reader import CHUNK_SIZE, Options, Reader, is_delimited, readers
+from fastproto.records._reader import Options, Reader, is_delimited, readers
 
 
 class Serializable(Protocol):
@@ -67,13 +67,11 @@ class Writer:
             # TensorFlow stops at the end of the first zlib stream, and few remote files can grow.
             if compression == "zlib" or is_url(name):
                 to_copy = [name]
-        compression = compression or compressions.by_suffix(name or "")
-        window_bits = compressions.WINDOW_BITS.get(compression)
-        self._deflater = None if window_bits is None else zlib.compressobj(wbits=window_bits)
+        compression = compression or compression_by_name(name or "")
         self._lock = threading.RLock()
         self._is_open = True
         self._has_failed = False
-        self._target = targets.open_target(target, append=append and not to_copy)
+        self._target = targets.open_target(target, compression, append=append and not to_copy)
         self._finalizer = weakref.finalize(self, _abandon, self._target, name or "a file object", os.getpid())
         try:
             for reader in readers(to_copy, Options(format, compression, MAX_LENGTH)):
@@ -116,15 +114,14 @@ class Writer:
         """Hand every record so far to a file object or a pipe, so that its reader sees them."""
         with self._lock:
             self._require_open()
-            self._drain(zlib.Z_SYNC_FLUSH)
-            self._target.flush()
+            self._drain(flush=True)
 
     def close(self) -> None:
         """Finish the file and put it in place."""
         with self._lock:
             if self._is_open or self._has_failed:
                 self._require_open()
-                self._drain(zlib.Z_FINISH)
+                self._drain()
                 self._is_open = False
                 self._finalizer.detach()
                 self._target.commit()
@@ -133,9 +130,7 @@ class Writer:
         self._require_open()
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, traceback: object) -> None:
         if kind is None:
             self.close()
         elif self._target.is_atomic:
@@ -148,12 +143,11 @@ class Writer:
         if not self._is_open:
             raise ValueError("the writer gave up after a failed write" if self._has_failed else "the writer is closed")
 
-    def _drain(self, flush: int = zlib.Z_NO_FLUSH) -> None:
+    def _drain(self, *, flush: bool = False) -> None:
         try:
-            data = self._framer.take()
-            if self._deflater is not None:
-                data = self._deflater.compress(data) + self._deflater.flush(flush)
-            self._target.write(data)
+            self._target.write(self._framer.take())
+            if flush:
+                self._target.flush()
         except BaseException:
             # Records are missing now, so the file must never be put in place.
             self._has_failed = True

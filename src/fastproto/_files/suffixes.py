@@ -1,0 +1,39 @@
+"""What a file's name says of its format and its compression."""
+
+from __future__ import annotations
+
+import os
+import re
+
+_COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zlib": "zlib", ".zz": "zlib"}
+_OTHER_COMPRESSIONS = (".bz2", ".xz", ".zst", ".lz4", ".zip", ".snappy")
+_FORMATS = {
+    suffix: format
+    for format, suffixes in {
+        "binary": "binpb pb bin onnx",
+        "json": "json",
+        "jsonl": "jsonl ndjson",
+        "text": "txtpb pbtxt textproto textpb prototxt txt",
+        "tfrecord": "tfrecord tfrecords tfrec",
+        "delimited": "delimited",
+    }.items()
+    for suffix in suffixes.split()
+}
+_SHARD = re.compile(r"-\d+(-of-\d+)?$")
+
+
+def format_by_name(name: str) -> str | None:
+    """Name the format of `data.jsonl.gz`, `train.tfrecord-00001-of-00010` or `events.out.tfevents.1.host`."""
+    parts = os.path.basename(name).lower().split(".")[1:]
+    if parts and f".{parts[-1]}" in _COMPRESSIONS:
+        parts.pop()
+    format = _FORMATS.get(_SHARD.sub("", parts[-1])) if parts else None
+    return format or ("tfrecord" if "tfevents" in parts else None)
+
+
+def compression_by_name(name: str) -> str:
+    """Name the compression for a file to be written."""
+    suffix = os.path.splitext(name)[1].lower()
+    if suffix in _OTHER_COMPRESSIONS:
+        raise ValueError(f"{name}: {suffix} compression is not supported; use .gz or .zlib")
+    return _COMPRESSIONS.get(suffix, "none")
