@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Cross-compiles the whole package for Windows with MinGW, and runs the tests under Wine.
+#
+#   check_windows.sh PREFIX [PYTEST ARGUMENT...]
+#
+# Needs gcc-mingw-w64-x86-64, wine, wine64, and in PREFIX a Windows CPython of the same minor version as $PYTHON:
+#
+#   CONDA_OVERRIDE_WIN=10 micromamba create -p PREFIX --platform win-64 -c conda-forge python=3.11
+# shellcheck source-path=SCRIPTDIR
+source "$(dirname "$0")/common.sh"
+
+prefix=$(cd "${1:?name the prefix of a Windows CPython}" && pwd)
+version=$(ask "$PYTHON" 'sysconfig.get_config_var("py_version_nodot")')
+[[ -f $prefix/python$version.dll ]] || fail "$prefix has no python$version.dll"
+make_sdist
+
+say "a Windows wheel"
+# Only Microsoft's compiler makes pyconfig.h define MS_WIN64.
+gcc="x86_64-w64-mingw32-gcc -DMS_WIN64 -I$prefix/include"
+CC=$gcc LDSHARED="$gcc -shared -static-libgcc $prefix/python$version.dll" _PYTHON_HOST_PLATFORM=win-amd64 \
+    SETUPTOOLS_EXT_SUFFIX=.cp$version-win_amd64.pyd make_wheel "$PYTHON" windows
+
+packages=$WORK/windows
+rm -rf "$packages"
+# pip judges markers by the system that it runs on, so it would leave out the last two.
+"$PYTHON" -m pip install --quiet --target "$packages" --only-binary :all: --platform win_amd64 \
+    "$WORK"/wheels/windows/*.whl pytest hypothesis protobuf ruamel.yaml colorama tzdata
+
+# NumPy needs complex functions that only the real C runtime has, and the prefix holds one.
+export WINEPREFIX=$WORK/wine WINEDEBUG=-all WINEDLLOVERRIDES="mscoree,mshtml=;ucrtbase=n" LANG=C.UTF-8
+export WINEPATH=Z:$prefix/Library/bin PYTHONPATH=Z:$packages FASTPROTO_SHARED=Z:$FASTPROTO_SHARED
+wine winecfg -v win10
+printf '#!/bin/sh\nexec wine "%s" "$@"\n' "$prefix/python.exe" >"$packages/python"
+chmod +x "$packages/python"
+
+say "the tests under Wine"
+# Wine gives a program no standard streams unless they are pipes or a terminal.
+: | run_tests "$packages/python" --ignore tests/wire/test_harness.py "${@:2}" 2>&1 | cat
+
+say passed
