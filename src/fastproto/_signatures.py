@@ -50,7 +50,7 @@ _TEXT = (
     (
         "",
         rb"\s*<(?i:!doctype\s+html|html|head|body|!--)",
-        "an HTML page; a download may have saved the page, not the file",
+        "HTML; if a download looks like an HTML page, the page was saved and not the file",
     ),
     ("", rb"\s*<[?!A-Za-z][^>]*>", "XML or HTML"),
     ("", rb"{\\rtf", "rich text (RTF); save it as plain text"),

@@ -18,7 +18,7 @@ from fastproto._cli.progress import Progress
 from fastproto._codec import Message, set_fields, split_fields
 from fastproto._errors import DecodeError
 from fastproto._files import sources
-from fastproto.config import _detect
+from fastproto._files.suffixes import format_by_name
 from fastproto.records._reader import Options, Reader
 
 _MOST_NOTES = 10
@@ -144,7 +144,7 @@ def verify(options: argparse.Namespace) -> int:
     with Progress() as progress:
         for file in files:
             name = sources.name_of(file)
-            format = options.source_format or ("delimited" if _detect.by_name(name) == "delimited" else "tfrecord")
+            format = options.source_format or ("delimited" if format_by_name(name) == "delimited" else "tfrecord")
             progress.records = 0
             try:
                 with sources.opened(file) as binary:

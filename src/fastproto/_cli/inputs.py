@@ -19,6 +19,7 @@ from fastproto._codec import Message
 from fastproto._errors import DecodeError
 from fastproto._files import compression, sources
 from fastproto._files.stream import CHUNK_SIZE, Stream
+from fastproto._files.suffixes import format_by_name
 from fastproto._signatures import looks_like
 from fastproto.config import _detect
 from fastproto.records._framing import MAX_LENGTH, split, starts_tfrecord
@@ -98,7 +99,7 @@ class Inputs:
     def _file(self, stream: Stream, empty_is_message: bool) -> Iterable[Item]:
         options = self._options
         self.is_single = False
-        format = options.source_format or _detect.by_name(self.name)
+        format = options.source_format or format_by_name(self.name)
         if format in RECORD_FORMATS:
             return self._records(
                 Reader(stream, self.name, Options(format, options.from_compression, options.max_length))

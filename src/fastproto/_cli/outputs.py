@@ -13,8 +13,7 @@ from fastproto._cli.inputs import MANY_FORMATS, RECORD_FORMATS, Inputs, Item
 from fastproto._codec import Message, set_fields, unknown_bytes
 from fastproto._errors import EncodeError
 from fastproto._files import targets
-from fastproto._files.suffixes import compression_by_name
-from fastproto.config import _detect
+from fastproto._files.suffixes import compression_by_name, format_by_name
 from fastproto.records._writer import Writer
 
 
@@ -26,7 +25,7 @@ class Output:
             raise ValueError("the output is named twice; for several inputs, quote a glob")
         name = options.output if options.target is None else options.target
         self.path: str | None = None if name == "-" else name
-        self.format: str = options.to or _detect.by_name(self.path or "") or ""
+        self.format: str = options.to or format_by_name(self.path or "") or ""
         if not self.format:
             where = "standard output" if self.path is None else self.path
             raise ValueError(f"cannot tell the format for {where}: pass --to")
