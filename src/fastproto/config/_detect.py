@@ -1,41 +1,17 @@
-"""The format of a file, by its name or its content."""
+"""The format of a file, by its content."""
 
 from __future__ import annotations
 
-import os
 import re
 from typing import Any
 
 from fastproto import _encoding
 from fastproto._codec import Message, set_fields, split_fields, unknown_bytes
 from fastproto._errors import DecodeError
-from fastproto._files import compression
 
-SUFFIXES = {
-    suffix: format
-    for format, suffixes in {
-        "binary": "binpb pb bin onnx",
-        "json": "json",
-        "jsonl": "jsonl ndjson",
-        "text": "txtpb pbtxt textproto textpb prototxt txt",
-        "tfrecord": "tfrecord tfrecords tfrec",
-        "delimited": "delimited",
-    }.items()
-    for suffix in suffixes.split()
-}
-_SHARD = re.compile(r"-\d+(-of-\d+)?$")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _STRAY_BYTE = re.compile(r"[\udc80-\udcff]")
 _JSON_START = re.compile(r"\s*(\{|\[\s*[{\]])")
-
-
-def by_name(name: str) -> str | None:
-    """Name the format of `data.jsonl.gz`, `train.tfrecord-00001-of-00010` or `events.out.tfevents.1.host`."""
-    parts = os.path.basename(name).lower().split(".")[1:]
-    if parts and f".{parts[-1]}" in compression.SUFFIXES:
-        parts.pop()
-    format = SUFFIXES.get(_SHARD.sub("", parts[-1])) if parts else None
-    return format or ("tfrecord" if "tfevents" in parts else None)
 
 
 def by_content(data: bytes, M: type[Message] | None, **options: Any) -> str:
