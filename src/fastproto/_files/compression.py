@@ -8,7 +8,6 @@ from contextlib import suppress
 
 from fastproto._errors import DecodeError
 from fastproto._files.stream import CHUNK_SIZE, Stream
-from fastproto._files.suffixes import _COMPRESSIONS as SUFFIXES  # noqa: F401
 
 WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "zlib": zlib.MAX_WBITS}
 MAX_INFLATED_LENGTH = 1 << 28  # The default limit for one message: a small file can inflate a thousandfold.

@@ -11,7 +11,9 @@ from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from fastproto._wire.varint cimport MAX_VARINT_SIZE, load32, load64, put_varint, read_varint, store32, store64
+from fastproto._wire.builder cimport put_varint
+from fastproto._wire.bytes cimport load32, load64, store32, store64
+from fastproto._wire.cursor cimport MAX_VARINT_SIZE, read_varint
 
 import os
 
