@@ -25,13 +25,8 @@ from cpython.sequence cimport PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS, P
 from cpython.slice cimport PySlice_AdjustIndices, PySlice_Unpack
 from libc.math cimport fabs, isinf, ldexp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.stdlib cimport calloc, free, getenv, malloc, qsort, realloc
+from libc.stdlib cimport calloc, free, malloc, qsort, realloc
 from libc.string cimport memcmp, memcpy, memmove, memset, strncmp
-
-from fastproto._wire.buffer cimport *
-from fastproto._wire.kernel cimport *
-from fastproto._wire.table cimport *
-from fastproto._wire.varint cimport *
 
 from _collections_abc import MutableSequence
 from sys import intern
@@ -40,6 +35,8 @@ from fastproto import _hooks
 from fastproto._errors import DecodeError, EncodeError
 
 # A part uses only the parts before it.
+include "_wire/parts.pxi"
+
 include "_message/capi.pxi"
 include "_message/memory/caches.pxi"
 include "_message/memory/tables.pxi"
@@ -52,8 +49,6 @@ include "_message/memory/lifetime.pxi"
 include "_message/names.pxi"
 
 include "_message/values/text.pxi"
-include "_wire/validate.pxi"
-include "_wire/canonical.pxi"
 include "_message/values/scalars.pxi"
 include "_message/values/elements.pxi"
 include "_message/values/bulk.pxi"
@@ -83,5 +78,4 @@ include "_message/schemaless.pxi"
 
 DEFAULT_MAX_DEPTH = DEFAULT_DEPTH
 MAX_DEPTH_CEILING = DEPTH_CEILING
-NO_FIELDS.name = Name("", 0)
 MutableSequence.register(Array)

@@ -139,8 +139,6 @@ cdef extern from "_message/objects.h":
     Py_ssize_t dict_size "PyDict_GET_SIZE"(PyObject*)
     bint dict_next "PyDict_Next"(PyObject*, Py_ssize_t*, PyObject**, PyObject**)
 
-    void prefetch "fp_prefetch"(const void* p) nogil
-    void copy_bytes "fp_copy"(uint8_t* to, const uint8_t* source, size_t size) nogil
 
 
 cdef inline object adopt(PyObject* owned):

@@ -95,23 +95,4 @@ FP_INLINE uint32_t fp_narrow_double(double x) {
     return bits;
 }
 
-/* `memcpy` without the call for the short values that most fields hold. */
-FP_INLINE void fp_copy(uint8_t *to, const uint8_t *from, size_t size) {
-    if (size > 16) {
-        if (size > 32) { memcpy(to, from, size); return; }
-        memcpy(to, from, 16);
-        memcpy(to + size - 16, from + size - 16, 16);
-    } else if (size >= 8) {
-        memcpy(to, from, 8);
-        memcpy(to + size - 8, from + size - 8, 8);
-    } else if (size >= 4) {
-        memcpy(to, from, 4);
-        memcpy(to + size - 4, from + size - 4, 4);
-    } else if (size) {
-        to[0] = from[0];
-        to[size >> 1] = from[size >> 1];
-        to[size - 1] = from[size - 1];
-    }
-}
-
 #endif

@@ -1,6 +1,5 @@
 # The kernels and the wire format on their own, with no schema.
 
-cdef const Kernel* KERNEL = choose_kernel()
 cdef dict packed_kinds = {}
 
 
@@ -11,17 +10,11 @@ cdef list kernel_names():
     return names
 
 
-cdef const Kernel* choose_kernel() except NULL:
-    cdef const char* name = getenv("FASTPROTO_KERNEL")
-    cdef const Kernel* found = fp_find_kernel(name if name != NULL and name[0] else NULL)
-    if found == NULL:
-        asked, usable = name.decode("utf-8", "replace"), ", ".join(kernel_names())
-        raise ImportError(f"FASTPROTO_KERNEL is {asked!r}, but this CPU can run only: {usable}")
-    return found
-
-
-cdef const Kernel* active_kernel() noexcept nogil:
-    return KERNEL
+if KERNEL == NULL:
+    raise ImportError(
+        f"FASTPROTO_KERNEL is {KERNEL_ASKED.decode('utf-8', 'replace')!r}, "
+        f"but this CPU can run only: {', '.join(kernel_names())}"
+    )
 
 
 def kernel():
@@ -35,7 +28,7 @@ def usable_kernels():
 cdef const Field* packed_field(object kind) except NULL:
     """A field that stands for the kind. With no enum to look at, "enum" is "int32"."""
     if kind not in packed_kinds:
-        known = [name for name, facts in KINDS.items() if facts[3]]
+        known = [name for name, number in KINDS.items() if kind_row(number).width]
         if kind not in known:
             raise ValueError(f"{kind!r} is not a kind that can be packed; those are {', '.join(known)}")
         packed_kinds.setdefault(kind, FieldInfo("values", 1, "int32" if kind == "enum" else kind, repeated=True))
@@ -66,7 +59,7 @@ def decode_packed(data, kind):
     result = PyByteArray_FromStringAndSize(NULL, count * field.width)
     if count:
         unpack(field, p, size, <uint8_t*>PyByteArray_AS_STRING(result), count)
-    return memoryview(result).cast(format_of(field).decode())
+    return memoryview(result).cast(kind_row(field.kind).format.decode())
 
 
 def encode_varint(value):
@@ -102,25 +95,14 @@ def split_fields(data, max_depth=100):
     checked_source(&NO_FIELDS, <PyObject*>source, checked_depth(max_depth), 0)
     cdef const uint8_t* p = data_of(<PyObject*>source)
     cdef const uint8_t* end = p + len(source)
-    cdef const uint8_t* start
-    cdef const uint8_t* after
     cdef uint64_t tag, raw
+    cdef Span value
     cdef list fields = []
     while p < end:
-        p = take_varint(p, &tag)
-        if tag & 7 == WIRE_LENGTH:
-            p = take_varint(p, &raw)
-            value = bytes_from(p, raw)
-            p += raw
-        elif tag & 7 == WIRE_GROUP:
-            start, after = p, take_varint(p, &raw)
-            while raw & 7 != WIRE_END_GROUP:
-                p = take_value(after, raw & 7)
-                after = take_varint(p, &raw)
-            value = bytes_from(start, p - start)
-            p = after
+        p = take_field(p, &tag, &value)
+        if tag & 7 == WIRE_LENGTH or tag & 7 == WIRE_GROUP:
+            fields.append((tag >> 3, tag & 7, bytes_from(value.data, value.size)))
         else:
-            p = take_number(p, tag & 7, &raw)
-            value = raw
-        fields.append((tag >> 3, tag & 7, value))
+            take_number(value.data, tag & 7, &raw)
+            fields.append((tag >> 3, tag & 7, raw))
     return fields

@@ -107,7 +107,8 @@ cdef inline bint add_number(Buffer* out, const Field* field, uint64_t bits) noex
     if not buffer_reserve(out, TAG_AND_NUMBER):
         return False
     cdef uint8_t* p = out.data + out.size
-    out.size = put_raw(p if field.packed else put_tag(p, field), field.wire_type, number_to_wire(field, bits)) - out.data
+    p = p if field.packed else put_tag(p, field)
+    out.size = put_raw(p, field.wire_type, number_to_wire(field, bits)) - out.data
     return True
 
 

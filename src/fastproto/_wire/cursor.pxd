@@ -96,7 +96,9 @@ cdef inline const uint8_t* read_number(
     if wire_type == WIRE_VARINT:
         return read_varint(p, end, raw)
     raw[0] = 0
-    return NULL if unlikely(end - p < (4 if wire_type == WIRE_FIXED32 else 8)) else take_number(p, wire_type, raw)
+    if unlikely(end - p < (4 if wire_type == WIRE_FIXED32 else 8)):
+        return NULL
+    return take_number(p, wire_type, raw)
 
 
 cdef inline const uint8_t* take_varint(const uint8_t* p, uint64_t* value) noexcept nogil:

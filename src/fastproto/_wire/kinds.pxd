@@ -5,7 +5,7 @@ from libc.stdint cimport uint8_t
 from fastproto._wire.kernel cimport Form
 
 
-cdef enum Kind:  # The numbers of FieldDescriptorProto.Type.
+cdef enum:  # The numbers of FieldDescriptorProto.Type.
     KIND_DOUBLE = 1
     KIND_FLOAT = 2
     KIND_INT64 = 3
@@ -26,7 +26,7 @@ cdef enum Kind:  # The numbers of FieldDescriptorProto.Type.
     KIND_SINT64 = 18
     KIND_LIMIT  # one past the last
 
-cdef enum Family:  # What a value is, whatever its width and its form on the wire.
+cdef enum:  # What a value is, whatever its width and its form on the wire.
     FAMILY_SIGNED
     FAMILY_UNSIGNED
     FAMILY_REAL

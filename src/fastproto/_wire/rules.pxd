@@ -98,7 +98,7 @@ cdef inline bint take_key(const Table* entry, Span body, MapKey* key) noexcept n
     cdef const uint8_t* p = body.data
     cdef uint64_t tag, raw
     cdef Span text
-    key.rank, key.text = 0, NULL if key_field.width else p
+    key.rank, key.text = 0, p if key_field.width == 0 else NULL
     while p < body.data + body.size:
         p = take_varint(p, &tag)
         if tag != key_field.tag and tag != value_field.tag:  # Tags of one byte are their own bytes.

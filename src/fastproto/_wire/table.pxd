@@ -32,8 +32,6 @@ from fastproto._wire.kinds cimport (
     KIND_STRING,
     KIND_UINT32,
     KIND_UINT64,
-    Family,
-    Kind,
 )
 
 

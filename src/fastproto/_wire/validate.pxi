@@ -1,4 +1,7 @@
 # The one pass that checks input. It allocates nothing and needs no GIL; all later reads trust it.
+#
+# It does not recurse. `table` and `end` are those of the message in hand, and `Scan.frames` has those of the
+# messages around it. A group has no length, so it keeps its parent's `end` and must close before that.
 
 cdef enum Problem:
     NO_PROBLEM
@@ -16,13 +19,15 @@ cdef enum Problem:
     TOO_DEEP
     TOO_LARGE
 
+cdef enum:  # What a length-delimited value must be, for `Table.checks`. Any larger value is a message's Table*.
+    CHECK_NOTHING = 0
+    CHECK_UTF8 = 1
+    CHECK_VARINTS = 2
+    CHECK_FIXED32 = 3
+    CHECK_FIXED64 = 4
+
 cdef enum:
-    ITEM_NUMBER = 1  # A MessageSet is `repeated group Item = 1 { type_id = 2; message = 3; }`.
-    ITEM_START_TAG = 0x0B
-    ITEM_END_TAG = 0x0C
-    ITEM_TYPE_TAG = 0x10
-    ITEM_MESSAGE_TAG = 0x1A
-    IN_ITEM = 0x7FFFFFFF  # Frame.group for the message inside an item.
+    IN_ITEM = 0x7FFFFFFF  # Frame.group for the message inside a MessageSet's item; no field has this number.
 
 cdef struct Frame:  # A message that the pass has gone down from.
     const Table* table
@@ -32,56 +37,33 @@ cdef struct Frame:  # A message that the pass has gone down from.
 
 cdef struct Scan:
     int deepest  # no level was deeper than this
-    int depth  # The rest describes a fault.
-    const Table* table
-    const uint8_t* field
-    const uint8_t* position
-    const uint8_t* end
+    int depth  # The rest describes a fault: the frames in use,
+    const Table* table  # the message,
+    const uint8_t* field  # the tag of the field,
+    const uint8_t* position  # the first byte of what is wrong,
+    const uint8_t* end  # and the message's end.
     Frame frames[DEPTH_CEILING + 1]
 
-cdef struct Item:
-    const Field* field  # NULL unless the item holds an extension that the table has
-    const uint8_t* data
-    size_t size
-
 cdef Table NO_FIELDS  # What unknown groups are read with.
+NO_FIELDS.name = Name(b"", 0)
 
 
-cdef inline const uint8_t* read_short_varint(const uint8_t* p, const uint8_t* end, uint64_t* value) noexcept nogil:
-    """Read a tag or a length, which have at most five bytes."""
-    if likely(end - p >= 2 and p[0] >= 0x80 and p[1] < 0x80):
-        value[0] = (p[0] & 0x7F) | p[1] << 7
-        return p + 2
-    return read_varint(p, p + 5 if end - p > 5 else end, value)
+cdef size_t check_for(const Field* field) noexcept nogil:
+    if field == NULL:
+        return CHECK_NOTHING
+    if field.kind == KIND_MESSAGE:
+        return <size_t>field.message
+    if field.shape == SHAPE_ARRAY:
+        if field.wire_type == WIRE_VARINT:
+            return CHECK_VARINTS
+        return CHECK_FIXED32 if field.width == 4 else CHECK_FIXED64
+    return CHECK_UTF8 if field.checks_utf8 else CHECK_NOTHING
 
 
-cdef inline const uint8_t* skip_varint(const uint8_t* p, const uint8_t* end) noexcept nogil:
-    cdef uint64_t stops
-    if likely(end - p >= 8):
-        stops = ~load64(p) & 0x8080808080808080ULL
-        if likely(stops != 0):
-            return p + (lowest_bit(stops) >> 3) + 1
-    return read_varint(p, end, &stops)
-
-
-cdef const uint8_t* take_item(const Table* table, const uint8_t* p, Item* item) noexcept nogil:
-    """Read a well-formed MessageSet item from after its start tag. Its first type and message count."""
-    cdef uint64_t tag, type_id = 0, size = 0
-    cdef bint has_type = False
-    item.data = NULL
-    while True:
-        p = take_varint(p, &tag)
-        if tag == ITEM_END_TAG:
-            break
-        if tag == ITEM_TYPE_TAG and not has_type:
-            has_type = True
-            take_varint(p, &type_id)
-        elif tag == ITEM_MESSAGE_TAG and item.data == NULL:
-            item.data = take_varint(p, &size)
-        p = take_value(p, tag & 7)
-    item.size = size
-    item.field = find_field(table, <uint32_t>type_id) if item.data != NULL else NULL
-    return p
+cdef const uint8_t* take_outlined_item(const Table* table, const uint8_t* tag, Item* item) noexcept nogil:
+    """`take_item` from its start tag, as a call: it is rare, and inline it would take the loop's registers."""
+    cdef uint64_t unused
+    return take_item(table, take_varint(tag, &unused), item)
 
 
 cdef Problem scan_message(
@@ -92,11 +74,12 @@ cdef Problem scan_message(
     cdef const uint8_t* at = p
     cdef const Field* known
     cdef Frame* top = scan.frames
-    cdef Frame* limit = top + min(max_depth, <int>DEFAULT_DEPTH)
-    cdef uint64_t tag, length, wide
+    cdef Frame* limit = top + min(max_depth, <int>DEFAULT_DEPTH)  # It rises on demand, which gives `deepest`.
+    cdef uint64_t tag, raw
     cdef uint32_t group
     cdef size_t check
     cdef Problem problem = TOO_LARGE
+    cdef Span value
     cdef Item item
     while size <= MAX_MESSAGE_SIZE:
         if p == end:
@@ -109,31 +92,19 @@ cdef Problem scan_message(
                 if top.group != IN_ITEM:
                     field, at, problem = top.field, p, UNCLOSED_GROUP
                     break
-                p = take_value(take_varint(top.field, &wide), WIRE_GROUP)
+                p = take_outlined_item(table, top.field, &item)
             continue
 
         field = p
-        tag = p[0]
-        p += 1
-        if unlikely(tag >= 0x80):
-            p = read_short_varint(field, end, &wide)
-            tag = wide
-            if p == NULL or tag > 0xFFFFFFFFU:
-                at, problem = field, BAD_TAG
-                break
-        if unlikely(tag < 8):
-            at, problem = field, BAD_FIELD_NUMBER
+        p = read_tag(p, end, &tag)
+        if unlikely(p == NULL or tag < 8):
+            at, problem = field, BAD_TAG if p == NULL else BAD_FIELD_NUMBER
             break
 
         at = p
         if tag & 7 == WIRE_LENGTH:
-            if likely(p != end and p[0] < 0x80):
-                length = p[0]
-                p += 1
-            else:
-                p = read_short_varint(p, end, &wide)
-                length = wide
-            if unlikely(p == NULL or length > <size_t>(end - p)):
+            p = read_span(p, end, &value)
+            if unlikely(p == NULL):
                 problem = BAD_LENGTH
                 break
             if likely(tag >> 3 < table.dense_count):
@@ -144,58 +115,51 @@ cdef Problem scan_message(
                 if likely(top != limit):
                     top[0] = Frame(table, end, field, 0)
                     top += 1
-                    table, end = <const Table*>check, p + length
+                    table, end, p = <const Table*>check, p, value.data
                     continue
                 group = 0
             else:
                 if check == CHECK_UTF8:
-                    if unlikely(not is_ascii(p, length)) and valid_utf8_prefix(p, length) != length:
-                        at, problem = p + valid_utf8_prefix(p, length), BAD_UTF8
+                    if unlikely(not is_utf8(value.data, value.size)):
+                        at, problem = value.data + valid_utf8_prefix(value.data, value.size), BAD_UTF8
                         break
                 elif check == CHECK_VARINTS:
-                    # Ten bytes or fewer cannot hold an over-long varint that ends.
-                    if (length and p[length - 1] >= 0x80) or (length > 10 and KERNEL.count(p, length) < 0):
-                        at, problem = p, BAD_PACKED_VARINTS
+                    if unlikely(not is_varint_run(value)):
+                        at, problem = value.data, BAD_PACKED_VARINTS
                         break
-                elif check != CHECK_NOTHING and length & (3 if check == CHECK_FIXED32 else 7):
+                elif check != CHECK_NOTHING and value.size & (3 if check == CHECK_FIXED32 else 7):
                     problem = BAD_PACKED_SIZE
                     break
-                p += length
                 continue
         elif tag & 7 == WIRE_VARINT:
-            if likely(p != end and p[0] < 0x80):
-                p += 1
-                continue
-            p = skip_varint(p, end)
+            p = read_varint(p, end, &raw)
             if unlikely(p == NULL):
                 problem = BAD_VARINT
                 break
             continue
-        elif tag & 3 == 1:  # fixed32 or fixed64
-            length = 8 - (tag & 4)
-            if unlikely(length > <size_t>(end - p)):
+        elif tag & 3 == 1:  # WIRE_FIXED64 and WIRE_FIXED32, which differ in the bit of value 4
+            if unlikely(8 - (tag & 4) > <size_t>(end - p)):
                 problem = BAD_FIXED
                 break
-            p += length
+            p += 8 - (tag & 4)
             continue
         elif tag & 7 == WIRE_GROUP:
-            known = find_field(table, tag >> 3)
-            check = <size_t>(known.message if known != NULL and known.kind == KIND_GROUP else &NO_FIELDS)
-            length, group = end - p, tag >> 3
+            known = known_field(table, tag)
+            check, value, group = <size_t>(&NO_FIELDS if known == NULL else known.message), Span(p, end - p), tag >> 3
         elif tag & 7 == WIRE_END_GROUP:
             if top == scan.frames or top[-1].group != tag >> 3:
                 at, problem = field, STRAY_END_GROUP
                 break
             top -= 1
             table, end = top.table, top.end
-            if not (table.is_message_set and top.group == ITEM_NUMBER):
+            if not starts_item(table, <uint64_t>top.group << 3 | WIRE_GROUP):
                 continue
             # Only now that the item is known to be well formed can its type be looked up.
             field = top.field
-            take_item(table, take_varint(field, &wide), &item)
+            take_outlined_item(table, field, &item)
             if item.field == NULL:
                 continue
-            check, p, length, group = <size_t>item.field.message, item.data, item.size, IN_ITEM
+            check, value, group = <size_t>item.field.message, item.message, IN_ITEM
         else:
             at, problem = field, BAD_WIRE_TYPE
             break
@@ -208,7 +172,7 @@ cdef Problem scan_message(
             limit += 1
         top[0] = Frame(table, end, field, group)
         top += 1
-        table, end = <const Table*>check, p + length
+        table, p, end = <const Table*>check, value.data, value.data + value.size
 
     scan.depth, scan.table, scan.field, scan.position, scan.end = top - scan.frames, table, field, at, end
     return problem

@@ -51,7 +51,7 @@ cdef bytes sift_unknown(Extra extra, const Table* carrier, bint remove):
     while extra.unknown.size and p < extra.unknown.data + extra.unknown.size:
         start = p
         p = take_varint(p, &tag)
-        p = take_value(p, tag & 7)
+        p = skip_value(p, tag & 7)
         if belongs_to(carrier, start):
             taken += bytes_from(start, p - start)
         elif remove:

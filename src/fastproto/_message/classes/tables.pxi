@@ -1,26 +1,7 @@
 # Filling the table of one message.
 
-cdef enum:  # Table.checks; any larger value is a Table*.
-    CHECK_NOTHING = 0
-    CHECK_UTF8 = 1
-    CHECK_VARINTS = 2
-    CHECK_FIXED32 = 3
-    CHECK_FIXED64 = 4
-
 cdef enum:
     MAX_FIELDS = 0xFFFF
-
-
-cdef size_t check_for(const Field* field) noexcept nogil:
-    if field == NULL:
-        return CHECK_NOTHING
-    if field.kind == KIND_MESSAGE:
-        return <size_t>field.message
-    if field.shape == SHAPE_ARRAY:
-        if field.wire_type == WIRE_VARINT:
-            return CHECK_VARINTS
-        return CHECK_FIXED32 if field.width == 4 else CHECK_FIXED64
-    return CHECK_UTF8 if field.checks_utf8 else CHECK_NOTHING
 
 
 cdef int settle_default(FieldInfo info) except -1:

@@ -7,7 +7,7 @@ cdef const uint8_t* body_of(const Frame* frame) noexcept:
     cdef const uint8_t* p = take_varint(frame.field, &raw)
     if frame.group == IN_ITEM:
         take_item(frame.table, p, &item)
-        return item.data
+        return item.message.data
     return p if frame.group else take_varint(p, &raw)
 
 
@@ -19,7 +19,7 @@ cdef Py_ssize_t count_tags(const uint8_t* p, const uint8_t* end, uint64_t wanted
         if tag == wanted:
             count += 1
             last[0] = p
-        p = take_value(p, tag & 7)
+        p = skip_value(p, tag & 7)
     return count
 
 
@@ -37,7 +37,7 @@ cdef list steps_to_fault(const Scan* scan, const uint8_t* body):
     for level in range(scan.depth + 1):
         table = scan.frames[level].table if level < scan.depth else scan.table
         start = scan.frames[level].field if level < scan.depth else scan.field
-        if level == scan.depth and scan.position == start and read_short_varint(start, scan.end, &tag) == NULL:
+        if level == scan.depth and scan.position == start and read_prefix(start, scan.end, &tag) == NULL:
             break
         take_varint(start, &tag)
         if tag < 8 or tag > 0xFFFFFFFFU or tag & 7 == WIRE_END_GROUP or tag & 7 > WIRE_FIXED32:
@@ -76,7 +76,7 @@ cdef str reason_for(Problem problem, Scan* scan, int max_depth):
     cdef const uint8_t* after
     cdef uint64_t value, tag
     if problem == BAD_TAG:
-        if read_short_varint(p, scan.end, &value) != NULL:
+        if read_prefix(p, scan.end, &value) != NULL:
             return f"the field number {value >> 3} is too large"
         return varint_problem("tag", p, scan.end, 5)
     if problem == BAD_FIELD_NUMBER:
@@ -86,7 +86,7 @@ cdef str reason_for(Problem problem, Scan* scan, int max_depth):
     if problem == BAD_VARINT:
         return varint_problem("varint", p, scan.end, MAX_VARINT_SIZE)
     if problem == BAD_LENGTH:
-        after = read_short_varint(p, scan.end, &value)
+        after = read_prefix(p, scan.end, &value)
         if after == NULL:
             return varint_problem("length", p, scan.end, 5)
         return truncation(value, scan.end - after)
@@ -111,9 +111,10 @@ cdef str reason_for(Problem problem, Scan* scan, int max_depth):
 
 cdef const uint8_t* first_bad_varint(const uint8_t* p, const uint8_t* end) noexcept:
     cdef const uint8_t* after = p
+    cdef uint64_t unused
     while after != NULL:
         p = after
-        after = skip_varint(p, end)
+        after = read_varint(p, end, &unused)
     return p
 
 

@@ -3,24 +3,6 @@
 #
 # Nothing here checks a bound: the source has passed `scan_message` with the same table, and cannot change.
 
-cdef inline bint is_plain_entry(const Table* entry, const uint8_t* p, const uint8_t* end) noexcept nogil:
-    """Whether a map entry has only a key and a known value. Any other is an unknown field, as in upb."""
-    cdef uint64_t tag, raw
-    cdef const Field* value = &entry.fields[1]
-    while p < end:
-        p = take_varint(p, &tag)
-        if tag != entry.fields[0].tag and tag != value.tag:
-            return False
-        if tag & 7 == WIRE_LENGTH:
-            p = take_varint(p, &raw)
-            p += raw
-        else:
-            p = take_number(p, tag & 7, &raw)
-            if tag == value.tag and is_undeclared(value, raw):
-                return False
-    return True
-
-
 cdef inline bint has_tag(const Field* field, const uint8_t* p) noexcept:
     """No tag starts another, so this stops within the one at `p`."""
     cdef uint64_t tag = field.tag
@@ -46,7 +28,7 @@ cdef inline const uint8_t* end_of_run(const Field* field, const uint8_t* p, cons
         body = take_varint(p + field.tag_size, &size)
         if unlikely(body[-1] == 0) and body - p > field.tag_size + 1:
             break
-        if field.shape == SHAPE_MAP and unlikely(not is_plain_entry(field.message, body, body + size)):
+        if field.shape == SHAPE_MAP and unlikely(not is_known_entry(field.message, Span(body, size))):
             break
         p = body + size
     return p
@@ -108,7 +90,7 @@ cdef const uint8_t* fill(Instance* m, PyObject* source, const uint8_t* p, const 
                 add_unknown(m, start, p - start)
                 continue
             else:
-                raw = bits_of_wire(field, raw)
+                raw = number_from_wire(field, raw)
                 value = box(field, raw)
         elif field.kind == KIND_FLOAT:
             raw = load32(p)
@@ -119,7 +101,7 @@ cdef const uint8_t* fill(Instance* m, PyObject* source, const uint8_t* p, const 
             continue
         else:
             p = take_number(p, tag & 7, &raw)
-            value = box(field, bits_of_wire(field, raw))
+            value = box(field, number_from_wire(field, raw))
         if likely(raw != 0 or field.has_presence):
             store(m, field, <size_t>value)
         else:
@@ -135,10 +117,10 @@ cdef const uint8_t* merge_unknown(Instance* m, PyObject* source, const uint8_t* 
     if table_in(m).is_message_set and tag == ITEM_START_TAG:
         p = take_item(table_in(m), p, &item)
         if item.field != NULL:
-            merge_child(m, item.field, source, item.data, item.data + item.size)
+            merge_child(m, item.field, source, item.message.data, item.message.data + item.message.size)
             return p
     else:
-        p = take_value(p, tag & 7)
+        p = skip_value(p, tag & 7)
     carriers = None if m.extra == NULL else (<Extra>m.extra).carriers
     if not (carriers and merge_into_carrier(carriers, source, start, p)):
         add_unknown(m, start, p - start)
@@ -194,7 +176,7 @@ cdef const uint8_t* merge_element(
     p = take_varint(p, &size)
     if field.shape == SHAPE_LIST:
         (<list>container).append(adopt(new_element(field, source, p, size)))
-    elif is_plain_entry(field.message, p, p + size):
+    elif is_known_entry(field.message, Span(p, size)):
         add_entry(<dict>container, field.message, source, p, p + size)
     else:
         add_unknown(m, start, p + size - start)
@@ -221,7 +203,7 @@ cdef const uint8_t* merge_numbers(
         if is_undeclared(field, raw):
             add_unknown(m, unknown, put_varint(put_varint(unknown, field.number << 3), raw) - unknown)
         else:
-            append_bits(array, bits_of_wire(field, raw))
+            append_bits(array, number_from_wire(field, raw))
     return end
 
 
@@ -313,7 +295,7 @@ cdef object array_from_span(const Field* field, const uint8_t* p, const uint8_t*
             p += raw
         else:
             p = take_number(p + field.tag_size, field.wire_type, &raw)
-            append_bits(array, bits_of_wire(field, raw))
+            append_bits(array, number_from_wire(field, raw))
     return array
 
 

@@ -60,7 +60,7 @@ cdef bytes delimited_source(const Table* table, object data, Py_ssize_t offset, 
 
 
 cdef const uint8_t* end_of_value(const uint8_t* p, const uint8_t* end, uint32_t wire_type) noexcept:
-    """Like `take_value` for bytes that were not checked: returns `end` if it cannot tell."""
+    """Like `skip_value` for bytes that were not checked: returns `end` if it cannot tell."""
     cdef uint64_t raw = 0, size
     cdef Py_ssize_t open_groups = 0
     while True:

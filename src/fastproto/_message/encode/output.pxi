@@ -115,7 +115,7 @@ cdef inline uint8_t* prepend_varint(uint8_t* p, uint64_t value) noexcept:
 
 cdef inline uint8_t* prepend_number(uint8_t* p, const Field* field, uint64_t bits) noexcept:
     if field.wire_type == WIRE_VARINT:
-        return prepend_varint(p, wire_of_bits(field, bits))
+        return prepend_varint(p, number_to_wire(field, bits))
     if field.wire_type == WIRE_FIXED32:
         store32(p - 4, <uint32_t>bits)
         return p - 4

@@ -24,7 +24,7 @@ cdef bint are_shortest_varints(const Field* field, const uint8_t* p, const uint8
     cdef uint64_t raw
     while p < end:
         start, p = p, take_varint(p, &raw)
-        if wire_of_bits(field, bits_of_wire(field, raw)) != raw or <size_t>(p - start) != varint_size(raw):
+        if number_to_wire(field, number_from_wire(field, raw)) != raw or <size_t>(p - start) != varint_size(raw):
             return False
         if p - start == MAX_VARINT_SIZE and p[-1] != 1:  # It has bits past the 64th.
             return False

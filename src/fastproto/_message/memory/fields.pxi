@@ -1,30 +1,6 @@
 # The kinds of field, and the Python objects that keep a table's pointers alive.
 
-cdef enum:  # Sets of kinds whose varint is the value itself, one bit a kind.
-    PLAIN_INTEGERS = 1 << KIND_INT32 | 1 << KIND_INT64 | 1 << KIND_UINT32 | 1 << KIND_UINT64
-    PLAIN_VARINTS = PLAIN_INTEGERS | 1 << KIND_BOOL | 1 << KIND_ENUM
-
-# name: (kind, family, wire type, width, varint form)
-cdef dict KINDS = {
-    "double": (KIND_DOUBLE, FAMILY_REAL, WIRE_FIXED64, 8, 0),
-    "float": (KIND_FLOAT, FAMILY_REAL, WIRE_FIXED32, 4, 0),
-    "int32": (KIND_INT32, FAMILY_SIGNED, WIRE_VARINT, 4, FORM_INT32),
-    "int64": (KIND_INT64, FAMILY_SIGNED, WIRE_VARINT, 8, FORM_INT64),
-    "uint32": (KIND_UINT32, FAMILY_UNSIGNED, WIRE_VARINT, 4, FORM_UINT32),
-    "uint64": (KIND_UINT64, FAMILY_UNSIGNED, WIRE_VARINT, 8, FORM_INT64),
-    "sint32": (KIND_SINT32, FAMILY_SIGNED, WIRE_VARINT, 4, FORM_SINT32),
-    "sint64": (KIND_SINT64, FAMILY_SIGNED, WIRE_VARINT, 8, FORM_SINT64),
-    "fixed32": (KIND_FIXED32, FAMILY_UNSIGNED, WIRE_FIXED32, 4, 0),
-    "fixed64": (KIND_FIXED64, FAMILY_UNSIGNED, WIRE_FIXED64, 8, 0),
-    "sfixed32": (KIND_SFIXED32, FAMILY_SIGNED, WIRE_FIXED32, 4, 0),
-    "sfixed64": (KIND_SFIXED64, FAMILY_SIGNED, WIRE_FIXED64, 8, 0),
-    "bool": (KIND_BOOL, FAMILY_BOOL, WIRE_VARINT, 1, FORM_BOOL),
-    "enum": (KIND_ENUM, FAMILY_ENUM, WIRE_VARINT, 4, FORM_INT32),
-    "string": (KIND_STRING, FAMILY_STRING, WIRE_LENGTH, 0, 0),
-    "bytes": (KIND_BYTES, FAMILY_BYTES, WIRE_LENGTH, 0, 0),
-    "message": (KIND_MESSAGE, FAMILY_MESSAGE, WIRE_LENGTH, 0, 0),
-    "group": (KIND_GROUP, FAMILY_MESSAGE, WIRE_GROUP, 0, 0),
-}
+cdef dict KINDS = {kind_row(kind).name.decode(): kind for kind in range(KIND_DOUBLE, KIND_LIMIT)}
 
 
 cdef int point_at(Name* name, str text) except -1:
@@ -105,7 +81,6 @@ cdef class FieldInfo:
         EnumTable enum=None,
     ):
         cdef Field* field = &self.field
-        cdef int form
         if kind not in KINDS:
             raise ValueError(f"{name}: unknown kind {kind!r}")
         if not 0 < number <= MAX_FIELD_NUMBER:
@@ -122,8 +97,9 @@ cdef class FieldInfo:
         point_at(&field.text_name, self.text_name)
         field.info = <PyObject*>self
         field.number = number
-        field.kind, field.family, field.wire_type, field.width, form = KINDS[kind]
-        field.form = <Form>form
+        field.kind = KINDS[kind]
+        cdef const KindRow* row = kind_row(field.kind)
+        field.family, field.wire_type, field.width, field.form = row.family, row.wire_type, row.width, row.form
         field.is_extension = attribute is None
         field.checks_utf8 = checks_utf8 and field.family == FAMILY_STRING
         field.oneof = -1 if repeated else oneof

@@ -35,17 +35,6 @@ cdef int export(Snapshot snapshot, Py_buffer* view, int flags) except -1:
     return 0
 
 
-cdef const char* format_of(const Field* field) noexcept:
-    """NumPy takes "l" for its int64 wherever a long has 64 bits."""
-    if field.family == FAMILY_BOOL:
-        return "?"
-    if field.family == FAMILY_REAL:
-        return "f" if field.width == 4 else "d"
-    if field.family == FAMILY_UNSIGNED:
-        return "I" if field.width == 4 else "L" if sizeof(long) == 8 else "Q"
-    return "i" if field.width == 4 else "l" if sizeof(long) == 8 else "q"
-
-
 cdef str place_of(Elements array):
     return info_of(array.field).place
 
@@ -87,7 +76,7 @@ cdef Snapshot snapshot_of(Elements array):
         if array.data == <uint8_t*>array.small:
             move_elements(array, 0)
         snapshot.data, snapshot.length, snapshot.capacity = array.data, array.length, array.capacity
-        snapshot.width, snapshot.format = array.field.width, format_of(array.field)
+        snapshot.width, snapshot.format = array.field.width, kind_row(array.field.kind).format
         array.snapshot, array.capacity = share(<PyObject*>snapshot), 0
     return <Snapshot>array.snapshot
 
@@ -154,7 +143,7 @@ cdef inline int append_packed(Elements array, const uint8_t* p, size_t size) exc
         out, count = writable(array, array.length + size), array.length
         while p < end:
             p = take_varint(p, &raw)
-            put_element(field.width, out, count, bits_of_wire(field, raw))
+            put_element(field.width, out, count, number_from_wire(field, raw))
             count += 1
         array.length = count
     elif size:

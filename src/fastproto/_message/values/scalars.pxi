@@ -1,4 +1,4 @@
-# Between Python objects and single values. A number travels as its bits: see `bits_of_wire`.
+# Between Python objects and single values. A number travels as its bits: see `number_from_wire`.
 
 cdef enum:
     CACHED_INTS = 1024
@@ -40,10 +40,6 @@ cdef inline uint64_t unbox(const Field* field, PyObject* value) noexcept:
     if field.family != FAMILY_REAL:
         return bits_of_int(value)
     return narrow_double(float_value(value)) if field.width == 4 else bits_of_double(float_value(value))
-
-
-cdef inline bint is_undeclared(const Field* field, uint64_t raw) noexcept nogil:
-    return field.is_closed_enum and find_enum_value(field.enumeration, <int32_t>raw) == NULL
 
 
 cdef inline bint fits(const Field* field, int64_t value) noexcept nogil:
@@ -201,7 +197,7 @@ cdef inline PyObject* take_scalar(const Field* field, const uint8_t** cursor) ex
     cdef const uint8_t* p
     if field.width:
         cursor[0] = take_number(cursor[0], field.wire_type, &raw)
-        return box(field, bits_of_wire(field, raw))
+        return box(field, number_from_wire(field, raw))
     p = take_varint(cursor[0], &raw)
     cursor[0] = p + raw
     return new_str(p, raw) if field.family == FAMILY_STRING else new_bytes(<const char*>p, raw)
