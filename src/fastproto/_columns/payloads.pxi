@@ -1,14 +1,6 @@
 # The input of a batch, held so that it can be read without the GIL, and the plain loops over it.
 
-cdef extern from *:
-    """
-    #if defined(__GNUC__) || defined(__clang__)
-    #define batch_prefetch(p) __builtin_prefetch(p)
-    #else
-    #define batch_prefetch(p) ((void)(p))
-    #endif
-    """
-    void prefetch "batch_prefetch"(const void* p) noexcept nogil
+cdef extern from "Python.h":
     bint is_bytes "PyBytes_CheckExact"(PyObject* item) noexcept nogil
     const uint8_t* data_of_bytes "(const uint8_t*)PyBytes_AS_STRING"(PyObject* item) noexcept nogil
     Py_ssize_t size_of_bytes "PyBytes_GET_SIZE"(PyObject* item) noexcept nogil
@@ -17,11 +9,6 @@ cdef enum:
     PREFETCH_ROWS = 4
     SAMPLED_ROWS = 64
     GUESSED_SIZE = 256
-
-
-cdef struct Span:
-    const uint8_t* data
-    size_t size
 
 
 @cython.final

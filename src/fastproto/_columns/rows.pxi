@@ -5,7 +5,7 @@
 
 cdef enum:
     BAD_OFFSETS = -3
-    TOO_LARGE = -4
+    ROW_TOO_LARGE = -4
     BLOCK_BYTES = 1 << 20  # enough work to be worth handing the GIL over
 
 
@@ -27,7 +27,7 @@ cdef class RowWriter:
     cdef list payloads
     cdef Py_ssize_t rows, start, stop
     cdef list pins
-    cdef Buffer out
+    cdef Builder builder
     cdef Buffer ends
     cdef Buffer scratch
 
@@ -36,7 +36,7 @@ cdef class RowWriter:
 
     @cython.final
     cdef void free_buffers(self) noexcept:
-        buffer_free(&self.out)
+        builder_free(&self.builder)
         buffer_free(&self.ends)
         buffer_free(&self.scratch)
 
@@ -54,7 +54,7 @@ cdef class RowWriter:
         return <const uint8_t*>buffer.buf
 
     cdef int write_row(self, size_t row) noexcept nogil:
-        """Append a row to `out`; a negative result is a fault."""
+        """Append a row to the builder; a negative result is a fault."""
         return OK
 
     cdef object fault(self, int status, Py_ssize_t row):
@@ -66,18 +66,18 @@ cdef class RowWriter:
         cdef size_t begin
         cdef size_t* ends
         cdef int status = OK
-        if not buffer_reserve(&self.out, 0):
+        if not buffer_reserve(&self.builder.out, 0):
             raise MemoryError
         while row < self.stop:
             first = row
-            self.out.size = self.ends.size = 0
+            self.builder.out.size = self.ends.size = 0
             with nogil:
-                while row < self.stop and self.out.size + self.ends.size < BLOCK_BYTES:
-                    begin = self.out.size
+                while row < self.stop and self.builder.out.size + self.ends.size < BLOCK_BYTES:
+                    begin = self.builder.out.size
                     status = self.write_row(row)
-                    if status >= 0 and self.out.size - begin > MAX_MESSAGE_SIZE:
-                        status = TOO_LARGE
-                    if status >= 0 and not buffer_append(&self.ends, &self.out.size, sizeof(size_t)):
+                    if status >= 0 and self.builder.out.size - begin > MAX_MESSAGE_SIZE:
+                        status = ROW_TOO_LARGE
+                    if status >= 0 and not buffer_append(&self.ends, &self.builder.out.size, sizeof(size_t)):
                         status = NO_MEMORY
                     if unlikely(status < 0):
                         break
@@ -86,7 +86,7 @@ cdef class RowWriter:
                 raise MemoryError() if status == NO_MEMORY else self.fault(status, row)
             begin, ends = 0, <size_t*>self.ends.data
             while first < row:
-                payload = PyBytes_FromStringAndSize(<const char*>self.out.data + begin, ends[0] - begin)
+                payload = PyBytes_FromStringAndSize(<const char*>self.builder.out.data + begin, ends[0] - begin)
                 Py_INCREF(payload)
                 PyList_SET_ITEM(self.payloads, first, payload)
                 begin = ends[0]
@@ -109,18 +109,6 @@ cdef list write_payloads(list writers, Py_ssize_t rows, object schedule):
     schedule.run(RowWriter.write, writers)
     PyObject_GC_Track(payloads)
     return payloads
-
-
-cdef inline uint8_t* put_number(uint8_t* p, uint64_t value) noexcept nogil:
-    """`put_varint` with no branch on the length, for where there is room for ten bytes."""
-    if unlikely(value >> 56 != 0):
-        return put_varint(p, value)
-    cdef size_t size = varint_size(value)
-    value = (value & 0x0FFFFFFF) | (value >> 28 << 32)
-    value = (value & <uint64_t>0x00003FFF00003FFF) | ((value & <uint64_t>0x0FFFC0000FFFC000) << 2)
-    value = (value & <uint64_t>0x007F007F007F007F) | ((value & <uint64_t>0x3F803F803F803F80) << 1)
-    store64(p, value | <uint64_t>0x0080808080808080 >> (64 - size * 8))
-    return p + size
 
 
 cdef inline const uint8_t* snapshot(Buffer* scratch, const void* values, size_t size) noexcept nogil:

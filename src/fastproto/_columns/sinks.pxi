@@ -54,25 +54,9 @@ cdef inline int sink_copy(Sink* sink, const uint8_t* wire, size_t size) noexcept
         return sink_defer(sink, wire, size, size, 0, VERBATIM)
     if unlikely(not buffer_reserve(&sink.ready, size)):
         return NO_MEMORY
-    copy_short(sink.ready.data + sink.ready.size, wire, size)
+    copy_bytes(sink.ready.data + sink.ready.size, wire, size)
     sink.ready.size += size
     return OK
-
-
-cdef inline void copy_short(uint8_t* target, const uint8_t* source, size_t size) noexcept nogil:
-    """A `memcpy` that makes no call for up to 16 bytes."""
-    if size > 16:
-        memcpy(target, source, size)
-    elif size >= 8:
-        store64(target, load64(source))
-        store64(target + size - 8, load64(source + size - 8))
-    elif size >= 4:
-        store32(target, load32(source))
-        store32(target + size - 4, load32(source + size - 4))
-    elif size:
-        target[0] = source[0]
-        target[size >> 1] = source[size >> 1]
-        target[size - 1] = source[size - 1]
 
 
 cdef inline int sink_number(Sink* sink, uint64_t bits, size_t width) noexcept nogil:

@@ -1,15 +1,9 @@
-# The state of `to_columns`: the tree of `paths.py` as an array in preorder, one for each part.
+# The reader's state: a *step* for each node of the plan, in preorder. Each part has its own.
 #
-# A LIST starts a level, whose rows are its elements; the batch itself is the outermost LIST. Every
+# A LIST starts a *level*, whose rows are its elements; the batch itself is the outermost LIST. Every
 # other step has a slot for each row of its level: a NUMBER its value, and a RUN or LIST the offset
 # at which the row ends. A value that comes twice overwrites its slot and a repeated one appends, so
 # a sub-message that arrives in pieces is merged with no further work.
-
-cdef enum:  # as in paths.py
-    ROLE_NUMBER = 0
-    ROLE_RUN = 1  # the bytes of a string or of a whole message, or repeated numbers
-    ROLE_LIST = 2  # repeated strings or messages; the next step is the element
-    ROLE_MESSAGE = 3
 
 cdef enum:
     BLOCK_ROWS = 256  # slots get their defaults this many rows at a time
@@ -17,7 +11,7 @@ cdef enum:
 
 cdef enum:  # What to do with a tag.
     UNROUTED  # it has not been met yet
-    ODD  # have the codec check the payload, then skip the value
+    SKIP_CHECKED  # a group, or a tag that no field can have: the codec checks the payload first
     SKIP_VARINT
     SKIP_FIXED32
     SKIP_FIXED64
@@ -40,7 +34,7 @@ cdef enum:  # What to do with a tag.
     ADD_ENTRY
 
 
-cdef struct Route:
+cdef struct Route:  # What a tag means in one message of the plan, worked out when it is first met.
     Step* step
     const Field* field
     Claim* claim  # NULL unless the field is in a oneof of which a member is wanted
@@ -74,7 +68,7 @@ cdef struct Step:
     int64_t most_rows  # of the outermost level, whose slots are lent; else 0
     Step* first_in_level
     Step* first_to_close
-    Buffer entries  # of a map, until its row closes
+    Buffer entries  # of a map: they wait until its row closes, because a later one may replace them
 
     # A message that has wanted fields.
     const Table* table
@@ -98,14 +92,14 @@ cdef uint32_t skip_action(uint32_t wire_type) noexcept nogil:
         return SKIP_BYTES
     if wire_type == WIRE_FIXED32:
         return SKIP_FIXED32
-    return SKIP_FIXED64 if wire_type == WIRE_FIXED64 else ODD
+    return SKIP_FIXED64 if wire_type == WIRE_FIXED64 else SKIP_CHECKED
 
 
 cdef uint32_t action_for(const Field* field, bint wanted) noexcept nogil:
     """What to do with a value of `field` that has the field's own wire type."""
     if not wanted:
         if field.family == FAMILY_MESSAGE:
-            return ODD if field.kind == KIND_GROUP else SKIP_MESSAGE
+            return SKIP_CHECKED if field.kind == KIND_GROUP else SKIP_MESSAGE
         return SKIP_TEXT if field.checks_utf8 and field.family == FAMILY_STRING else skip_action(field.wire_type)
     if field.shape == SHAPE_MAP:
         return ADD_ENTRY
@@ -125,11 +119,11 @@ cdef uint32_t action_for(const Field* field, bint wanted) noexcept nogil:
 cdef Route* find_route(Step* message, uint64_t tag) noexcept nogil:
     """Work out a tag's route, and keep it. All the tags past `route_count` share the last place."""
     cdef uint32_t wire_type = tag & 7
-    cdef const Field* field = find_field(message.table, <uint32_t>tag >> 3)
+    cdef const Field* field = known_field(message.table, tag)
     cdef Route* route = &message.routes[min(tag, message.route_count)]
     route[0] = Route(NULL, field, NULL, skip_action(wire_type))
     if tag < 8 or message.table.is_message_set:
-        route.action = ODD
+        route.action = SKIP_CHECKED
     elif field != NULL:
         route.step = message.children[field.index]
         if wire_type == field.wire_type:
@@ -138,7 +132,7 @@ cdef Route* find_route(Step* message, uint64_t tag) noexcept nogil:
                 route.action = DESCEND
             if field.oneof >= 0 and wants_oneof(message, field.oneof):
                 route.claim = &message.claims[field.oneof]
-        elif wire_type == WIRE_LENGTH and field.shape == SHAPE_ARRAY:
+        else:
             route.action = SKIP_PACKED if route.step == NULL else ADD_PACKED
     return route
 

@@ -1,50 +1,9 @@
 # Strings between Python objects and one block of bytes with offsets.
 
-cdef extern from *:
-    const uint64_t HIGH_BITS "UINT64_C(0x8080808080808080)"
-
-
-cdef inline bint is_utf8(const uint8_t* text, size_t size) noexcept nogil:
-    cdef uint64_t seen = 0
-    if size > 16:
-        return valid_utf8_prefix(text, size) == size
-    if size >= 8:
-        seen = load64(text) | load64(text + size - 8)
-    elif size >= 4:
-        seen = load32(text) | load32(text + size - 4)
-    elif size:
-        seen = text[0] | text[size >> 1] | text[size - 1]
-    return likely((seen & HIGH_BITS) == 0) or valid_utf8_prefix(text, size) == size
-
-
 cdef inline object make_string(const uint8_t* data, size_t size, bint text):
     if text:
         return PyUnicode_DecodeUTF8(<const char*>data, size, "surrogateescape")
     return PyBytes_FromStringAndSize(<const char*>data, size)
-
-
-cdef const Py_buffer* pin(object array, list pins, size_t width) except NULL:
-    """The memory of a user's array, which stays where it is while `pins` lives. Its content can still change."""
-    view = memoryview(array)
-    cdef const Py_buffer* buffer = PyMemoryView_GET_BUFFER(view)
-    if not view.c_contiguous or <size_t>buffer.itemsize != width or (buffer.len and <uintptr_t>buffer.buf % width):
-        raise ValueError(f"expected a contiguous, aligned array of {width}-byte items")
-    pins.append(view)
-    return buffer
-
-
-def split_strings(data, offsets, bint text):
-    cdef list pins = [], strings = []
-    cdef const Py_buffer* block = pin(data, pins, 1)
-    cdef const Py_buffer* bounds = pin(offsets, pins, 8)
-    cdef Py_ssize_t index
-    cdef uint64_t low, high
-    for index in range(bounds.len // 8 - 1):
-        low, high = (<const uint64_t*>bounds.buf)[index], (<const uint64_t*>bounds.buf)[index + 1]
-        if low > high or high > <uint64_t>block.len:
-            raise ValueError("the offsets of a column of strings are out of order or out of range")
-        strings.append(make_string(<const uint8_t*>block.buf + low, high - low, text))
-    return strings
 
 
 cdef extern from "Python.h":

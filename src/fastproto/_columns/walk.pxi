@@ -14,69 +14,13 @@ cdef bint check_payload(Walk* walk) noexcept nogil:
     return walk.is_checked
 
 
-cdef inline const uint8_t* read_number(const uint8_t* p, const uint8_t* end, uint64_t* value) noexcept nogil:
-    cdef uint64_t word, stops
-    if likely(p < end and p[0] < 0x80):
-        value[0] = p[0]
-        return p + 1
-    if end - p >= 8:
-        word = load64(p)
-        stops = ~word & HIGH_BITS
-        if likely(stops != 0):
-            value[0] = squeeze_varint(word & (stops ^ (stops - 1)))
-            return p + (lowest_bit(stops) >> 3) + 1
-    return read_varint(p, end, value)
-
-
-cdef inline uint64_t squeeze_varint(uint64_t word) noexcept nogil:
-    """The value of a varint of up to eight bytes, given with zeros after it."""
-    word = (word & <uint64_t>0x007F007F007F007F) | ((word & <uint64_t>0x7F007F007F007F00) >> 1)
-    word = (word & <uint64_t>0x00003FFF00003FFF) | ((word & <uint64_t>0x3FFF00003FFF0000) >> 2)
-    return (word & <uint64_t>0x000000000FFFFFFF) | ((word & <uint64_t>0x0FFFFFFF00000000) >> 4)
-
-
-cdef const uint8_t* read_long_prefix(Walk* walk, const uint8_t* p, const uint8_t* end, uint64_t* value) noexcept nogil:
-    """Read a tag or a length. How long those may be is for the codec to say."""
-    cdef const uint8_t* after = read_varint(p, end, value)
-    if after != NULL and (after - p > 4 or (after - 1)[0] == 0) and not check_payload(walk):
-        return NULL
-    return after
-
-
-cdef inline const uint8_t* read_span(Walk* walk, const uint8_t* p, const uint8_t* end, Span* span) noexcept nogil:
-    """Read a length-delimited value, and return the byte after it or NULL."""
-    cdef uint64_t size, long_size
-    if likely(p < end and p[0] < 0x80):
-        size = p[0]
-        p += 1
-    else:
-        p = read_long_prefix(walk, p, end, &long_size)
-        size = long_size
-    span.data, span.size = p, size
-    return p + size if likely(p != NULL and size <= <uint64_t>(end - p)) else NULL
-
-
 cdef const uint8_t* read_body(
     Walk* walk, const Field* field, const uint8_t* p, const uint8_t* end, Span* body
 ) noexcept nogil:
     """Read a message or a group, and return the byte after it or NULL."""
-    cdef uint64_t tag
     if likely(field.kind != KIND_GROUP):
-        return read_span(walk, p, end, body)
-    if not check_payload(walk):
-        return NULL
-    body.data = p
-    while True:
-        body.size = p - body.data
-        p = take_varint(p, &tag)
-        if tag & 7 == WIRE_END_GROUP:
-            return p
-        p = take_value(p, tag & 7)
-
-
-cdef inline bint is_declared(const Field* field, uint64_t raw) noexcept nogil:
-    """False for the value of a closed enum that counts as an unknown field."""
-    return likely(not field.is_closed_enum) or find_enum_value(field.enumeration, <int32_t>raw) != NULL
+        return read_span(p, end, body)
+    return take_group(p, body) if check_payload(walk) else NULL
 
 
 cdef inline void mark_present(Step* step, int64_t row) noexcept nogil:
@@ -90,17 +34,29 @@ cdef inline void claim_oneof(
     cdef const Field* field = route.field
     cdef Claim* claim = route.claim
     cdef uint64_t raw
-    if unlikely(field.is_closed_enum) and (read_varint(p, end, &raw) == NULL or not is_declared(field, raw)):
+    if unlikely(field.is_closed_enum) and (read_varint(p, end, &raw) == NULL or is_undeclared(field, raw)):
         return
     if unlikely(claim.rows == row + 1) and claim.field != field and message.children[claim.field.index] != NULL:
         clear_field(message.children[claim.field.index])
     claim.rows, claim.field = row + 1, field
 
 
-cdef inline bint is_packed_run(const Field* field, Span run) noexcept nogil:
-    if field.wire_type == WIRE_VARINT:
-        return active_kernel().count(run.data, run.size) >= 0
-    return run.size & (field.width - 1) == 0
+cdef inline void store_number(uint8_t* slot, uint64_t bits, size_t width) noexcept nogil:
+    if width == 1:
+        slot[0] = <uint8_t>bits
+    elif width == 4:
+        store32(slot, <uint32_t>bits)
+    else:
+        store64(slot, bits)
+
+
+cdef int note_entry(Step* level, Span body) noexcept nogil:
+    """Keep a valid entry of a map for `read_entries`, unless it is an unknown field."""
+    cdef MapEntry entry
+    entry.data, entry.size = body.data, body.size
+    if take_key(level.field.message, body, &entry.key) and not buffer_append(&level.entries, &entry, sizeof(MapEntry)):
+        return NO_MEMORY
+    return OK
 
 
 cdef int add_packed(Step* step, Span run) noexcept nogil:
@@ -119,7 +75,7 @@ cdef int add_packed(Step* step, Span run) noexcept nogil:
         p = read_varint(p, end, &raw)
         if p == NULL:
             return INVALID
-        if is_declared(field, raw) and sink_number(sink, bits_of_wire(field, raw), field.width) != OK:
+        if not is_undeclared(field, raw) and sink_number(sink, number_from_wire(field, raw), field.width) != OK:
             return NO_MEMORY
     return OK
 
@@ -157,27 +113,17 @@ cdef int walk_message(Walk* walk, Step* message, Span body, int depth) noexcept 
     cdef const uint8_t* p = body.data
     cdef const uint8_t* end = p + body.size
     cdef int64_t row = message.level.row
-    cdef uint64_t tag, raw, long_tag
+    cdef uint64_t tag, raw
     cdef const Field* field
     cdef const Route* route
     cdef Step* step
     cdef Span span, child
     cdef int status
     while p < end:
-        tag = p[0]
-        if likely(tag < 0x80):
-            p += 1
-            route = &message.routes[tag]
-        else:
-            if likely(end - p >= 2 and 0 < p[1] < 0x80):
-                tag = (tag & 0x7F) | <uint64_t>p[1] << 7
-                p += 2
-            else:
-                p = read_long_prefix(walk, p, end, &long_tag)
-                if p == NULL:
-                    return INVALID
-                tag = long_tag
-            route = &message.routes[tag] if tag < message.route_count else find_route(message, tag)
+        p = read_tag(p, end, &tag)
+        if unlikely(p == NULL):
+            return INVALID
+        route = &message.routes[tag] if likely(tag < 0x80 or tag < message.route_count) else find_route(message, tag)
         if unlikely(route.action == UNROUTED):
             route = find_route(message, tag)
         if route.claim != NULL:
@@ -200,45 +146,40 @@ cdef int walk_message(Walk* walk, Step* message, Span body, int depth) noexcept 
             p += 8
             continue
         elif route.action == SET_PLAIN32:
-            p = read_number(p, end, &raw)
+            p = read_varint(p, end, &raw)
             store32(step.slots + row * 4, <uint32_t>raw)
             mark_present(step, row)
         elif route.action == SET_PLAIN64:
-            p = read_number(p, end, &raw)
+            p = read_varint(p, end, &raw)
             store64(step.slots + row * 8, raw)
             mark_present(step, row)
         elif route.action == SET_NUMBER:
-            p = read_number(p, end, &raw)
-            if is_declared(step.field, raw):
-                store_number(step.slots + row * step.slot_size, bits_of_wire(step.field, raw), step.slot_size)
+            p = read_varint(p, end, &raw)
+            if not is_undeclared(step.field, raw):
+                store_number(step.slots + row * step.slot_size, number_from_wire(step.field, raw), step.slot_size)
                 mark_present(step, row)
         elif route.action == SET_STRING:
-            p = read_span(walk, p, end, &span)
+            p = read_span(p, end, &span)
             if p != NULL:
                 if unlikely(<int64_t>sink_size(&step.sinks[SINK_ITEMS]) != row_start(step)):
                     clear_field(step)
                 mark_present(step, row)
                 status = put_string(step, span)
         elif route.action == ADD_STRING:
-            p = read_span(walk, p, end, &span)
+            p = read_span(p, end, &span)
             if p != NULL:
                 status = open_row(step) or put_string(step + 1, span) or close_row(walk, step)
         elif route.action == ADD_NUMBER:
             field = step.field
-            if field.wire_type == WIRE_VARINT:
-                p = read_number(p, end, &raw)
-            elif end - p < field.width:
-                return INVALID
-            else:
-                p = take_number(p, field.wire_type, &raw)
-            if is_declared(field, raw):
-                status = sink_number(&step.sinks[SINK_ITEMS], bits_of_wire(field, raw), field.width)
+            p = read_number(p, end, field.wire_type, &raw)
+            if not is_undeclared(field, raw):
+                status = sink_number(&step.sinks[SINK_ITEMS], number_from_wire(field, raw), field.width)
         elif route.action == ADD_PACKED:
-            p = read_span(walk, p, end, &span)
+            p = read_span(p, end, &span)
             if p != NULL:
                 status = add_packed(step, span)
         elif route.action == DESCEND:
-            p = read_span(walk, p, end, &span)
+            p = read_span(p, end, &span)
             if unlikely(p == NULL or depth == 0):
                 return INVALID
             mark_present(step, row)
@@ -252,45 +193,36 @@ cdef int walk_message(Walk* walk, Step* message, Span body, int depth) noexcept 
             if p != NULL:
                 status = add_message(walk, step, child, depth)
         elif route.action == ADD_ENTRY:
-            p = read_span(walk, p, end, &span) if check_payload(walk) else NULL
+            p = read_span(p, end, &span) if check_payload(walk) else NULL
             if p != NULL:
                 status = note_entry(step, span)
         elif route.action == SKIP_VARINT:
-            p = read_number(p, end, &raw)
+            p = read_varint(p, end, &raw)
         elif route.action == SKIP_FIXED32:
             p = p + 4 if end - p >= 4 else NULL
         elif route.action == SKIP_FIXED64:
             p = p + 8 if end - p >= 8 else NULL
         elif route.action == SKIP_BYTES:
-            p = read_span(walk, p, end, &span)
+            p = read_span(p, end, &span)
         elif route.action == SKIP_TEXT:
-            p = read_span(walk, p, end, &span)
+            p = read_span(p, end, &span)
             if p != NULL and not walk.is_checked and not is_utf8(span.data, span.size):
                 return INVALID
         elif route.action == SKIP_MESSAGE:
-            p = read_span(walk, p, end, &span)
+            p = read_span(p, end, &span)
             if p != NULL and not is_valid_child(walk, route.field, span, depth):
                 return INVALID
         elif route.action == SKIP_PACKED:
-            p = read_span(walk, p, end, &span)
+            p = read_span(p, end, &span)
             if p != NULL and not walk.is_checked:
                 status = OK if is_packed_run(route.field, span) else INVALID
         else:
-            p = take_value(p, tag & 7) if check_payload(walk) else NULL
+            p = skip_value(p, tag & 7) if check_payload(walk) else NULL
         if unlikely(p == NULL):
             return INVALID
         if unlikely(status != OK):
             return status
     return OK
-
-
-cdef inline void store_number(uint8_t* slot, uint64_t bits, size_t width) noexcept nogil:
-    if width == 1:
-        slot[0] = <uint8_t>bits
-    elif width == 4:
-        store32(slot, <uint32_t>bits)
-    else:
-        store64(slot, bits)
 
 
 cdef inline int close_row(Walk* walk, Step* level) noexcept nogil:
@@ -310,3 +242,13 @@ cdef inline int close_row(Walk* walk, Step* level) noexcept nogil:
         step = step.next_to_close
     level.row += 1
     return OK
+
+
+cdef int read_entries(Walk* walk, Step* level) noexcept nogil:
+    cdef MapEntry* entries = <MapEntry*>level.entries.data
+    cdef size_t index, count = unique_entries(entries, level.entries.size // sizeof(MapEntry))
+    cdef int status = OK
+    level.entries.size = 0
+    for index in range(count):
+        status = status or add_message(walk, level, Span(entries[index].data, entries[index].size), walk.max_depth)
+    return status

@@ -1,13 +1,14 @@
-"""The `Column` class. NumPy is imported only when one is made."""
+"""`Column`, the public face of one branch of the column tree. NumPy is imported only when one is made."""
 
 from __future__ import annotations
 
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+    from fastproto._tree.node import Node
 
 _ROWS_SHOWN = 6
 _CHARACTERS_SHOWN = 200
@@ -38,20 +39,20 @@ class Column:
     text: bool
 
     def __init__(self, values: Any, offsets: Any = None, valid: Any = None, *, text: bool = False) -> None:
-        from fastproto._columns import flat, inputs
+        from fastproto._tree.rows import checked_offsets
 
-        self.values = inputs.column_values(values)
-        self.offsets = None if offsets is None else flat.checked_offsets(offsets, len(self.values))
-        self.valid = None if valid is None else flat.checked_valid(valid, len(self))
+        self.values = values if isinstance(values, Column) else _held_values(values)
+        self.offsets = None if offsets is None else checked_offsets(offsets, len(self.values))
+        self.valid = None if valid is None else _checked_valid(valid, len(self))
         self.text = self.values.text if isinstance(self.values, Column) else text
-        if text and not (self.text and (holds_strings(self) or isinstance(self.values, Column))):
+        if text and not (self.text and (_holds_strings(self) or isinstance(self.values, Column))):
             raise ValueError("text=True needs uint8 values with offsets")
 
     def __len__(self) -> int:
         return len(self.values) if self.offsets is None else len(self.offsets) - 1
 
     def __repr__(self) -> str:
-        shown = repr(_rows(self, 0, min(len(self), _ROWS_SHOWN)))[1:-1]
+        shown = repr(self._rows(min(len(self), _ROWS_SHOWN)))[1:-1]
         if len(shown) > _CHARACTERS_SHOWN or len(self) > _ROWS_SHOWN:
             shown = shown[:_CHARACTERS_SHOWN] + " ..."
         return f"<Column of {len(self)} rows: {shown}>"
@@ -65,7 +66,7 @@ class Column:
         >>> Column(["a", "b", "c"], offsets=[0, 1, 3]).tolist()
         [['a'], ['b', 'c']]
         """
-        return _rows(self, 0, len(self))
+        return self._rows(len(self))
 
     def to_arrow(self) -> Any:
         """Return a `pyarrow.Array` that shares this column's memory, as `pyarrow.array(column)` does.
@@ -75,9 +76,11 @@ class Column:
         >>> Column([1.5, 2.5], valid=[True, False]).to_arrow().to_pylist()
         [1.5, None]
         """
-        from fastproto._columns.arrow import export
+        from fastproto._tree.arrow import to_arrow
 
-        return export(self)
+        array = to_arrow(self._tree(0, len(self)))
+        array.validate(full=True)  # Arrow trusts UTF-8, but a proto2 string can hold any bytes.
+        return array
 
     def __arrow_array__(self, type: Any = None) -> Any:
         array = self.to_arrow()
@@ -87,17 +90,42 @@ class Column:
         """Give the values of a column with one value a row, whatever `valid` says. Strings become objects."""
         import numpy as np
 
-        if holds_strings(self):
+        from fastproto._tree.node import split_strings
+
+        if _holds_strings(self):
             if copy is False:
                 raise ValueError("a column of strings cannot become an array without a copy")
             strings = np.empty(len(self), object)
-            strings[:] = _strings(self, 0, len(self))
+            strings[:] = split_strings(self._tree(0, len(self)))
             return np.asarray(strings, dtype)
         if self.offsets is not None:
             raise ValueError("the rows of this column are lists: use .values and .offsets, or .tolist()")
         if copy is None:
             return np.asarray(self.values, dtype)
         return np.array(self.values, dtype, copy=copy)
+
+    def _rows(self, count: int) -> list[Any]:
+        from fastproto._tree.rows import to_list
+
+        return to_list(self._tree(0, count))
+
+    def _tree(self, start: int, stop: int) -> Node:
+        """Those rows as nodes. The attributes are checked again, because they can have been changed."""
+        import numpy as np
+
+        from fastproto._foreign import to_tree
+        from fastproto._tree.node import Node
+        from fastproto._tree.rows import checked_offsets, list_node, with_valid
+
+        values = self.values
+        valid = None if self.valid is None else _checked_valid(self.valid, len(self))[start:stop]
+        if self.offsets is not None:
+            offsets = checked_offsets(self.offsets[start : stop + 1], len(values))
+            if _holds_strings(self):
+                return Node("str" if self.text else "bytes", stop - start, np.ascontiguousarray(values), offsets, valid)
+            start, stop = int(offsets[0]), int(offsets[-1])
+        node = values._tree(start, stop) if isinstance(values, Column) else to_tree(values[start:stop])
+        return with_valid(node, valid) if self.offsets is None else list_node(node, offsets, valid)
 
 
 def assemble(values: Any, offsets: Any = None, valid: Any = None, text: bool = False) -> Column:
@@ -108,34 +136,38 @@ def assemble(values: Any, offsets: Any = None, valid: Any = None, text: bool = F
     return column
 
 
-def holds_strings(column: Column) -> bool:
+def _holds_strings(column: Column) -> bool:
     """Whether each row is a string whose bytes are in `column.values`."""
     return column.offsets is not None and not isinstance(column.values, Column) and column.values.dtype == "uint8"
 
 
-def _strings(column: Column, start: int, stop: int) -> list[Any]:
+def _checked_valid(valid: Any, rows: int) -> Any:
     import numpy as np
 
-    from fastproto._columns._engine import split_strings
+    array = np.asarray(valid)
+    if array.dtype != bool and array.size:
+        raise TypeError(f"valid must be an array of bools, not of {array.dtype}")
+    if array.shape != (rows,):
+        raise ValueError(f"valid must have an item for each of the {rows} rows, but has shape {array.shape}")
+    return np.require(array, bool, ["C", "A", "E"])
 
-    assert column.offsets is not None
-    offsets = np.require(column.offsets[start : stop + 1], np.int64, ["C", "A"])
-    return split_strings(np.ascontiguousarray(column.values), offsets, column.text)
 
+def _held_values(values: Any) -> Any:
+    """Return `values` as a `Column` holds them: a flat array of numbers, or another column."""
+    from fastproto._columns.convert import convert, natural_type
+    from fastproto._foreign import to_tree
+    from fastproto._tree.rows import STRINGS, trail_of
 
-def _rows(column: Any, start: int, stop: int) -> list[Any]:
-    if not isinstance(column, Column):
-        numbers: list[Any] = column[start:stop].tolist()
-        return numbers
-    if column.offsets is None:
-        rows = _rows(column.values, start, stop)
-    elif holds_strings(column):
-        rows = _strings(column, start, stop)
-    else:
-        bounds = column.offsets[start : stop + 1].tolist()
-        first = bounds[0]
-        items = _rows(column.values, first, bounds[-1])
-        rows = [items[low - first : high - first] for low, high in pairwise(bounds)]
-    if column.valid is None:
-        return rows
-    return [row if valid else None for row, valid in zip(rows, column.valid[start:stop].tolist(), strict=True)]
+    *lists, leaf = trail = trail_of(to_tree(values))
+    if leaf.type == "objects":
+        kind = natural_type(leaf)
+        is_large = kind == "int64" and any(hasattr(item, "__index__") and int(item) >> 63 > 0 for item in leaf.values)
+        convert(trail, "uint64" if is_large else kind)
+    elif lists and leaf.type == "uint8":
+        convert(trail, "int32")  # With offsets, uint8 would read as strings.
+    inner = assemble(leaf.values, leaf.offsets, text=leaf.type == "str") if leaf.type in STRINGS else leaf.values
+    if leaf.valid is not None:
+        inner = assemble(inner, None, leaf.valid)
+    for node in reversed(lists):
+        inner = assemble(inner, node.offsets, node.valid)
+    return inner

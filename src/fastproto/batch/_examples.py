@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from fastproto._columns import _engine, inputs
-from fastproto._columns.flat import Flat, flatten
+from fastproto import _foreign
+from fastproto._columns import _engine
+from fastproto._columns.convert import blame, convert, natural_type
 from fastproto._columns.payloads import gather
 from fastproto._columns.schedule import Schedule
+from fastproto._tree.node import Node
+from fastproto._tree.rows import STRINGS, list_node, refuse_nulls, trail_of
 from fastproto.batch._column import assemble
 from fastproto.batch._features import Fixed, Ragged
 from fastproto.schemas.tensorflow import Example
@@ -42,33 +45,30 @@ def read_examples(payloads: Any, features: Mapping[str, Fixed | Ragged], threads
 
 
 def write_examples(columns: Mapping[str, Any], threads: int) -> list[bytes]:
-    features = []
-    lengths = {}
-    for name, column in inputs.named_columns(columns).items():
+    features: list[tuple[bytes, Node]] = []
+    for name, column in _foreign.named_columns(columns).items():
         key = _encoded(name)
-        with inputs.blame(f"feature {name!r}"):
-            flat = flatten(column, whole_rows=True)
-            lengths[name] = len(flat)
-            inputs.check_length(lengths, name)
-            features.append((key, *_feature(flat)))
+        with blame(f"feature {name!r}"):
+            node = _foreign.to_tree(column, whole_rows=True)
+            first, other = features[0] if features else (key, node)
+            if node.length != other.length:
+                raise ValueError(f"the column has {node.length} rows, but {first.decode()!r} has {other.length}")
+            features.append((key, _feature(node)))
     features.sort(key=lambda feature: feature[0])
-    rows = next(iter(lengths.values()))
-    size = sum(feature[-1].nbytes for feature in features)
-    return _engine.write_examples(features, rows, Schedule(rows, size, threads))
+    size = sum(trail_of(node)[-1].values.nbytes for _, node in features)
+    return _engine.write_examples(features, node.length, Schedule(node.length, size, threads))
 
 
-def _feature(flat: Flat) -> tuple[str, Any, Any, Any, Any]:
-    """Return (dtype, valid, offsets, offsets of strings, values). Nested lists are joined, as a tensor's rows are."""
-    valid, offsets = flat.valid, None
-    if flat.levels:
-        flat.require_values()
-        valid, offsets = flat.levels[0].valid, flat.levels[0].offsets
-        for level in flat.levels[1:]:
-            if level.valid is not None and not level.valid.all():
-                raise ValueError("a list inside a row cannot be None")
-            offsets = level.offsets[offsets]
-    dtype = inputs.feature_dtype(flat)
-    if dtype in ("int64", "float32"):
-        return dtype, valid, offsets, None, inputs.numbers(flat, dtype, bools_count=True)
-    strings = inputs.strings(flat, dtype == "str")
-    return dtype, valid, offsets, strings.offsets, strings.data
+def _feature(node: Node) -> Node:
+    """Give a column the type of a feature. Nested lists are joined, as a tensor's rows are."""
+    *lists, leaf = trail = trail_of(node)
+    for count in range(2, len(trail) + 1):
+        refuse_nulls(trail[:count])
+    if lists and node.length and leaf.type == "objects" and not leaf.length:
+        raise TypeError("empty lists do not show their type: give a Column whose values are an empty array")
+    kind = natural_type(leaf)
+    convert(trail, kind if kind in STRINGS else "float32" if kind.startswith("float") else "int64", bools_count=True)
+    offsets = node.offsets
+    for inner in lists[1:]:
+        offsets = inner.offsets[offsets]
+    return list_node(leaf, offsets, node.valid) if lists else leaf

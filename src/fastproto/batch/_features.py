@@ -30,6 +30,29 @@ def _dtype_name(dtype: Any) -> str:
     raise TypeError(f"an Example holds int64, float32, bytes or str, not {dtype!r}")
 
 
+def _default_row(default: Any, dtype: str, shape: tuple[int, ...]) -> Any:
+    """Return the default as the bytes of a row of numbers, or as a tuple of strings."""
+    import numpy as np
+
+    from fastproto._columns.convert import blame, convert
+    from fastproto._tree.node import Node, split_strings
+
+    size = math.prod(shape)
+    with blame("default"):
+        given = np.array(bytes(default) if isinstance(default, (bytearray, memoryview)) else default, object)
+        if given.ndim and given.size != size:
+            raise ValueError(f"expected one value or the {size} of shape {shape}, got {given.size}")
+        node = Node("objects", given.size, given.reshape(-1).tolist())
+        if dtype in ("int64", "float32"):
+            convert([node], dtype)
+            return np.resize(node.values, size).tobytes()
+        # As in TensorFlow, `""` will do for a feature that reads as bytes.
+        node.values = [item.encode() if isinstance(item, str) else item for item in node.values]
+        convert([node], "bytes")
+        node.type = dtype
+        return tuple(split_strings(node) * (1 if given.ndim else size))
+
+
 class Fixed:
     """A feature with the same number of values in every record, read as an array of shape `(rows, *shape)`.
 
@@ -44,14 +67,12 @@ class Fixed:
     __slots__ = ("_default", "_spec")
 
     def __init__(self, dtype: Any, shape: int | Iterable[int] = (), default: Any = None) -> None:
-        from fastproto._columns.inputs import default_row
-
         name = _dtype_name(dtype)
         sizes = tuple(map(operator.index, shape if hasattr(shape, "__iter__") else [shape]))
         if any(size < 0 for size in sizes):
             raise ValueError(f"shape {sizes} has a negative size; use Ragged for a length that varies")
         self._default = default
-        self._spec = (name, sizes, math.prod(sizes), None if default is None else default_row(default, name, sizes))
+        self._spec = (name, sizes, math.prod(sizes), None if default is None else _default_row(default, name, sizes))
 
     @property
     def dtype(self) -> str:

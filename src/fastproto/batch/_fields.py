@@ -1,4 +1,4 @@
-"""`to_columns` and `from_columns`: between columns and the arrays of the engine's steps."""
+"""`to_columns` and `from_columns`: between a column for each path, and the one tree that holds them all."""
 
 from __future__ import annotations
 
@@ -8,14 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from fastproto._columns import _engine, inputs, paths
-from fastproto._columns.flat import Flat, Level, flatten
-from fastproto._columns.paths import LIST, NUMBER, RUN, Step
+from fastproto import _foreign
+from fastproto._columns import _engine, plans
+from fastproto._columns.convert import blame, convert
 from fastproto._columns.payloads import gather
 from fastproto._columns.schedule import Schedule
+from fastproto._tree.node import Node
+from fastproto._tree.rows import STRINGS, Trail, refuse_nulls, trail_of
 from fastproto.batch._column import Column, assemble
 
-_Layer = tuple[Step, Step | None]
+_Layer = tuple[Node, Node | None]  # a list or the last node of a path, and the node that says where it is present
 
 
 def read_columns(
@@ -23,115 +25,114 @@ def read_columns(
 ) -> dict[str, Column]:
     if isinstance(fields, str):
         raise TypeError(f"fields must be a list of paths, such as [{fields!r}]")
-    steps, layers = _reading_plan(message_type, *map(paths.checked, fields))
+    plan, layers = _reading_plan(message_type, *map(plans.checked_path, fields))
     held = gather(payloads, message_type)
-    outputs = _engine.read_columns(message_type, held, steps, max_depth, Schedule(held.count, held.size, threads))
-
-    used: set[Step] = set()
+    filled = _engine.read_tree(message_type, held, plan, max_depth, Schedule(held.count, held.size, threads))
+    used = set()
     columns = {}
     for path, pairs in layers.items():
         column: Any = None
-        for step, presence in reversed(pairs):
-            slots, _, items = outputs[step.position]
-            valid = None
+        for planned, presence in reversed(pairs):
+            node, valid = filled[planned], presence and filled[presence].valid
             if presence is not None:
                 # Siblings have one parent, but a caller who masks one column does not mean them all.
-                valid = outputs[presence.position][1].copy() if presence in used else outputs[presence.position][1]
+                valid = filled[presence].valid.copy() if presence in used else valid
                 used.add(presence)
-            assert step.field is not None
-            if step.role == NUMBER:
-                column = assemble(slots, None, valid)
-            elif step.role == RUN and step.field.is_number:
-                column = assemble(items, slots, valid)
-            elif step.role == RUN:
-                column = assemble(assemble(items, slots, text=step.field.kind == "string"), None, valid)
-            else:
+            if node.type == "list":
                 is_bare = column.offsets is None and column.valid is None
-                column = assemble(column.values if is_bare else column, slots, valid)
+                column = assemble(column.values if is_bare else column, node.offsets, valid)
+            elif node.type in STRINGS:
+                column = assemble(assemble(node.values, node.offsets, text=node.type == "str"), None, valid)
+            else:
+                column = assemble(node.values, None, valid)
         columns[path] = column
     return columns
 
 
 @lru_cache(maxsize=32)  # A pipeline asks for the same fields of every batch.
-def _reading_plan(message_type: type[Any], *fields: str) -> tuple[list[Step], dict[str, list[_Layer]]]:
-    steps, chains = paths.plan(message_type, fields)
-    return steps, {path: _layers(chain) for path, chain in chains.items()}
-
-
-def _layers(chain: list[Step]) -> list[_Layer]:
-    """Pair each list of a path, and its last step, with the step that says which of its rows are present."""
-    pairs = []
-    presence = None
-    for step in chain:
-        if step.is_optional:
-            presence = step
-        if step.role == LIST or step is chain[-1]:
-            pairs.append((step, presence))
-            if presence is not None:
-                presence.has_valid = True
-            presence = None
-    return pairs
+def _reading_plan(message_type: type[Any], *paths: str) -> tuple[Node, dict[str, list[_Layer]]]:
+    plan = Node("struct")
+    known: dict[type[Any], Any] = {}
+    layers: dict[str, list[_Layer]] = {path: [] for path in paths}
+    for path, pairs in layers.items():
+        trail = plans.grow(plan, plans.follow(message_type, path, known))
+        trail[-1].type = trail[-1].field.type
+        presence = None
+        for node in trail:
+            presence = node if node.field.is_optional else presence
+            if node.type == "list" or node is trail[-1]:
+                pairs.append((node, presence))
+                if presence is not None:
+                    presence.nullable, presence = True, None
+    return plan, layers
 
 
 def write_columns(message_type: type[Any], columns: Mapping[str, Any], threads: int) -> list[bytes]:
-    columns = inputs.named_columns(columns)
-    steps, chains = paths.plan(message_type, columns)
-    lengths = {}
-    for path, chain in chains.items():
-        with inputs.blame(chain[-1].place):
-            flat = flatten(columns[path])
-            lengths[path] = len(flat)
-            inputs.check_length(lengths, path)
-            _attach(flat, chain)
-    for step in steps:
-        if step.role == LIST and step.field is not None and step.field.is_map and 0 not in step.children[0].children:
-            raise ValueError(f"{step.place} is a map, and has no column for its keys")
-    rows = next(iter(lengths.values()))
-    size = sum(step.values.nbytes for step in steps if step.values is not None)
-    return _engine.write_columns(message_type, steps, rows, Schedule(rows, size, threads))
+    columns = _foreign.named_columns(columns)
+    top = Node("struct")
+    known: dict[type[Any], Any] = {}
+    chains = {path: plans.follow(message_type, path, known) for path in columns}
+    trails = {path: plans.grow(top, chain) for path, chain in chains.items()}
+    first = next(iter(columns))
+    for path, trail in trails.items():
+        with blame(plans.place_of(message_type, chains[path])):
+            column = _foreign.to_tree(columns[path])
+            top.length = column.length if path == first else top.length
+            if column.length != top.length:
+                raise ValueError(f"the column has {column.length} rows, but {first!r} has {top.length}")
+            _fill(trail, trail_of(column))
+    for node in top.children:
+        _infer_presence(node, plans.place_of(message_type, [node.field]))
+    size = sum(trail[-1].values.nbytes for trail in trails.values())
+    return _engine.write_tree(message_type, top, Schedule(top.length, size, threads))
 
 
-def _attach(flat: Flat, chain: list[Step]) -> None:
-    """Hand the arrays of a column to the steps of its path."""
-    last = chain[-1]
-    field = last.field
-    assert field is not None
+def _fill(trail: Trail, given: Trail) -> None:
+    """Hand the arrays of a column to the nodes of its path."""
+    last, field = trail[-1], trail[-1].field
     if last.children:
         raise ValueError("the message is given both whole and by its fields")
-    is_array = last.role == RUN and field.is_number
-    lists = [step for step in chain if step.role == LIST] + [last] * is_array
-    flat.require_depth(len(lists))
-
-    # Only a field can be unset: an element of a list, or a key, cannot.
-    is_element = is_array or (len(chain) > 1 and chain[-2].role == LIST)
-    is_key = len(chain) > 2 and chain[-2].field is not None and chain[-2].field.is_map and field.index == 0
-    if is_element or is_key:
-        flat.require_values()
-    if field.is_number:
-        last.values = inputs.numbers(flat, field.dtype, field.members)
-    else:
-        strings = inputs.strings(flat, field.kind == "string")
-        last.values, last.offsets, last.limit = strings.data, strings.offsets, len(strings.data)
-    if not is_element:
-        last.valid = flat.valid
-
-    limits = [len(level.offsets) - 1 for level in flat.levels[1:]] + [len(flat.leaf)]
-    for step, level, limit in zip(lists, flat.levels, limits, strict=False):
-        if step.offsets is None:
-            step.offsets, step.valid, step.limit = level.offsets, level.valid, limit
+    targets = [node for node in trail if node.type == "list" or node is last]
+    _deepen(given, len(targets))
+    if field.repeated or field.is_key:  # Only a field can be unset.
+        refuse_nulls(given)
+    convert(given, field.type, field.members)
+    for node, source in zip(targets, given, strict=True):
+        if node.offsets is None:
+            node.type, node.length, node.valid = source.type, source.length, source.valid
+            node.values, node.offsets = source.values, source.offsets
         else:
-            _share_level(step, level, limit)
+            _share_list(node, source)
 
 
-def _share_level(step: Step, level: Level, limit: int) -> None:
+def _deepen(given: Trail, count: int) -> None:
+    """Check how deep a column's lists are. One with no values, or only None, does not show that."""
+    while len(given) < count and ((last := given[-1]).length == 0 or (last.valid is not None and not last.valid.any())):
+        last.type, last.values, last.offsets = "list", None, np.zeros(last.length + 1, np.int64)
+        given.append(Node("objects", values=[]))
+    if len(given) != count:
+        wanted, found = ("a list" + " of lists" * (n - 2) if n > 1 else "one value" for n in (count, len(given)))
+        raise TypeError(f"expected {wanted} in each row, got {found}")
+
+
+def _share_list(node: Node, other: Node) -> None:
     """Check that another column agrees on the lengths of a list, and so on the rows below it."""
-    if limit != step.limit or not (level.offsets is step.offsets or np.array_equal(level.offsets, step.offsets)):
-        raise ValueError(f"its lists differ in length from those of another column below {step.place}")
-    if level.valid is None and step.valid is None:
-        return
-    mine, theirs = (
-        np.ones(len(step.offsets) - 1, bool) if mask is None else mask for mask in (level.valid, step.valid)
-    )
-    if np.diff(step.offsets)[mine != theirs].any():
-        raise ValueError(f"its valid rows differ from those of another column below {step.place}")
-    step.valid = mine | theirs
+    if other.offsets is not node.offsets and not np.array_equal(other.offsets, node.offsets):
+        raise ValueError(f"its lists differ in length from those of another column below {node.field.name}")
+    if other.valid is not None or node.valid is not None:
+        mine, theirs = (np.ones(node.length, bool) if mask is None else mask for mask in (other.valid, node.valid))
+        if np.diff(node.offsets)[mine != theirs].any():
+            raise ValueError(f"its valid rows differ from those of another column below {node.field.name}")
+        node.valid = mine | theirs
+
+
+def _infer_presence(node: Node, place: str) -> None:
+    """A child is written where any column below it is valid. An element of a list always is."""
+    for child in node.children:
+        _infer_presence(child, place if node.type == "list" else f"{place}.{child.field.name}")
+    if node.type == "struct":
+        if node.field.is_map and not any(child.field.is_key for child in node.children):
+            raise ValueError(f"{place} is a map, and has no column for its keys")
+        masks = [child.valid for child in node.children]
+        is_always = not node.field.is_optional or any(mask is None for mask in masks)
+        node.length, node.valid = node.children[0].length, None if is_always else np.logical_or.reduce(masks)

@@ -1,58 +1,40 @@
-"""Columns to and from Arrow arrays, which have the same layout."""
+"""The column tree to and from Arrow arrays, which have the same layout."""
 
 from __future__ import annotations
 
+import importlib
 from typing import Any
 
 import numpy as np
 
-from fastproto._columns.flat import Flat, Level, Strings, checked_offsets, from_zero
-from fastproto.batch._column import Column, assemble, holds_strings
+from fastproto._tree.node import Node
+from fastproto._tree.rows import STRINGS, checked_offsets, list_node, numbers_node
 
 
 def _pyarrow() -> Any:
-    import importlib
-
     try:
         return importlib.import_module("pyarrow")
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError("Column.to_arrow needs pyarrow: pip install pyarrow", name="pyarrow") from error
 
 
-def export(column: Column) -> Any:
-    array = _export(_pyarrow(), column)
-    # Arrow trusts offsets and UTF-8, but a column can be changed and a proto2 string can hold any bytes.
-    array.validate(full=True)
-    return array
+def to_arrow(node: Node) -> Any:
+    arrow = _pyarrow()
+    children = list(map(to_arrow, node.children))
+    if children:
+        kind, arrays = arrow.large_list(children[0].type), [node.offsets]
+    elif node.type in STRINGS:
+        kind, arrays = arrow.large_string() if node.type == "str" else arrow.large_binary(), [node.offsets, node.values]
+    else:
+        kind, arrays = arrow.from_numpy_dtype(node.type), [np.require(node.values, node.type, ["C", "A"])]
+    buffers = [
+        None if array is None else arrow.py_buffer(np.packbits(array, None, "little") if array.dtype == bool else array)
+        for array in (node.valid, *arrays)
+    ]
+    return arrow.Array.from_buffers(kind, node.length, buffers, children=children or None)
 
 
-def _export(arrow: Any, column: Any) -> Any:
-    if not isinstance(column, Column):
-        column = assemble(column)
-    values = column.values
-    if column.offsets is None and isinstance(values, Column):
-        masks = [mask for mask in (column.valid, values.valid) if mask is not None]
-        valid = np.logical_and.reduce(masks) if masks else None
-        return _export(arrow, assemble(values.values, values.offsets, valid, values.text))
-
-    def share(array: Any) -> Any:
-        if array.dtype == bool:
-            return arrow.py_buffer(np.packbits(array, bitorder="little"))
-        return arrow.py_buffer(np.require(array, array.dtype.newbyteorder("="), ["C", "A"]))
-
-    mask = None if column.valid is None else share(column.valid)
-    if column.offsets is None:
-        kind = arrow.from_numpy_dtype(values.dtype.newbyteorder("="))
-        return arrow.Array.from_buffers(kind, len(column), [mask, share(values)])
-    offsets = share(np.asarray(column.offsets, np.int64))
-    if holds_strings(column):
-        kind = arrow.large_string() if column.text else arrow.large_binary()
-        return arrow.Array.from_buffers(kind, len(column), [mask, offsets, share(values)])
-    child = _export(arrow, values)
-    return arrow.Array.from_buffers(arrow.large_list(child.type), len(column), [mask, offsets], children=[child])
-
-
-def flatten_arrow(array: Any) -> Flat:
+def from_arrow(array: Any) -> Node:
     arrow = _pyarrow()
     types = arrow.types
     if isinstance(array, arrow.ChunkedArray):
@@ -65,12 +47,12 @@ def flatten_arrow(array: Any) -> Flat:
         array = array.dictionary_decode()
     kind = array.type
     if types.is_null(kind):
-        return Flat([], [None] * len(array), np.zeros(len(array), bool))
+        return Node("objects", len(array), [None] * len(array), None, np.zeros(len(array), bool))
     valid = array.is_valid().to_numpy(zero_copy_only=False) if array.null_count else None
     if types.is_boolean(kind) or types.is_integer(kind) or types.is_floating(kind):
         if valid is not None:
             array = arrow.Array.from_buffers(kind, len(array), [None, array.buffers()[1]], offset=array.offset)
-        return Flat([], array.to_numpy(zero_copy_only=False), valid)
+        return numbers_node(array.to_numpy(zero_copy_only=False), valid)
     if types.is_fixed_size_list(kind):
         array = array.cast(arrow.large_list(kind.value_type))
     elif types.is_fixed_size_binary(kind) or str(kind) == "binary_view":
@@ -80,15 +62,13 @@ def flatten_arrow(array: Any) -> Flat:
     kind = array.type
     if types.is_list(kind) or types.is_large_list(kind):
         offsets = _offsets(array, types.is_large_list(kind), len(array.values))
-        flat = flatten_arrow(array.values[offsets[0] : offsets[-1]])
-        flat.levels.insert(0, Level(from_zero(offsets), valid))
-        return flat
+        return list_node(from_arrow(array.values[offsets[0] : offsets[-1]]), offsets, valid)
     text = kind in (arrow.string(), arrow.large_string())
     if not text and kind not in (arrow.binary(), arrow.large_binary()):
         raise TypeError(f"expected numbers, strings or lists of them, got an Arrow array of {kind}")
     data = np.frombuffer(array.buffers()[2] or b"", np.uint8)
     is_large = kind in (arrow.large_string(), arrow.large_binary())
-    return Flat([], Strings(data, _offsets(array, is_large, len(data)), text), valid)
+    return Node("str" if text else "bytes", len(array), data, _offsets(array, is_large, len(data)), valid)
 
 
 def _offsets(array: Any, is_large: bool, limit: int) -> Any:

@@ -61,6 +61,10 @@ cdef class ExamplePart(Part):
     cdef list outputs
 
     def __dealloc__(self):
+        cdef size_t index
+        for index in range(self.scanner.rewritten.size // sizeof(Buffer)):
+            buffer_free(<Buffer*>self.scanner.rewritten.data + index)
+        buffer_free(&self.scanner.rewritten)
         free(self.scanner.features)
         free(self.scanner.buckets)
 
@@ -117,7 +121,7 @@ cdef class ExamplePart(Part):
                 scanner.row, payload = row, self.payloads.at(self.start + row)
                 status = scan_plain(scanner, payload)
                 if unlikely(status != OK):
-                    status = status if status == NO_MEMORY else scan_any(scanner, payload)
+                    status = status if status == NO_MEMORY else scan_rewritten(scanner, payload)
                     if status != OK:
                         return status
             for index in range(scanner.feature_count):
@@ -157,22 +161,26 @@ cdef class ExamplePart(Part):
             free(cache)
 
     cdef object fault(self, int status):
-        cdef const Feature* feature = self.scanner.culprit
+        cdef const Feature* feature
         cdef Py_ssize_t row = self.start + self.scanner.row
         if status == NO_MEMORY:
             return MemoryError()
         if status == INVALID:
             return refusal(self.scanner.table, self.payloads, row, DEFAULT_DEPTH)
-        index = feature - self.scanner.features
-        if status == WRONG_KIND:
-            reason = f"holds {NAME_OF_KIND[self.scanner.found_kind]}, not {NAME_OF_KIND[feature.kind]}"
-        elif status == WRONG_COUNT:
-            reason = f"has length {feature.found}, but shape {self.specs[index][1]} needs {feature.count}"
-        elif status == NO_VALUE:
-            reason = "is missing and has no default"
-        else:
-            reason = "is not valid UTF-8; read it as bytes"
-        return DecodeError(f"feature {self.names[index].decode('utf-8')!r} {reason}", record=row)
+        for index in range(self.scanner.feature_count):
+            feature = &self.scanner.features[index]
+            if feature.fault == WRONG_KIND:
+                reason = f"holds {NAME_OF_KIND[feature.found_kind]}, not {NAME_OF_KIND[feature.kind]}"
+            elif feature.fault == WRONG_COUNT:
+                reason = f"has length {feature.found}, but shape {self.specs[index][1]} needs {feature.count}"
+            elif feature.fault == NOT_TEXT:
+                reason = "is not valid UTF-8; read it as bytes"
+            elif feature.is_required and feature.seen <= self.scanner.row:
+                reason = "is missing and has no default"
+            else:
+                continue
+            return DecodeError(f"feature {self.names[index].decode()!r} {reason}", record=row)
+        return DecodeError("the Example is larger than 2 GiB once its lists are joined", record=row)
 
 
 def read_examples(example_type, Payloads payloads not None, list names not None, list specs not None, schedule):

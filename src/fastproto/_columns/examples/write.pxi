@@ -1,11 +1,10 @@
-# `build_examples`: each entry in the plain form that `scan_examples.pxi` shows.
+# `build_examples`: each entry in the plain form that `scan.pxi` shows. Its lengths are known before it is written.
 
 cdef enum:
     ENTRY_ROOM = 64  # for the tags and lengths of an entry
     SHORT_KEY = 48
     SHORT_STRING = 64
     SHORT_ENTRY = 128  # has room for both
-    FEATURES_HEADER = 3  # the tag and a two-byte length, which most records have
 
 
 cdef struct FeatureSource:
@@ -34,7 +33,7 @@ cdef inline uint8_t* start_entry(Buffer* out, const FeatureSource* source, size_
     if unlikely(not buffer_reserve(out, ENTRY_ROOM + source.key.size + list_size)):
         return NULL
     cdef uint8_t* p = put_frame(out.data + out.size, TAG_FIRST, source.key.size + framed(value_size))
-    copy_short(p, source.key.data, source.key.size)
+    copy_bytes(p, source.key.data, source.key.size)
     p = put_frame(put_frame(p + source.key.size, TAG_SECOND, value_size), source.kind, list_size)
     out.size = p + list_size - out.data
     return p
@@ -50,9 +49,9 @@ cdef inline uint8_t* put_short_entry(uint8_t* p, const FeatureSource* source, si
     if source.kind == LIST_FLOAT:
         store32(header + 6, load32(source.values + index * 4))
     elif source.kind == LIST_INT64:
-        size = put_number(header + 6, (<const volatile uint64_t*>source.values)[index]) - (header + 6)
+        size = put_any_varint(header + 6, (<const volatile uint64_t*>source.values)[index]) - (header + 6)
     elif read_bounds(&source.strings, index, &start, &size) and size <= SHORT_STRING:
-        copy_short(header + 6, source.values + start, size)
+        copy_bytes(header + 6, source.values + start, size)
     else:
         return NULL
     store16(p, TAG_FIRST | (source.key.size + 6 + size) << 8)
@@ -78,7 +77,7 @@ cdef int write_number_list(
         return OK
     p = put_frame(p, TAG_FIRST, size)
     if source.kind == LIST_FLOAT:
-        copy_short(p, source.values + first * 4, size)
+        copy_bytes(p, source.values + first * 4, size)
     else:
         active_kernel().encode(values, count, p, size, FORM_INT64)
     return OK
@@ -98,13 +97,13 @@ cdef int write_bytes_list(
         strings[index] = Span(source.values + start, size)
         list_size += framed(size)
         if unlikely(list_size > MAX_MESSAGE_SIZE):
-            return TOO_LARGE
+            return ROW_TOO_LARGE
     cdef uint8_t* p = start_entry(out, source, list_size)
     if p == NULL:
         return NO_MEMORY
     for index in range(count):
         p = put_frame(p, TAG_FIRST, strings[index].size)
-        copy_short(p, strings[index].data, strings[index].size)
+        copy_bytes(p, strings[index].data, strings[index].size)
         p += strings[index].size
     return OK
 
@@ -115,7 +114,7 @@ cdef class ExampleWriter(RowWriter):
     cdef FeatureSource* sources
     cdef list features
     cdef size_t source_count
-    cdef size_t culprit
+    cdef size_t at_fault, last_size
 
     def __dealloc__(self):
         free(self.sources)
@@ -125,43 +124,45 @@ cdef class ExampleWriter(RowWriter):
         cdef size_t index, count, rows = self.rows
         cdef FeatureSource* source
         cdef bytes key
+        cdef Node node, leaf
         self.features = features
         self.sources = <FeatureSource*>allocate(len(features), sizeof(FeatureSource))
         self.source_count = len(features)
         for index in range(self.source_count):
-            name, dtype, valid, offsets, string_offsets, values = features[index]
+            name, node = features[index]
             source = &self.sources[index]
+            leaf = node.children[0] if node.type == "list" else node
             key = header[:put_frame(header, TAG_FIRST, len(name)) - header] + name
             self.pins.append(key)
-            source.key, source.kind = Span(data_of_bytes(<PyObject*>key), len(key)), KIND_OF_DTYPE[dtype]
+            source.key, source.kind = Span(data_of_bytes(<PyObject*>key), len(key)), KIND_OF_DTYPE[leaf.type]
             memcpy(source.short_key, source.key.data, min(source.key.size, <size_t>SHORT_KEY))
-            source.valid = self.pin_rows(valid, 1, rows)
-            count = len(values) if source.kind != LIST_BYTES else len(string_offsets) - 1
-            if offsets is None and count != rows:
-                raise ValueError(f"expected {rows} values, got {count}")
-            source.rows = Offsets(<const int64_t*>self.pin_rows(offsets, 8, rows + 1), count)
+            source.valid, count = self.pin_rows(node.valid, 1, rows), rows
+            if leaf is not node:
+                count = leaf.length
+                source.rows = Offsets(<const int64_t*>self.pin_rows(node.offsets, 8, rows + 1), count)
             if source.kind == LIST_BYTES:
-                source.strings = Offsets(<const int64_t*>self.pin_rows(string_offsets, 8, count + 1), len(values))
-                source.values = self.pin_rows(values, 1, source.strings.limit)
+                source.strings = Offsets(<const int64_t*>self.pin_rows(leaf.offsets, 8, count + 1), len(leaf.values))
+                source.values = self.pin_rows(leaf.values, 1, source.strings.limit)
             else:
-                source.values = self.pin_rows(values, 4 if source.kind == LIST_FLOAT else 8, count)
+                source.values = self.pin_rows(leaf.values, 4 if source.kind == LIST_FLOAT else 8, count)
         return 0
 
     cdef int write_row(self, size_t row) noexcept nogil:
-        cdef Buffer* out = &self.out
+        cdef Buffer* out = &self.builder.out
         cdef const FeatureSource* source
-        cdef size_t index, first, count, size, header, start = out.size
+        cdef size_t index, first, count, start
         cdef uint8_t* p
         cdef int status
-        if not buffer_reserve(out, ENTRY_ROOM):
+        cdef ptrdiff_t gap = open_length(&self.builder, self.last_size) if add_varint(out, TAG_FIRST) else -1
+        if gap < 0:
             return NO_MEMORY
-        out.size += FEATURES_HEADER
+        start = out.size
         for index in range(self.source_count):
             source, first, count = &self.sources[index], row, 1
             if source.valid != NULL and not source.valid[row]:
                 continue
             if source.rows.bounds != NULL and not read_bounds(&source.rows, row, &first, &count):
-                self.culprit = index
+                self.at_fault = index
                 return BAD_OFFSETS
             if count == 1 and likely(buffer_reserve(out, SHORT_ENTRY)):
                 p = put_short_entry(out.data + out.size, source, first)
@@ -169,33 +170,26 @@ cdef class ExampleWriter(RowWriter):
                     out.size = p - out.data
                     continue
             if count > MAX_MESSAGE_SIZE:
-                status = TOO_LARGE
+                status = ROW_TOO_LARGE
             elif source.kind == LIST_BYTES:
                 status = write_bytes_list(out, &self.scratch, source, first, count)
             else:
                 status = write_number_list(out, &self.scratch, source, first, count)
             if unlikely(status != OK):
-                self.culprit = index
+                self.at_fault = index
                 return status
-        size = out.size - start - FEATURES_HEADER
-        header = framed(size) - size
-        if header != FEATURES_HEADER:
-            if not buffer_reserve(out, ENTRY_ROOM):
-                return NO_MEMORY
-            memmove(out.data + start + header, out.data + start + FEATURES_HEADER, size)
-            out.size = start + header + size
-        put_frame(out.data + start, TAG_FIRST, size)
-        return OK
+        self.last_size = out.size - start
+        return OK if close_length(&self.builder, gap) else NO_MEMORY
 
     cdef object fault(self, int status, Py_ssize_t row):
-        if status == TOO_LARGE:
+        if status == ROW_TOO_LARGE:
             return EncodeError(f"the Example is larger than 2 GiB, in row {row}")
-        name = self.features[self.culprit][0].decode("utf-8")
+        name = self.features[self.at_fault][0].decode("utf-8")
         return EncodeError(f"feature {name!r}: the offsets are out of order or out of range, in row {row}")
 
 
 def write_examples(list features not None, Py_ssize_t rows, schedule):
-    """A feature is (name, dtype, valid, offsets, offsets of strings, values); the middle three can be None."""
+    """A feature is its name as bytes, and a node with a value or a list of values in each row."""
     cdef list writers = []
     cdef ExampleWriter writer
     for start, stop in schedule.ranges:

@@ -1,0 +1,151 @@
+# The reader: from a plan and payloads to the same tree with rows.
+
+@cython.final
+cdef class ColumnPart(Part):
+    cdef Step* steps
+    cdef Py_ssize_t step_count
+    cdef Walk walk
+    cdef list nodes  # of the plan, by step; they keep the tables alive
+
+    def __dealloc__(self):
+        cdef Py_ssize_t index
+        for index in range(self.step_count):
+            buffer_free(&self.steps[index].entries)
+            free(self.steps[index].routes)
+            free(self.steps[index].children)
+            free(self.steps[index].claims)
+        free(self.steps)
+
+    cdef int build_steps(self, Node plan, Py_ssize_t most_steps) except -1:
+        self.steps = <Step*>allocate(most_steps, sizeof(Step))
+        self.steps.role, self.steps.most_rows = ROLE_LIST, self.stop - self.start
+        self.step_count, self.nodes = 1, [None]
+        return self.add_step(plan, self.steps)
+
+    cdef int add_step(self, Node node, Step* level) except -1:
+        cdef Step* step = &self.steps[self.step_count]
+        step.sinks = self.sinks + self.step_count * SINKS_OF_STEP
+        self.step_count += 1
+        self.nodes.append(node)
+        step.field, step.level, step.has_valid = field_of(node), level, node.nullable
+        step.role = role_of(node, step.field)
+        step.next_in_level, level.first_in_level = level.first_in_level, step
+        if step.role == ROLE_NUMBER:
+            step.slot_size = step.field.width
+        elif step.role != ROLE_MESSAGE:
+            step.slot_size = 8
+            step.shift = lowest_bit(step.field.width) if step.field.width else 0
+            step.next_to_close, level.first_to_close = level.first_to_close, step
+        if step.role == ROLE_RUN and step.has_valid and step.field.family != FAMILY_MESSAGE:
+            self.keep_default(step)
+        if step.field == NULL or not step.field.width:  # Repeated numbers are one step.
+            for child in node.children:
+                self.add_step(child, step if step.role == ROLE_LIST else level)
+        step.after = self.steps + self.step_count
+        if step.role == ROLE_MESSAGE or (step.role == ROLE_RUN and step.after > step + 1):
+            build_routes(step, self.walk.table if step.field == NULL else step.field.message)
+        return 0
+
+    cdef int keep_default(self, Step* step) except -1:
+        default = <object>step.field.default_value
+        if default:
+            data = default.encode("utf-8", "surrogateescape") if isinstance(default, str) else bytes(default)
+            self.arrays.append(data)
+            step.has_default = True
+            step.default_string = Span(data_of_bytes(<PyObject*>data), len(data))
+        return 0
+
+    def scan(self):
+        cdef Py_ssize_t row, index
+        cdef Step* batch = self.steps
+        cdef Step* step
+        cdef Walk walk = self.walk
+        cdef int status = OK
+        self.payloads = self.payloads.hold(self.start, self.stop)
+        with nogil:
+            for row in range(self.start, self.stop):
+                walk.payload, walk.is_checked = self.payloads.at(row), False
+                if unlikely(walk.payload.size > MAX_MESSAGE_SIZE) and not check_payload(&walk):
+                    status = INVALID
+                else:
+                    status = open_row(batch) or walk_message(&walk, batch + 1, walk.payload, walk.max_depth)
+                    status = status or close_row(&walk, batch)
+                if unlikely(status != OK):
+                    break
+        if status == NO_MEMORY:
+            raise MemoryError
+        if status == INVALID:
+            raise refusal(walk.table, self.payloads, row, walk.max_depth)
+        for index in range(1, self.step_count):
+            step = &self.steps[index]
+            step.sinks[SINK_SLOTS].ready.size = step.level.row * step.slot_size
+            step.sinks[SINK_VALID].ready.size = step.level.row if step.has_valid else 0
+        self.end_scan()
+
+
+cdef int build_routes(Step* message, const Table* table) except -1:
+    cdef Step* child = message + 1
+    cdef uint64_t last_number = table.fields[table.field_count - 1].number if table.field_count else 0
+    message.table = table
+    message.children = <Step**>allocate(table.field_count, sizeof(Step*))
+    message.claims = <Claim*>allocate(table.oneof_count, sizeof(Claim))
+    while child < message.after:
+        message.children[child.field.index] = child
+        child = child.after
+    message.route_count = min(max(0x80, (last_number + 1) * 8), <uint64_t>MOST_ROUTES)
+    message.routes = <Route*>allocate(message.route_count + 1, sizeof(Route))
+    return 0
+
+
+def read_tree(message_type, Payloads payloads not None, Node plan not None, max_depth, schedule):
+    """Return the node with rows for each node of the plan."""
+    from numpy import empty
+
+    cdef list parts = [], arrays = []
+    cdef Py_ssize_t index, first, rows = payloads.count, most_steps = count_nodes(plan) + 1
+    cdef ColumnPart part
+    cdef const Step* step
+    cdef Node node
+    for start, stop in schedule.ranges:
+        part = ColumnPart.__new__(ColumnPart)
+        part.prepare(payloads, start, stop, most_steps * SINKS_OF_STEP, arrays)
+        part.walk.table, part.walk.max_depth = table_of(message_type), checked_depth(max_depth)
+        part.build_steps(plan, most_steps)
+        parts.append(part)
+    cdef dict filled = {}
+    copy_plan(plan, filled)
+
+    # The outermost level has a known number of rows, so the parts write straight into its arrays.
+    for index in range(1, part.step_count):
+        step, node, first = &part.steps[index], filled[part.nodes[index]], index * SINKS_OF_STEP
+        if step.level == part.steps and step.role == ROLE_NUMBER:
+            node.values = lend_array(parts, first + SINK_SLOTS, empty(rows, node.type), step.slot_size, False)
+        elif step.level == part.steps and step.slot_size:
+            node.offsets = lend_array(parts, first + SINK_SLOTS, empty(rows + 1, "int64"), 8, True)
+        if step.level == part.steps and step.has_valid:
+            node.valid = lend_array(parts, first + SINK_VALID, empty(rows, "bool"), 1, False)
+    schedule.run(ColumnPart.scan, parts)
+
+    for index in range(1, part.step_count):
+        step, node, first = &part.steps[index], filled[part.nodes[index]], index * SINKS_OF_STEP
+        if node.offsets is not None:
+            set_bases(parts, first + SINK_SLOTS)
+        elif step.role == ROLE_NUMBER and node.values is None:
+            node.values = collect_array(parts, first + SINK_SLOTS, empty, node.type, step.slot_size, False)
+        elif step.role != ROLE_NUMBER and step.slot_size:
+            node.offsets = collect_array(parts, first + SINK_SLOTS, empty, "int64", 8, True)
+        if step.has_valid and node.valid is None:
+            node.valid = collect_array(parts, first + SINK_VALID, empty, "bool", 1, False)
+        if step.role == ROLE_RUN:
+            node, dtype = (node.children[0], node.field.type) if step.field.width else (node, "uint8")
+            node.values = collect_array(parts, first + SINK_ITEMS, empty, dtype, 1 << step.shift, False)
+    schedule.run(Part.finish, parts)
+    return filled
+
+
+cdef Node copy_plan(Node planned, dict copies):
+    cdef Node node = Node.__new__(Node)
+    node.type, node.field = planned.type, planned.field
+    node.children = [copy_plan(child, copies) for child in planned.children]
+    copies[planned] = node
+    return node
