@@ -39,7 +39,7 @@ def to_tree(column: Any, *, whole_rows: bool = False) -> Node:
         raise TypeError(f"expected an array, a list or a Column with an item for each row, got {type(column).__name__}")
     if not isinstance(column, (np.ndarray, list, tuple)):
         if _has_pandas_nulls(column):
-            column = [None if is_null else item for item, is_null in zip(column, column.isna(), strict=True)]
+            column = _with_none(column)
         elif hasattr(column, "__array__") or _is_buffer(column):
             column = np.asarray(column)
     return _from_array(column, whole_rows) if isinstance(column, np.ndarray) else _from_list(list(column))
@@ -50,6 +50,10 @@ def _has_pandas_nulls(column: Any) -> bool:
     if not hasattr(column, "isna") or column.ndim != 1:
         return False
     return not (isinstance(column.dtype, np.dtype) and column.dtype.kind == "f") and bool(column.isna().any())
+
+
+def _with_none(series: Any) -> list[Any]:
+    return [None if is_null else item for item, is_null in zip(series, series.isna(), strict=True)]
 
 
 def _is_buffer(value: Any) -> bool:

@@ -116,7 +116,7 @@ def _array_of_objects(trail: Trail, target: np.dtype[Any], members: Mapping[str,
     wanted = _INTEGERS + _REALS * (target.kind == "f") + _BOOLS * bools_count
     items = _typed_objects(trail, wanted, target.name, 0)
     items, wide = (items, np.dtype(np.float64)) if target.kind == "f" else (list(map(int, items)), target)
-    limits = np.finfo(wide) if target.kind == "f" else np.iinfo(wide)
+    limits = np.finfo(wide) if target.kind == "f" else np.iinfo(target)
     low, high = int(limits.min), int(limits.max)
     try:
         # NumPy 1 wraps some integers around where NumPy 2 raises.

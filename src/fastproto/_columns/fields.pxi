@@ -52,7 +52,9 @@ cdef enum:  # The *role* of a node says how the reader and the writer treat it.
 
 cdef const Field* field_of(Node node) except? NULL:
     """NULL for the top of a tree."""
-    return NULL if node.field is None else (<FieldRef?>node.field).field
+    if node.field is None:
+        return NULL
+    return (<FieldRef?>node.field).field
 
 
 cdef int role_of(Node node, const Field* field) except -1:

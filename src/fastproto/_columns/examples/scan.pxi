@@ -203,7 +203,9 @@ cdef int scan_list(Feature* feature, int64_t row, Span key, uint8_t kind, Span b
     if feature.seen == row + 1:
         return NOT_PLAIN
     feature.seen, feature.found, feature.found_kind = row + 1, 0, kind
-    feature.fault = WRONG_KIND if feature.kind != kind else add_list(feature, row, kind, body) or end_feature(feature, row)
+    feature.fault = WRONG_KIND
+    if feature.kind == kind:
+        feature.fault = add_list(feature, row, kind, body) or end_feature(feature, row)
     return feature.fault
 
 
