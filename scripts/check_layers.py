@@ -44,14 +44,17 @@ def statements(node: Any) -> Iterator[Any]:
         yield node
 
 
-def walk(node: Any) -> Iterator[Any]:
-    if isinstance(node, Nodes.Node):
-        yield node
-        # Before analysis, types and decorators are not yet listed among a node's children.
-        node = [value for name, value in vars(node).items() if name != "pos"]
-    if isinstance(node, (list, tuple)):
-        for child in node:
-            yield from walk(child)
+def walk(top: Any) -> Iterator[Any]:
+    """Yield each node once. Cython's own lists of children leave out types, and some nodes point back up."""
+    waiting, seen = [top], set()
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, (list, tuple)):
+            waiting += reversed(node)
+        elif isinstance(node, Nodes.Node) and id(node) not in seen:
+            seen.add(id(node))
+            yield node
+            waiting.append(list(vars(node).values()))
 
 
 def file_of(node: Any) -> Path:

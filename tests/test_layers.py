@@ -14,7 +14,7 @@ SOUND = {
     "low/outer.pxi": 'include "inner.pxi"\ncdef int three():\n    return two()\n',
     "low/inner.pxi": "cdef struct Pair:\n    int a\ncdef enum:\n    LIMIT = 1\ncdef int two():\n    return one(0)\n",
     "high/__init__.py": "from fastproto.low import core\n",
-    "high/tool.pyx": "from fastproto.low.core cimport one\n",
+    "high/tool.pyx": "from fastproto.low.core cimport one\nclass Plain(dict):\n    pass\n",
     "high/tool.pxd": "",
 }
 
