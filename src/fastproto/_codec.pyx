@@ -25,7 +25,7 @@ from cpython.sequence cimport PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS, P
 from cpython.slice cimport PySlice_AdjustIndices, PySlice_Unpack
 from libc.math cimport fabs, isinf, ldexp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.stdlib cimport calloc, free, malloc, qsort, realloc
+from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memcmp, memcpy, memmove, memset, strncmp
 
 from _collections_abc import MutableSequence
@@ -38,6 +38,7 @@ from fastproto._errors import DecodeError, EncodeError
 include "_wire/parts.pxi"
 
 include "_message/capi.pxi"
+include "_message/memory/storage.pxi"
 include "_message/memory/caches.pxi"
 include "_message/memory/tables.pxi"
 include "_message/memory/fields.pxi"

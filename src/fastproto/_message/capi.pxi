@@ -140,7 +140,6 @@ cdef extern from "_message/objects.h":
     bint dict_next "PyDict_Next"(PyObject*, Py_ssize_t*, PyObject**, PyObject**)
 
 
-
 cdef inline object adopt(PyObject* owned):
     """Hand a reference that we own over to Cython."""
     result = <object>owned

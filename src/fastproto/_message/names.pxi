@@ -28,10 +28,10 @@ cdef inline size_t attribute_hash(PyObject* name) noexcept:
 
 
 cdef inline const Field* field_by_interned_name(const Table* table, PyObject* name) noexcept:
-    cdef size_t position = attribute_hash(name) & table.attribute_mask
-    while table.attributes[position].name != name and table.attributes[position].name != NULL:
-        position = (position + 1) & table.attribute_mask
-    return table.attributes[position].field
+    cdef size_t position = attribute_hash(name) & storage_of(table).attribute_mask
+    while storage_of(table).attributes[position].name != name and storage_of(table).attributes[position].name != NULL:
+        position = (position + 1) & storage_of(table).attribute_mask
+    return storage_of(table).attributes[position].field
 
 
 cdef inline const Field* lookup(const Table* table, dict indexes, object name) except? NULL:

@@ -1,9 +1,14 @@
 # The kernels and the wire format on their own, with no schema.
 
-cdef dict packed_kinds = {}
+# A field that stands for each kind. With no enum to look at, "enum" is "int32".
+cdef dict PACKED_FIELDS = {
+    name: FieldInfo("values", 1, "int32" if name == "enum" else name, repeated=True)
+    for name, number in KINDS.items()
+    if kind_row(number).width
+}
 
 
-cdef list kernel_names():
+def usable_kernels():
     cdef list names = []
     while fp_usable_kernel(len(names)) != NULL:
         names.append(fp_usable_kernel(len(names)).name.decode())
@@ -13,7 +18,7 @@ cdef list kernel_names():
 if KERNEL == NULL:
     raise ImportError(
         f"FASTPROTO_KERNEL is {KERNEL_ASKED.decode('utf-8', 'replace')!r}, "
-        f"but this CPU can run only: {', '.join(kernel_names())}"
+        f"but this CPU can run only: {', '.join(usable_kernels())}"
     )
 
 
@@ -21,18 +26,10 @@ def kernel():
     return KERNEL.name.decode()
 
 
-def usable_kernels():
-    return kernel_names()
-
-
 cdef const Field* packed_field(object kind) except NULL:
-    """A field that stands for the kind. With no enum to look at, "enum" is "int32"."""
-    if kind not in packed_kinds:
-        known = [name for name, number in KINDS.items() if kind_row(number).width]
-        if kind not in known:
-            raise ValueError(f"{kind!r} is not a kind that can be packed; those are {', '.join(known)}")
-        packed_kinds.setdefault(kind, FieldInfo("values", 1, "int32" if kind == "enum" else kind, repeated=True))
-    return &(<FieldInfo>packed_kinds[kind]).field
+    if kind not in PACKED_FIELDS:
+        raise ValueError(f"{kind!r} is not a kind that can be packed; those are {', '.join(PACKED_FIELDS)}")
+    return &(<FieldInfo>PACKED_FIELDS[kind]).field
 
 
 def encode_packed(values, kind):
@@ -73,21 +70,12 @@ def encode_varint(value):
 
 
 def decode_varint(data, Py_ssize_t offset=0):
-    cdef Py_buffer view
+    cdef View view = view_of(data, offset)
     cdef uint64_t value
-    cdef const uint8_t* start
-    cdef const uint8_t* after
-    open_view(data, &view)
-    try:
-        check_offset(offset, view.len)
-        start = <const uint8_t*>view.buf
-        after = read_varint(start + offset, start + view.len, &value)
-        if after == NULL:
-            reason = varint_problem("varint", start + offset, start + view.len, MAX_VARINT_SIZE)
-            raise DecodeError(reason, offset=offset)
-        return value, after - start
-    finally:
-        PyBuffer_Release(&view)
+    cdef const uint8_t* after = read_varint(view.start, view.end, &value)
+    if after == NULL:
+        raise DecodeError(varint_problem("varint", view.start, view.end, MAX_VARINT_SIZE), offset=offset)
+    return value, offset + (after - view.start)
 
 
 def split_fields(data, max_depth=100):

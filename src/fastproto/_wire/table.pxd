@@ -1,9 +1,11 @@
 # The field tables that drive every format. A table never changes once its class is defined,
-# and lives as long as that class, so it can be read without the GIL.
+# and lives as long as that class, so it can be read without the GIL. Its Python objects are for the layers
+# above: nothing in `_wire/` follows those pointers.
 
 from cpython.object cimport PyObject
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
+from fastproto._wire.bytes cimport likely
 from fastproto._wire.kernel cimport Form
 from fastproto._wire.kinds cimport (
     FAMILY_BOOL,
@@ -101,51 +103,27 @@ cdef struct Field:
     Name text_name  # an extension's has no brackets
 
 
-cdef struct Attribute:
-    PyObject* name  # interned
-    const Field* field
-
-
 cdef struct Table:
     Field* fields  # by number, with the extensions of the message's own schema
     uint32_t field_count
     uint32_t dense_count
-    uint16_t* dense  # number -> index + 1, or 0, for numbers below dense_count
+    const Field** by_number  # for numbers below dense_count; NULL where there is no field
+    size_t* checks  # likewise, what a length-delimited value must be: a CHECK_ constant or a Table*
     uint32_t oneof_count
     uint8_t is_map_entry
     uint8_t is_message_set
     uint8_t is_extendable
+    uint8_t has_required
     uint8_t reaches_required  # it has a required field, or something below it has
     Name name  # the full name
     PyObject* owner  # the class
     void* text_tables  # for the text formats, which keep it alive in MessageType.text_cache
 
-    # The rest is the codec's own.
-    size_t* checks  # number -> what a length-delimited value must be: a CHECK_ constant or a Table*
-    uint32_t words  # in a message's bitmap
-    uint8_t is_defined
-    uint8_t is_collected  # its messages can hold a container
-    uint8_t has_required
-    uint64_t* blank  # the slots and bitmap of an empty message
-    uint64_t* required_mask
-    uint64_t* oneof_masks  # `words` for each oneof
-    Attribute* attributes  # open addressing on the name's address
-    size_t attribute_mask
-    void* descriptors  # what CPython's descriptors point to
-    void* spare  # a chain of blank messages, for reuse
-    uint32_t spare_room
-    const Field* slot_zero  # minus a slot gives its field
-    uint64_t leaf_mask  # the bits that a leaf cannot have; bit 0, which is no field's, rules all out
-    const Field** by_number  # like `dense`, with one load less
-    size_t leaf_room  # for a tag and a number for every field
-    uint64_t* nested_mask  # the slots that can hold a child, a list or a dict
-
 
 cdef inline const Field* find_field(const Table* table, uint32_t number) noexcept nogil:
     cdef uint32_t low = 0, high = table.field_count, middle
-    if number < table.dense_count:
-        middle = table.dense[number]
-        return &table.fields[middle - 1] if middle else NULL
+    if likely(number < table.dense_count):
+        return table.by_number[number]
     while low < high:
         middle = (low + high) >> 1
         if table.fields[middle].number < number:

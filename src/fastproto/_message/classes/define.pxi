@@ -54,7 +54,7 @@ def declare_message(
 ):
     cdef MessageType cls = MessageType(name, (Message,), {**namespace, "__slots__": ()})
     cdef bytes encoded = full_name.encode()
-    cls.table = <Table*>zeroed(1, sizeof(Table))
+    cls.table = <Table*>zeroed(1, sizeof(Storage))
     cls.owns_table = True
     cls.table.owner = <PyObject*>cls
     cls.table.name = Name(<const char*>zeroed(len(encoded), 1), len(encoded))
@@ -81,7 +81,7 @@ def define_messages(group):
     members = set(classes)
     for cls in classes:
         for info in cls.field_infos:
-            if info.message is not None and not info.message.table.is_defined and info.message not in members:
+            if info.message is not None and not storage_of(info.message.table).is_defined and info.message not in members:
                 raise ValueError(f"{info.place}: its type is not defined")
     spread_required(classes)
     for cls, _, _, attributes in group:
@@ -89,19 +89,19 @@ def define_messages(group):
         shape_class(cls)
         fill_class(cls, attributes)
     for cls in classes:
-        cls.table.is_defined = True
+        storage_of(cls.table).is_defined = True
         (<Type*>cls).tp_vectorcall = <void*>construct
 
 
 cdef void shape_class(MessageType cls) noexcept:
     """The class has no instance yet: `new_message` refuses it until it is defined."""
     cdef Type* shape = <Type*>cls
-    cdef Table* table = cls.table
-    shape.tp_basicsize = SLOTS_OFFSET + 8 * (table.field_count + table.words)
+    cdef Storage* storage = storage_of(cls.table)
+    shape.tp_basicsize = SLOTS_OFFSET + 8 * (cls.table.field_count + storage.words)
     shape.tp_new = new_message
     shape.tp_flags |= Py_TPFLAGS_IMMUTABLETYPE
     shape.tp_as_sequence.sq_item = shape.tp_as_sequence.sq_ass_item = NULL  # A message is no sequence.
-    if table.is_collected:
+    if storage.is_collected:
         shape.tp_flags |= Py_TPFLAGS_HAVE_GC
         shape.tp_dealloc, shape.tp_free = dealloc_nested, PyObject_GC_Del
         shape.tp_traverse, shape.tp_clear = traverse_instance, break_cycles
@@ -121,7 +121,7 @@ cdef int fill_class(MessageType cls, object attributes) except -1:
     cdef FieldInfo info
     cdef EnumHelper helper
     cdef Py_ssize_t index
-    cls.table.descriptors = descriptors
+    storage_of(cls.table).descriptors = descriptors
     cls.by_name, cls.by_attribute = {}, {}
     namespace.update(attributes)
     for index, info in enumerate(cls.field_infos):

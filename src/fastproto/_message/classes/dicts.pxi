@@ -27,7 +27,7 @@ cdef inline dict child_dict(object child, int depth, list waiting):
 cdef int fill_dict(dict result, Instance* m, int depth, list waiting) except -1:
     cdef const Table* table = table_in(m)
     cdef const Field* field
-    cdef size_t word = table.words
+    cdef size_t word = storage_of(table).words
     cdef uint64_t pending, slot
     cdef int bit
     while word:

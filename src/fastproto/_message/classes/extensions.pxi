@@ -46,12 +46,11 @@ cdef bytes sift_unknown(Extra extra, const Table* carrier, bint remove):
     cdef const uint8_t* p = extra.unknown.data
     cdef const uint8_t* start
     cdef uint64_t tag
+    cdef Span value
     cdef size_t kept = 0
     cdef bytearray taken = bytearray()
     while extra.unknown.size and p < extra.unknown.data + extra.unknown.size:
-        start = p
-        p = take_varint(p, &tag)
-        p = skip_value(p, tag & 7)
+        start, p = p, take_field(p, &tag, &value)
         if belongs_to(carrier, start):
             taken += bytes_from(start, p - start)
         elif remove:
@@ -69,7 +68,7 @@ cdef object carrier_in(Instance* m, const Table* table):
     carriers, originals = {}, {}
     if extra.carriers is None:
         extra.carriers, extra.originals = carriers, originals
-    if table_in(m).is_collected:
+    if storage_of(table_in(m)).is_collected:
         watch(m, <PyObject*>extra)
     carrier = extra.carriers.setdefault(number, fresh)
     if table_in(<Instance*>carrier) != table:  # Another schema gives the number another meaning.

@@ -42,20 +42,14 @@ cdef class Message:
 
         With too little room this raises `EncodeError` and writes nothing.
         """
-        cdef Py_buffer view
-        cdef Writer* w
-        open_view(buffer, &view)
-        try:
-            if view.readonly:
-                raise TypeError(f"expected a writable buffer, got a read-only {type_name(buffer)}")
-            check_offset(offset, view.len)
-            w = write_top(<Instance*>self, False)
-            size, room = w.end - w.first, view.len - offset
-            if size <= room:
-                copy_bytes(<uint8_t*>view.buf + offset, w.first, size)
-            close_writer(w)
-        finally:
-            PyBuffer_Release(&view)
+        cdef View view = view_of(buffer, offset)
+        if view.buffer.readonly:
+            raise TypeError(f"expected a writable buffer, got a read-only {type_name(buffer)}")
+        cdef Writer* w = write_top(<Instance*>self, False)
+        size, room = w.end - w.first, view.end - view.start
+        if size <= room:
+            copy_bytes(view.start, w.first, size)
+        close_writer(w)
         if size > room:
             reason = f"the message needs {size} bytes, but the buffer has room for {room}"
             raise EncodeError(reason, path=text_of(table_in(<Instance*>self).name), required=size, remaining=room)

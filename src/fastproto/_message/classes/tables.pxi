@@ -21,20 +21,21 @@ cdef int settle_default(FieldInfo info) except -1:
 
 cdef int fill_table(Table* table, tuple infos, uint32_t oneof_count) except -1:
     """`infos` is sorted by number."""
+    cdef Storage* storage = storage_of(table)
     cdef uint32_t count = len(infos), index
     cdef FieldInfo info
     cdef Field* field
     if len(infos) > MAX_FIELDS:
         raise ValueError(f"{text_of(table.name)}: more than {MAX_FIELDS} fields")
-    table.words = max((count + 62) // 63, 1)
+    storage.words = max((count + 62) // 63, 1)
     table.oneof_count = oneof_count
-    table.is_collected = table.is_extendable
-    table.fields = <Field*>zeroed(count + table.words, sizeof(Field))
-    table.blank = <uint64_t*>zeroed(count + table.words, 8)
-    table.required_mask = <uint64_t*>zeroed(table.words, 8)
-    table.nested_mask = <uint64_t*>zeroed(table.words, 8)
-    table.spare_room = SPARE_BYTES // (SLOTS_OFFSET + 8 * (count + table.words))
-    table.oneof_masks = <uint64_t*>zeroed(<size_t>table.words * oneof_count, 8)
+    storage.is_collected = table.is_extendable
+    table.fields = <Field*>zeroed(count + storage.words, sizeof(Field))
+    storage.blank = <uint64_t*>zeroed(count + storage.words, 8)
+    storage.required_mask = <uint64_t*>zeroed(storage.words, 8)
+    storage.nested_mask = <uint64_t*>zeroed(storage.words, 8)
+    storage.spare_room = SPARE_BYTES // (SLOTS_OFFSET + 8 * (count + storage.words))
+    storage.oneof_masks = <uint64_t*>zeroed(<size_t>storage.words * oneof_count, 8)
     for index in range(count):
         info = infos[index]
         info.place = f"{text_of(table.name)}.{label_of(&info.field)}"
@@ -43,7 +44,7 @@ cdef int fill_table(Table* table, tuple infos, uint32_t oneof_count) except -1:
         field = &table.fields[index]
         field[0] = info.field
         field.index = index
-        field.slot = table.words + count - 1 - index
+        field.slot = storage.words + count - 1 - index
         if index and field.number == table.fields[index - 1].number:
             raise ValueError(f"{info.place}: the field number {field.number} is used twice")
         if field.oneof >= <int32_t>oneof_count:
@@ -52,21 +53,21 @@ cdef int fill_table(Table* table, tuple infos, uint32_t oneof_count) except -1:
             if field.kind != KIND_MESSAGE or field.shape != SHAPE_SINGLE:
                 raise ValueError(f"{info.place}: a MessageSet holds only single messages")
             field.is_item = True
-        table.blank[field.slot] = <size_t>field.default_value
+        storage.blank[field.slot] = <size_t>field.default_value
         if field.default_value == NULL:
-            table.leaf_mask |= bit_of(field)
+            storage.leaf_mask |= bit_of(field)
         if field.required:
             table.has_required = table.reaches_required = True
-            table.required_mask[field.slot >> 6] |= bit_of(field)
+            storage.required_mask[field.slot >> 6] |= bit_of(field)
         if field.oneof >= 0:
-            table.oneof_masks[<size_t>field.oneof * table.words + (field.slot >> 6)] |= bit_of(field)
+            storage.oneof_masks[<size_t>field.oneof * storage.words + (field.slot >> 6)] |= bit_of(field)
         if field.family == FAMILY_MESSAGE or field.shape == SHAPE_LIST:
-            table.is_collected = True
-            table.nested_mask[field.slot >> 6] |= bit_of(field)
+            storage.is_collected = True
+            storage.nested_mask[field.slot >> 6] |= bit_of(field)
     table.field_count = count
-    table.slot_zero = table.fields + table.words + count - 1
-    table.leaf_mask |= table.words > 1 or table.has_required
-    table.leaf_room = TAG_AND_NUMBER * count + HEADROOM
+    storage.slot_zero = table.fields + storage.words + count - 1
+    storage.leaf_mask |= storage.words > 1 or table.has_required
+    storage.leaf_room = TAG_AND_NUMBER * count + HEADROOM
     if table.is_map_entry:
         check_map_entry(table)
     index_numbers(table)
@@ -95,13 +96,11 @@ cdef int index_numbers(Table* table) except -1:
     for index in range(table.field_count):
         if count <= table.fields[index].number < limit:
             count = table.fields[index].number + 1
-    table.dense = <uint16_t*>zeroed(count, sizeof(uint16_t))
     table.by_number = <const Field**>zeroed(count, sizeof(Field*))
     table.checks = <size_t*>zeroed(count, sizeof(size_t))
     for index in range(table.field_count):
         number = table.fields[index].number
         if number < count:
-            table.dense[number] = index + 1
             table.by_number[number] = &table.fields[index]
             table.checks[number] = check_for(&table.fields[index])
     table.dense_count = count
@@ -109,20 +108,21 @@ cdef int index_numbers(Table* table) except -1:
 
 
 cdef int index_attributes(Table* table) except -1:
+    cdef Storage* storage = storage_of(table)
     cdef size_t size = 8, position, index
     cdef PyObject* name
     while size < 4 * table.field_count:
         size *= 2
-    table.attributes = <Attribute*>zeroed(size, sizeof(Attribute))
-    table.attribute_mask = size - 1
+    storage.attributes = <Attribute*>zeroed(size, sizeof(Attribute))
+    storage.attribute_mask = size - 1
     for index in range(table.field_count):
         if table.fields[index].is_extension:
             continue
         name = <PyObject*>(<FieldInfo>table.fields[index].info).attribute
-        position = attribute_hash(name) & table.attribute_mask
-        while table.attributes[position].name != NULL:
-            position = (position + 1) & table.attribute_mask
-        table.attributes[position] = Attribute(name, &table.fields[index])
+        position = attribute_hash(name) & storage.attribute_mask
+        while storage.attributes[position].name != NULL:
+            position = (position + 1) & storage.attribute_mask
+        storage.attributes[position] = Attribute(name, &table.fields[index])
     return 0
 
 

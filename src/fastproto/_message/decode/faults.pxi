@@ -11,15 +11,14 @@ cdef const uint8_t* body_of(const Frame* frame) noexcept:
     return p if frame.group else take_varint(p, &raw)
 
 
-cdef Py_ssize_t count_tags(const uint8_t* p, const uint8_t* end, uint64_t wanted, const uint8_t** last) noexcept:
+cdef Py_ssize_t count_tags(const uint8_t* p, const uint8_t* end, uint64_t wanted, Span* last) noexcept:
     cdef Py_ssize_t count = 0
     cdef uint64_t tag
+    cdef Span value
     while p < end:
-        p = take_varint(p, &tag)
+        p = take_field(p, &tag, &value)
         if tag == wanted:
-            count += 1
-            last[0] = p
-        p = skip_value(p, tag & 7)
+            count, last[0] = count + 1, value
     return count
 
 
@@ -30,7 +29,7 @@ cdef list steps_to_fault(const Scan* scan, const uint8_t* body):
     cdef const Field* field
     cdef const Field* key_field
     cdef const uint8_t* start
-    cdef const uint8_t* value = NULL
+    cdef Span value
     cdef uint64_t tag
     cdef Item item
     cdef int level
@@ -50,7 +49,7 @@ cdef list steps_to_fault(const Scan* scan, const uint8_t* body):
         if field == NULL:
             steps.append(f".<field {tag >> 3}>")
         elif steps and table.is_map_entry and field.index == 1 and count_tags(body, start, key_field.tag, &value):
-            steps[-1] = steps[-1].rpartition("[")[0] + key_step(adopt(take_scalar(key_field, &value)))
+            steps[-1] = steps[-1].rpartition("[")[0] + key_step(adopt(new_scalar(key_field, value)))
         elif field.shape == SHAPE_LIST or field.shape == SHAPE_MAP:
             steps.append(f".{label_of(field)}[{count_tags(body, start, tag, &value)}]")
         else:

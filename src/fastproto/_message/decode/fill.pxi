@@ -15,11 +15,11 @@ cdef inline bint has_tag(const Field* field, const uint8_t* p) noexcept:
 
 
 cdef inline const uint8_t* end_of_run(const Field* field, const uint8_t* p, const uint8_t* end) noexcept:
-    """Pass the values from `p` on that can wait: those with our own tag and a shortest length."""
+    """Pass the *run* from `p` on, which is the values that can wait: those with our own tag and a shortest length."""
     cdef const uint8_t* body
     cdef uint64_t size
     cdef uint32_t wire_type = field.tag & 7
-    if wire_type == WIRE_GROUP or field.is_closed_enum:
+    if field.is_closed_enum:
         return p
     while p < end and has_tag(field, p):
         if wire_type != WIRE_LENGTH:
@@ -38,278 +38,212 @@ cdef inline bint can_wait(Instance* m, const Field* field, PyObject* source) noe
     return m.slots[field.slot] == 0 and (m.source == source or m.source == NULL)
 
 
-cdef inline void store_span(
-    Instance* m, const Field* field, PyObject* source, const uint8_t* start, const uint8_t* end
-) noexcept:
+cdef inline void store_span(Instance* m, const Field* field, PyObject* source, Span value) noexcept:
     if m.source == NULL:
         m.source = share(source)
-    store(m, field, span_of(source, start, end))
+    store(m, field, slot_of_span(source, value))
 
 
-cdef const uint8_t* fill(Instance* m, PyObject* source, const uint8_t* p, const uint8_t* end) except NULL:
-    """Merge fields into `m`, up to `end` or the end tag of its group. Returns where it stopped."""
+cdef int fill(Instance* m, PyObject* source, Span body) except -1:
+    """Merge fields into `m`. The usual forms are read here, and `merge_rare` takes the rest."""
     cdef const Table* table = table_in(m)
     cdef const Field* field
+    cdef const uint8_t* p = body.data
+    cdef const uint8_t* end = p + body.size
     cdef const uint8_t* start
-    cdef const uint8_t* after
     cdef PyObject* value
     cdef uint64_t tag, raw
+    cdef Span span
     while p < end:
-        start = p
-        p = take_varint(p, &tag)
-        field = table.by_number[tag >> 3] if likely(tag >> 3 < table.dense_count) else find_field(table, tag >> 3)
-        if unlikely(field == NULL or not field.wire_types >> (tag & 7) & 1):
-            if tag & 7 == WIRE_END_GROUP:
-                break
-            p = merge_unknown(m, source, start)
-            continue
+        start, p = p, take_varint(p, &tag)
+        field = known_field(table, tag)
         # A few plain branches are predicted better than one jump through a table.
+        if unlikely(field == NULL or tag & 7 == WIRE_GROUP):
+            p = merge_rare(m, source, start)
+            continue
         if field.shape != SHAPE_SINGLE:
-            after = end_of_run(field, start, end) if likely(can_wait(m, field, source)) else start
-            if likely(after != start):
-                store_span(m, field, source, start, after)
-                p = after
+            p = end_of_run(field, start, end) if likely(can_wait(m, field, source)) else start
+            if likely(p != start):
+                store_span(m, field, source, Span(start, p - start))
             else:
-                p = merge_element(m, field, source, start, end)
+                p = merge_rare(m, source, start)
             continue
         if tag & 7 == WIRE_LENGTH:
-            after = take_varint(p, &raw)
-            p = after + raw
+            p = take_span(p, &span)
             if field.family == FAMILY_MESSAGE:
                 if likely(can_wait(m, field, source)):
-                    store_span(m, field, source, after, p)
+                    store_span(m, field, source, span)
                 else:
-                    merge_child(m, field, source, after, p)
+                    merge_rare(m, source, start)
                 continue
-            value = new_str(after, raw) if field.family == FAMILY_STRING else new_bytes(<const char*>after, raw)
-        elif tag & 7 == WIRE_VARINT:
-            p = take_varint(p, &raw)
+            value, raw = new_text(field, span), span.size
+        elif field.kind == KIND_FLOAT:
+            raw, p = load32(p), p + 4
+            value = new_float(widen_float(<uint32_t>raw))
+        else:
+            p = take_number(p, tag & 7, &raw)
             if raw < CACHED_INTS and PLAIN_INTEGERS >> field.kind & 1:
                 value = box_signed(raw)
-            elif unlikely(is_undeclared(field, raw)):
-                add_unknown(m, start, p - start)
+            elif is_undeclared(field, raw):
+                merge_rare(m, source, start)
                 continue
             else:
                 raw = number_from_wire(field, raw)
                 value = box(field, raw)
-        elif field.kind == KIND_FLOAT:
-            raw = load32(p)
-            p += 4
-            value = new_float(widen_float(<uint32_t>raw))
-        elif tag & 7 == WIRE_GROUP:
-            p = merge_child(m, field, source, p, end)
-            continue
-        else:
-            p = take_number(p, tag & 7, &raw)
-            value = box(field, number_from_wire(field, raw))
         if likely(raw != 0 or field.has_presence):
             store(m, field, <size_t>value)
         else:
             decref(value)
             reset_slot(m, field.slot)
-    return p
+    return 0
 
 
-cdef const uint8_t* merge_unknown(Instance* m, PyObject* source, const uint8_t* start) except NULL:
+cdef const uint8_t* merge_rare(Instance* m, PyObject* source, const uint8_t* start) except NULL:
+    """Merge the one value whose tag is at `start`: it is unknown, or goes into an object that has to exist now."""
     cdef uint64_t tag
-    cdef Item item
-    cdef const uint8_t* p = take_varint(start, &tag)
-    if table_in(m).is_message_set and tag == ITEM_START_TAG:
-        p = take_item(table_in(m), p, &item)
-        if item.field != NULL:
-            merge_child(m, item.field, source, item.message.data, item.message.data + item.message.size)
-            return p
-    else:
-        p = skip_value(p, tag & 7)
-    carriers = None if m.extra == NULL else (<Extra>m.extra).carriers
-    if not (carriers and merge_into_carrier(carriers, source, start, p)):
-        add_unknown(m, start, p - start)
-        (<Extra>m.extra).is_deep |= is_deep(source)
-    return p
+    cdef Span value
+    cdef const uint8_t* end = take_field(start, &tag, &value)
+    cdef const Field* field = resolve_field(table_in(m), tag, &value)
+    if field == NULL:
+        merge_unknown(m, source, Span(start, end - start))
+        return end
+    held = adopt(read_field(m, field))
+    if held is None:
+        store_container(m, field, new_child(field.message, source, value))
+    elif field.shape == SHAPE_SINGLE:
+        fill(<Instance*>held, source, value)
+    elif field.shape == SHAPE_LIST:
+        (<list>held).append(adopt(new_element(field, source, value)))
+    elif field.shape == SHAPE_MAP:
+        add_entry(<dict>held, field.message, source, value)
+    elif field.is_closed_enum:
+        merge_closed_enums(m, <Array>held, value)
+    else:  # One number is a packed run of one.
+        append_packed(<Array>held, value.data, value.size)
+    return end
+
+
+cdef int merge_unknown(Instance* m, PyObject* source, Span whole) except -1:
+    """A field that belongs to a carrier goes there, so that a value that was handed out sees it."""
+    cdef Extra extra = extra_of(m)
+    cdef const Table* table
+    for carrier in list(extra.carriers.values()) if extra.carriers else ():
+        table = table_in(<Instance*>carrier)
+        if belongs_to(table, whole.data) and is_valid(table, whole.data, whole.size, DEFAULT_DEPTH):
+            return fill(<Instance*>carrier, source, whole)
+    extra.is_deep |= is_deep(source)
+    if not buffer_append(&extra.unknown, whole.data, whole.size):
+        raise MemoryError()
+    return 0
 
 
 cdef bint belongs_to(const Table* carrier, const uint8_t* p) noexcept:
     cdef uint64_t tag
-    cdef Item item
-    p = take_varint(p, &tag)
-    if carrier.is_message_set and tag == ITEM_START_TAG:
-        take_item(carrier, p, &item)
-        return item.field != NULL
-    return tag >> 3 == carrier.fields.number
+    cdef Span value
+    take_field(p, &tag, &value)
+    return resolve_field(carrier, tag, &value) != NULL or tag >> 3 == carrier.fields.number
 
 
-cdef bint merge_into_carrier(dict carriers, PyObject* source, const uint8_t* start, const uint8_t* end) except -1:
-    """Give a field to the carrier that it belongs to, so that a value that was handed out sees it."""
-    cdef const Table* table
-    for carrier in list(carriers.values()):
-        table = table_in(<Instance*>carrier)
-        if belongs_to(table, start) and is_valid(table, start, end - start, DEFAULT_DEPTH):
-            fill(<Instance*>carrier, source, start, end)
-            return True
-    return False
-
-
-cdef const uint8_t* merge_child(
-    Instance* m, const Field* field, PyObject* source, const uint8_t* p, const uint8_t* end
-) except NULL:
-    child = adopt(read_field(m, field))
-    if child is None:
-        child = adopt(<PyObject*>new_instance(field.message))
-        store_container(m, field, share(<PyObject*>child))
-    return fill(<Instance*>child, source, p, end)
-
-
-cdef const uint8_t* merge_element(
-    Instance* m, const Field* field, PyObject* source, const uint8_t* start, const uint8_t* end
-) except NULL:
-    """Add the value whose tag is at `start` to a container that has to exist now."""
-    cdef uint64_t tag, size
-    cdef const uint8_t* p = take_varint(start, &tag)
-    container = adopt(read_field(m, field))
-    if field.shape == SHAPE_ARRAY:
-        return merge_numbers(m, field, <Array>container, tag & 7, p)
-    if field.kind == KIND_GROUP:
-        child = adopt(<PyObject*>new_instance(field.message))
-        p = fill(<Instance*>child, source, p, end)
-        (<list>container).append(child)
-        return p
-    p = take_varint(p, &size)
-    if field.shape == SHAPE_LIST:
-        (<list>container).append(adopt(new_element(field, source, p, size)))
-    elif is_known_entry(field.message, Span(p, size)):
-        add_entry(<dict>container, field.message, source, p, p + size)
-    else:
-        add_unknown(m, start, p + size - start)
-    return p + size
-
-
-cdef const uint8_t* merge_numbers(
-    Instance* m, const Field* field, Array array, uint32_t wire_type, const uint8_t* p
-) except NULL:
-    """Append a packed run or one number; what a closed enum lacks goes to the unknown fields."""
+cdef int merge_closed_enums(Instance* m, Array array, Span run) except -1:
+    """What the enum lacks goes to the unknown fields."""
+    cdef const uint8_t* p = run.data
     cdef uint64_t raw
-    cdef const uint8_t* end
-    cdef uint8_t unknown[TAG_AND_NUMBER]
-    if wire_type == WIRE_LENGTH:
+    while p < run.data + run.size:
         p = take_varint(p, &raw)
-        end = p + raw
-        if not field.is_closed_enum or all_declared(field, p, end):
-            append_packed(array, p, end - p)
-            return end
-    else:
-        end = take_number(p, wire_type, &raw)
-    while p < end:
-        p = take_number(p, field.wire_type, &raw)
-        if is_undeclared(field, raw):
-            add_unknown(m, unknown, put_varint(put_varint(unknown, field.number << 3), raw) - unknown)
-        else:
-            append_bits(array, number_from_wire(field, raw))
-    return end
+        if not is_undeclared(array.field, raw):
+            append_bits(array, number_from_wire(array.field, raw))
+        elif not add_raw(&extra_of(m).unknown, array.field.number << 3 | WIRE_VARINT, raw):
+            raise MemoryError()
+    return 0
 
 
-cdef bint all_declared(const Field* field, const uint8_t* p, const uint8_t* end) noexcept:
-    cdef uint64_t raw
-    while p < end:
-        p = take_varint(p, &raw)
-        if is_undeclared(field, raw):
-            return False
-    return True
-
-
-cdef inline PyObject* new_child(const Table* table, PyObject* source, const uint8_t* p, size_t size) except NULL:
+cdef inline PyObject* new_child(const Table* table, PyObject* source, Span body) except NULL:
     child = adopt(<PyObject*>new_instance(table))
-    if size:
-        fill(<Instance*>child, source, p, p + size)
+    if body.size:
+        fill(<Instance*>child, source, body)
     return share(<PyObject*>child)
 
 
-cdef inline PyObject* new_element(const Field* field, PyObject* source, const uint8_t* p, size_t size) except NULL:
-    if field.family == FAMILY_MESSAGE:
-        return new_child(field.message, source, p, size)
-    return new_str(p, size) if field.family == FAMILY_STRING else new_bytes(<const char*>p, size)
+cdef inline PyObject* new_element(const Field* field, PyObject* source, Span value) except NULL:
+    return new_child(field.message, source, value) if field.family == FAMILY_MESSAGE else new_text(field, value)
 
 
-cdef int add_entry(dict entries, const Table* entry, PyObject* source, const uint8_t* p, const uint8_t* end) except -1:
-    """The entry is plain. Its key and its value may each come any number of times."""
+cdef int add_entry(dict entries, const Table* entry, PyObject* source, Span body) except -1:
+    """The entry is a known one. Its key and its value may each come any number of times."""
     cdef const Field* key_field = &entry.fields[0]
     cdef const Field* value_field = &entry.fields[1]
-    cdef uint64_t tag, size
+    cdef const uint8_t* p = body.data
+    cdef uint64_t tag
+    cdef Span part
     key = <object>key_field.default_value
     if value_field.family == FAMILY_MESSAGE:
         value = adopt(<PyObject*>new_instance(value_field.message))
     else:
         value = <object>value_field.default_value
-    while p < end:
-        p = take_varint(p, &tag)
-        if tag == key_field.tag and key_field.family == FAMILY_STRING:
-            p = take_varint(p, &size)
-            key = adopt(new_key(p, size))
-            p += size
-        elif tag == key_field.tag:
-            key = adopt(take_scalar(key_field, &p))
+    while p < body.data + body.size:
+        p = take_field(p, &tag, &part)
+        if tag == key_field.tag:
+            key = adopt(new_scalar(key_field, part) if key_field.width else new_key(part.data, part.size))
         elif value_field.family == FAMILY_MESSAGE:
-            p = take_varint(p, &size)
-            p = fill(<Instance*>value, source, p, p + size)
+            fill(<Instance*>value, source, part)
         else:
-            value = adopt(take_scalar(value_field, &p))
+            value = adopt(new_scalar(value_field, part))
     entries[key] = value
     return 0
 
 
-cdef object list_from_span(const Field* field, PyObject* source, const uint8_t* start, const uint8_t* end):
-    cdef const uint8_t* p = start
+cdef object list_from_run(const Field* field, PyObject* source, Span run):
+    cdef const uint8_t* p = run.data
     cdef Py_ssize_t count = 0, index
-    cdef uint64_t size
-    while p < end:
-        p = take_varint(p + field.tag_size, &size)
-        p += size
+    cdef Span value
+    while p < run.data + run.size:
+        p = take_span(p + field.tag_size, &value)
         count += 1
     items = adopt(new_list(count))
     PyObject_GC_UnTrack(<PyObject*>items)  # Nobody may find the list while it has holes.
-    p = start
+    p = run.data
     for index in range(count):
-        p = take_varint(p + field.tag_size, &size)
-        list_put(<PyObject*>items, index, new_element(field, source, p, size))
-        p += size
+        p = take_span(p + field.tag_size, &value)
+        list_put(<PyObject*>items, index, new_element(field, source, value))
     PyObject_GC_Track(<PyObject*>items)
     return items
 
 
-cdef object map_from_span(const Field* field, PyObject* source, const uint8_t* p, const uint8_t* end):
+cdef object map_from_run(const Field* field, PyObject* source, Span run):
     cdef dict entries = {}
-    cdef uint64_t size
-    while p < end:
-        p = take_varint(p + field.tag_size, &size)
-        add_entry(entries, field.message, source, p, p + size)
-        p += size
+    cdef const uint8_t* p = run.data
+    cdef Span body
+    while p < run.data + run.size:
+        p = take_span(p + field.tag_size, &body)
+        add_entry(entries, field.message, source, body)
     return entries
 
 
-cdef object array_from_span(const Field* field, const uint8_t* p, const uint8_t* end):
+cdef object array_from_run(const Field* field, Span run):
     cdef Array array = new_array(field)
+    cdef const uint8_t* p = run.data
     cdef uint64_t raw
-    while p < end:
+    cdef Span packed
+    while p < run.data + run.size:
         if field.packed:
-            p = take_varint(p + field.tag_size, &raw)
-            append_packed(array, p, raw)
-            p += raw
+            p = take_span(p + field.tag_size, &packed)
+            append_packed(array, packed.data, packed.size)
         else:
             p = take_number(p + field.tag_size, field.wire_type, &raw)
             append_bits(array, number_from_wire(field, raw))
     return array
 
 
-cdef inline object value_from_span(const Field* field, PyObject* source, uint64_t span):
-    """A span of 0 gives an empty container."""
-    cdef const uint8_t* start = span_start(source, span) if span else NULL
-    cdef const uint8_t* end = span_end(source, span) if span else NULL
+cdef inline object value_from_span(const Field* field, PyObject* source, uint64_t slot):
+    """A slot of 0 gives an empty container."""
+    cdef Span span = span_in(source, slot) if slot else Span(NULL, 0)
     if field.shape == SHAPE_SINGLE:
-        return adopt(new_child(field.message, source, start, end - start))
+        return adopt(new_child(field.message, source, span))
     if field.shape == SHAPE_ARRAY:
-        return array_from_span(field, start, end)
+        return array_from_run(field, span)
     if field.shape == SHAPE_LIST:
-        return list_from_span(field, source, start, end) if span else []
-    return map_from_span(field, source, start, end)
+        return list_from_run(field, source, span) if slot else []
+    return map_from_run(field, source, span)
 
 
 cdef PyObject* build_field(Instance* m, const Field* field) except NULL:
@@ -342,5 +276,4 @@ cdef inline PyObject* read_field(Instance* m, const Field* field) except NULL:
 
 
 cdef inline int fill_from(Instance* m, PyObject* source) except -1:
-    fill(m, source, data_of(source), data_of(source) + bytes_size(source))
-    return 0
+    return fill(m, source, Span(data_of(source), bytes_size(source)))

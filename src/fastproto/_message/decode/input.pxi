@@ -1,20 +1,31 @@
 # From what callers pass to the `bytes` that a message may keep. Only exact `bytes` is borrowed:
 # any other buffer can change, so the part that is needed is copied before it is checked.
 
-cdef int open_view(object data, Py_buffer* view) except -1:
+@cython.final
+@cython.no_gc
+@cython.internal
+cdef class View:
+    """A contiguous buffer, which its owner cannot move or resize until this is dropped."""
+    cdef Py_buffer buffer
+    cdef uint8_t* start
+    cdef uint8_t* end
+
+    def __dealloc__(self):
+        PyBuffer_Release(&self.buffer)  # which does nothing if it was never filled
+
+
+cdef View view_of(object data, Py_ssize_t offset):
+    """`start` is at `offset`."""
     if isinstance(data, str) or not PyObject_CheckBuffer(data):
         raise TypeError(f"expected bytes or another buffer, got {type_name(data)}")
-    PyObject_GetBuffer(data, view, PyBUF_STRIDES)
-    if not PyBuffer_IsContiguous(view, b"C"):
-        PyBuffer_Release(view)
+    cdef View view = View.__new__(View)
+    PyObject_GetBuffer(data, &view.buffer, PyBUF_STRIDES)
+    if not PyBuffer_IsContiguous(&view.buffer, b"C"):
         raise TypeError("the buffer is not contiguous; pass bytes(data)")
-    return 0
-
-
-cdef int check_offset(Py_ssize_t offset, Py_ssize_t size) except -1:
-    if not 0 <= offset <= size:
-        raise ValueError(f"the offset {offset} is outside the buffer of {size} bytes")
-    return 0
+    if not 0 <= offset <= view.buffer.len:
+        raise ValueError(f"the offset {offset} is outside the buffer of {view.buffer.len} bytes")
+    view.start, view.end = <uint8_t*>view.buffer.buf + offset, <uint8_t*>view.buffer.buf + view.buffer.len
+    return view
 
 
 cdef inline object whole_source(const Table* table, object data):
@@ -22,80 +33,54 @@ cdef inline object whole_source(const Table* table, object data):
 
 
 cdef object copied_source(const Table* table, object data):
-    cdef Py_buffer view
-    open_view(data, &view)
-    try:
-        if view.len > MAX_MESSAGE_SIZE:
-            raise too_large_error(table, view.len)
-        return bytes_from(<const uint8_t*>view.buf, view.len)
-    finally:
-        PyBuffer_Release(&view)
+    cdef View view = view_of(data, 0)
+    if view.buffer.len > MAX_MESSAGE_SIZE:
+        raise too_large_error(table, view.buffer.len)
+    return bytes_from(view.start, view.buffer.len)
 
 
 cdef bytes delimited_source(const Table* table, object data, Py_ssize_t offset, Py_ssize_t* body):
     """Copy the message behind the length at `offset`, and say where it starts."""
-    cdef Py_buffer view
-    cdef const uint8_t* start
-    cdef const uint8_t* end
-    cdef const uint8_t* p
+    cdef View view = view_of(data, offset)
     cdef uint64_t size
-    open_view(data, &view)
-    try:
-        check_offset(offset, view.len)
-        start = <const uint8_t*>view.buf
-        end = start + view.len
-        p = read_varint(start + offset, end, &size)
-        if p == NULL:
-            reason = varint_problem("length", start + offset, end, MAX_VARINT_SIZE)
-        elif size > MAX_MESSAGE_SIZE:
-            reason = too_large_error(table, size).reason
-        elif size > <size_t>(end - p):
-            reason = truncation(size, end - p)
-        else:
-            body[0] = p - start
-            return bytes_from(p, size)
-        raise DecodeError(reason, path=text_of(table.name), offset=offset)
-    finally:
-        PyBuffer_Release(&view)
+    cdef const uint8_t* p = read_varint(view.start, view.end, &size)
+    if p == NULL:
+        reason = varint_problem("length", view.start, view.end, MAX_VARINT_SIZE)
+    elif size > MAX_MESSAGE_SIZE:
+        reason = too_large_error(table, size).reason
+    elif size > <size_t>(view.end - p):
+        reason = truncation(size, view.end - p)
+    else:
+        body[0] = offset + (p - view.start)
+        return bytes_from(p, size)
+    raise DecodeError(reason, path=text_of(table.name), offset=offset)
 
 
-cdef const uint8_t* end_of_value(const uint8_t* p, const uint8_t* end, uint32_t wire_type) noexcept:
-    """Like `skip_value` for bytes that were not checked: returns `end` if it cannot tell."""
-    cdef uint64_t raw = 0, size
+cdef const uint8_t* end_of_value(const uint8_t* p, const uint8_t* end, uint64_t tag) noexcept:
+    """How much to copy for the value after `tag`. If it is faulty, that is all, and the check names the fault."""
+    cdef uint64_t raw
+    cdef Span value
     cdef Py_ssize_t open_groups = 0
-    while True:
-        size = 8 if wire_type == WIRE_FIXED64 else 4 if wire_type == WIRE_FIXED32 else 0
-        open_groups += (wire_type == WIRE_GROUP) - (wire_type == WIRE_END_GROUP)
-        if wire_type == WIRE_VARINT:
-            p = read_varint(p, end, &raw)
-        elif wire_type == WIRE_LENGTH:
-            p = read_varint(p, end, &size)
-        if p == NULL or size > <size_t>(end - p):
-            return end
-        p += size
-        if open_groups <= 0:
-            return p
-        p = read_varint(p, end, &raw)
-        if p == NULL:
-            return end
-        wire_type = raw & 7
+    while p != NULL:
+        if tag & 7 == WIRE_GROUP or tag & 7 == WIRE_END_GROUP:
+            open_groups += 1 if tag & 7 == WIRE_GROUP else -1
+        else:
+            p = read_span(p, end, &value) if tag & 7 == WIRE_LENGTH else read_number(p, end, tag & 7, &raw)
+        if p == NULL or open_groups <= 0:
+            break
+        p = read_prefix(p, end, &tag)
+    return end if p == NULL else p
 
 
 cdef bytes tagged_source(object number, object wire_type, object data, Py_ssize_t* tag_size):
     """Copy one value from the front of `data`, with its tag before it."""
-    cdef Py_buffer view
     cdef uint8_t tag[MAX_VARINT_SIZE]
-    cdef const uint8_t* start
     number, wire_type = PyNumber_Index(number), PyNumber_Index(wire_type)
     if not 0 < number <= MAX_FIELD_NUMBER:
         raise ValueError(f"the field number {number} is not between 1 and {MAX_FIELD_NUMBER}")
     if not WIRE_VARINT <= wire_type <= WIRE_FIXED32:
         raise ValueError(f"there is no wire type {wire_type}")
     tag_size[0] = put_varint(tag, number << 3 | wire_type) - tag
-    open_view(data, &view)
-    try:
-        start = <const uint8_t*>view.buf
-        size = end_of_value(start, start + view.len, wire_type) - start
-        return bytes_from(tag, tag_size[0]) + bytes_from(start, size)
-    finally:
-        PyBuffer_Release(&view)
+    cdef View view = view_of(data, 0)
+    size = end_of_value(view.start, view.end, wire_type) - view.start
+    return bytes_from(tag, tag_size[0]) + bytes_from(view.start, size)

@@ -5,14 +5,14 @@
 
 cdef inline uint8_t* write_leaf(Writer* w, uint8_t* p, Instance* m) noexcept:
     """Write the fields and leave headroom, or return NULL."""
-    cdef const Table* table = table_in(m)
-    cdef const uint8_t* limit = w.start + table.leaf_room
-    cdef const Field* slot_zero = table.slot_zero
+    cdef const Storage* storage = storage_of(table_in(m))
+    cdef const uint8_t* limit = w.start + storage.leaf_room
+    cdef const Field* slot_zero = storage.slot_zero
     cdef const Field* field
     cdef PyObject* value
     cdef uint64_t pending = bitmap_of(m)[0]
     cdef size_t slot
-    if (pending | 1) & table.leaf_mask or m.extra != NULL or <size_t>(p - w.start) < table.leaf_room:
+    if (pending | 1) & storage.leaf_mask or m.extra != NULL or <size_t>(p - w.start) < storage.leaf_room:
         return NULL
     while pending:
         slot = lowest_bit(pending)

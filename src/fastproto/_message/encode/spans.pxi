@@ -31,42 +31,39 @@ cdef bint are_shortest_varints(const Field* field, const uint8_t* p, const uint8
     return True
 
 
-cdef bint is_whole(Writer* w, const Table* table, const uint8_t* data, size_t size, int levels_left) noexcept:
+cdef bint is_whole(Writer* w, const Table* table, Span body, int levels_left) noexcept:
     """Whether unread bytes stay under the ceiling and have their required fields."""
     cdef Buffer scratch
-    if levels_left < 0 or not is_valid(table, data, size, levels_left):
+    if levels_left < 0 or not is_valid(table, body.data, body.size, levels_left):
         return False
     if w.partial or not table.reaches_required:
         return True
     buffer_init(&scratch)
-    cdef int outcome = canonicalize(table, data, size, &scratch)
+    cdef int outcome = canonicalize(table, body.data, body.size, &scratch)
     buffer_free(&scratch)
     return outcome == 0
 
 
-cdef inline bint can_copy_span(Writer* w, PyObject* source, const Field* field, uint64_t span, int depth) noexcept:
+cdef inline bint can_copy_span(Writer* w, PyObject* source, const Field* field, uint64_t slot, int depth) noexcept:
     """If not, the span has to be rewritten or has an error to report, and is built first."""
-    cdef const uint8_t* p = span_start(source, span)
-    cdef const uint8_t* end = span_end(source, span)
-    cdef uint64_t size = end - p
+    cdef Span span = span_in(source, slot), item
+    cdef const uint8_t* p = span.data
     if field.shape == SHAPE_ARRAY:
-        return is_shortest_run(field, p, size)
+        return is_shortest_run(field, p, span.size)
     if field.message == NULL or unlikely(field.is_item):
         return not field.is_item
     if likely(not may_pass_ceiling(depth, is_deep(source)) and (w.partial or not field.message.reaches_required)):
         return True
-    while True:
-        if field.shape != SHAPE_SINGLE:
-            p = take_varint(p + field.tag_size, &size)
-        if not is_whole(w, field.message, p, size, DEPTH_CEILING - depth - 1):
+    if field.shape == SHAPE_SINGLE:
+        return is_whole(w, field.message, span, DEPTH_CEILING - depth - 1)
+    while p < span.data + span.size:
+        p = take_span(p + field.tag_size, &item)
+        if not is_whole(w, field.message, item, DEPTH_CEILING - depth - 1):
             return False
-        p += size
-        if p == end:
-            return True
+    return True
 
 
-cdef inline uint8_t* copy_span(Writer* w, uint8_t* p, PyObject* source, const Field* field, uint64_t span) noexcept:
-    cdef const uint8_t* start = span_start(source, span)
-    cdef size_t size = span_end(source, span) - start
-    p = prepend_raw(w, p, start, size)
-    return prepend_tag(prepend_varint(p, size), field) if p != NULL and field.shape == SHAPE_SINGLE else p
+cdef inline uint8_t* copy_span(Writer* w, uint8_t* p, PyObject* source, const Field* field, uint64_t slot) noexcept:
+    cdef Span span = span_in(source, slot)
+    p = prepend_raw(w, p, span.data, span.size)
+    return prepend_tag(prepend_varint(p, span.size), field) if p != NULL and field.shape == SHAPE_SINGLE else p

@@ -25,7 +25,7 @@ cdef uint8_t* write_message(Writer* w, uint8_t* p, Instance* m, Level* bottom, i
 
         while pending:
             position = word * 64 + lowest_bit(pending)
-            field, slot = table.slot_zero - position, m.slots[position]
+            field, slot = storage_of(table).slot_zero - position, m.slots[position]
             p = make_room(w, p, 0)
             if unlikely(p == NULL):
                 return unwind(w, m, level, bottom)
@@ -74,7 +74,7 @@ cdef uint8_t* write_message(Writer* w, uint8_t* p, Instance* m, Level* bottom, i
                     p = write_leaf_entries(w, p, level)
                     child = entry_child(w, level)
             level.message, level.word, level.pending = m, word, pending
-        elif unlikely(word + 1 < table.words):
+        elif unlikely(word + 1 < storage_of(table).words):
             word += 1
             pending = bitmap_of(m)[word]
             continue
@@ -189,12 +189,12 @@ cdef uint8_t* write_preamble(Writer* w, uint8_t* p, Instance* m, Level* level) n
     """Make the checks that most messages can skip, and write what lies outside the table."""
     cdef const Table* table = table_in(m)
     cdef uint64_t missing
-    cdef size_t word = table.words
+    cdef size_t word = storage_of(table).words
     if level.depth > DEPTH_CEILING:
         return fail_too_deep(w)
     while word and not w.partial:
         word -= 1
-        missing = table.required_mask[word] & ~bitmap_of(m)[word]
+        missing = storage_of(table).required_mask[word] & ~bitmap_of(m)[word]
         if missing:
             fail_because(w, "this required field is not set")
             return note_step(w, m, field_at(table, word * 64 + highest_bit(missing)), NULL, 0)

@@ -24,18 +24,18 @@ cdef void* idle_encoder = NULL  # An encoding that interrupts another one finds 
 
 cdef inline Instance* take_spare_message(Table* table) noexcept:
     """A blank message that was freed, or NULL. Spares are chained through `source`."""
-    cdef Instance* m = <Instance*>table.spare
+    cdef Instance* m = <Instance*>storage_of(table).spare
     if m != NULL:
-        table.spare, m.source = m.source, NULL
-        table.spare_room += 1
+        storage_of(table).spare, m.source = m.source, NULL
+        storage_of(table).spare_room += 1
     return m
 
 
 cdef inline bint keep_spare_message(Table* table, Instance* blank) noexcept:
-    if not (REUSES_MEMORY and table.spare_room):
+    if not (REUSES_MEMORY and storage_of(table).spare_room):
         return False
-    blank.source, table.spare = <PyObject*>table.spare, blank
-    table.spare_room -= 1
+    blank.source, storage_of(table).spare = <PyObject*>storage_of(table).spare, blank
+    storage_of(table).spare_room -= 1
     return True
 
 

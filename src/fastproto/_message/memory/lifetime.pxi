@@ -12,7 +12,7 @@ cdef inline void make_blank(Instance* m, const Table* table) noexcept:
     m.table = <void*>table
     m.source = m.extra = NULL
     m.recent_position = m.is_open = m.is_sealed = m.has_lent = 0
-    copy_bytes(<uint8_t*>m.slots, <const uint8_t*>table.blank, 8 * (table.field_count + table.words))
+    copy_bytes(<uint8_t*>m.slots, storage_of(table).blank, 8 * (table.field_count + storage_of(table).words))
 
 
 cdef inline Instance* new_instance(const Table* table) except NULL:
@@ -20,7 +20,7 @@ cdef inline Instance* new_instance(const Table* table) except NULL:
     if m != NULL:
         revive(<PyObject*>m)
         return m
-    if table.is_collected:
+    if storage_of(table).is_collected:
         m = <Instance*>_PyObject_GC_New(<Type*>table.owner)
     else:
         m = <Instance*>_PyObject_New(<Type*>table.owner)
@@ -46,12 +46,12 @@ cdef inline void clear_instance(Instance* m) noexcept:
     cdef PyObject* extra = m.extra
     cdef size_t word, slot
     cdef uint64_t old
-    for word in range(table.words):
+    for word in range(storage_of(table).words):
         while bitmap[word]:
             slot = word * 64 + lowest_bit(bitmap[word])
             bitmap[word] &= bitmap[word] - 1
             old = m.slots[slot]
-            m.slots[slot] = table.blank[slot]
+            m.slots[slot] = storage_of(table).blank[slot]
             release(old)
     m.source = m.extra = NULL
     xdecref(source)
@@ -63,7 +63,7 @@ cdef void swap_contents(Instance* m, Instance* fresh) noexcept:
     cdef size_t index
     m.source, fresh.source = fresh.source, m.source
     m.extra, fresh.extra = fresh.extra, m.extra
-    for index in range(table_in(m).field_count + table_in(m).words):
+    for index in range(table_in(m).field_count + storage_of(table_in(m)).words):
         m.slots[index], fresh.slots[index] = fresh.slots[index], m.slots[index]
     if fresh.is_open or fresh.is_sealed:
         m.is_sealed = True  # Some of its new containers may be untracked.

@@ -23,7 +23,7 @@ cdef int traverse_instance(PyObject* message, visitproc visit, void* argument) n
     cdef int stop = visit(<PyObject*>type_of(message), argument)
     if m.extra != NULL and not stop:
         stop = visit(m.extra, argument)
-    for word in range(table_in(m).words):
+    for word in range(storage_of(table_in(m)).words):
         pending = bitmap_of(m)[word]
         while pending and not stop:
             slot = m.slots[word * 64 + lowest_bit(pending)]
@@ -79,15 +79,15 @@ cdef inline bint try_to_seal(Instance* m) noexcept:
     cdef size_t word
     if m.extra != NULL and (<Extra>m.extra).carriers is not None:
         return False
-    for word in range(table.words):
-        pending = bitmap_of(m)[word] & table.nested_mask[word]
+    for word in range(storage_of(table).words):
+        pending = bitmap_of(m)[word] & storage_of(table).nested_mask[word]
         while pending:
             slot = m.slots[word * 64 + lowest_bit(pending)]
             pending &= pending - 1
             if not is_span(slot) and not holds_only_private(object_in(slot)):
                 return False
-    for word in range(table.words):
-        pending = bitmap_of(m)[word] & table.nested_mask[word]
+    for word in range(storage_of(table).words):
+        pending = bitmap_of(m)[word] & storage_of(table).nested_mask[word]
         while pending:
             slot = m.slots[word * 64 + lowest_bit(pending)]
             pending &= pending - 1
@@ -134,8 +134,8 @@ cdef void open_message(Instance* m) noexcept:
     cdef size_t word
     if m.is_sealed:
         m.is_sealed = False
-        for word in range(table_in(m).words):
-            pending = bitmap_of(m)[word] & table_in(m).nested_mask[word]
+        for word in range(storage_of(table_in(m)).words):
+            pending = bitmap_of(m)[word] & storage_of(table_in(m)).nested_mask[word]
             while pending:
                 track_container(m.slots[word * 64 + lowest_bit(pending)])
                 pending &= pending - 1

@@ -6,7 +6,7 @@
 # With its bit clear, a slot holds the field's default, borrowed from the table, or 0 if the field
 # is a message or a container. With its bit set, it owns an object or holds a span of `source`:
 #
-#   | start: 32 bits | end: 31 bits | 1 |
+#   | offset: 32 bits | size: 31 bits | 1 |
 #
 # A scalar's slot always holds an object of the exact type and in range, which the interpreter
 # reads as a member. A scalar without presence has its bit set only while it is not zero.
@@ -47,7 +47,7 @@ cdef inline uint64_t bit_of(const Field* field) noexcept nogil:
 
 cdef inline const Field* field_at(const Table* table, size_t slot) noexcept:
     """Slots run against the order of the fields."""
-    return table.slot_zero - slot
+    return storage_of(table).slot_zero - slot
 
 
 cdef inline bint is_set(Instance* m, const Field* field) noexcept:
@@ -62,17 +62,13 @@ cdef inline bint is_span(uint64_t slot) noexcept:
     return slot & 1
 
 
-cdef inline uint64_t span_of(PyObject* source, const uint8_t* start, const uint8_t* end) noexcept:
-    """A source is under 2 GiB, so both offsets fit. No object has an odd address."""
-    return <uint64_t>(start - data_of(source)) << 32 | <uint64_t>(end - data_of(source)) << 1 | 1
+cdef inline uint64_t slot_of_span(PyObject* source, Span span) noexcept:
+    """A source is under 2 GiB, so the offset and the size fit. No object has an odd address."""
+    return <uint64_t>(span.data - data_of(source)) << 32 | span.size << 1 | 1
 
 
-cdef inline const uint8_t* span_start(PyObject* source, uint64_t span) noexcept:
-    return data_of(source) + (span >> 32)
-
-
-cdef inline const uint8_t* span_end(PyObject* source, uint64_t span) noexcept:
-    return data_of(source) + (<uint32_t>span >> 1)
+cdef inline Span span_in(PyObject* source, uint64_t slot) noexcept:
+    return Span(data_of(source) + (slot >> 32), <uint32_t>slot >> 1)
 
 
 cdef inline void release(uint64_t slot) noexcept:
@@ -85,7 +81,7 @@ cdef inline void reset_slot(Instance* m, size_t slot) noexcept:
     cdef uint64_t bit = 1ULL << (slot & 63), old = m.slots[slot]
     if word[0] & bit:
         word[0] ^= bit
-        m.slots[slot] = table_in(m).blank[slot]
+        m.slots[slot] = storage_of(table_in(m)).blank[slot]
         release(old)
 
 
@@ -94,8 +90,8 @@ cdef inline Py_ssize_t member_of_oneof(Instance* m, size_t oneof) noexcept:
     cdef const Table* table = table_in(m)
     cdef uint64_t found
     cdef size_t word
-    for word in range(table.words):
-        found = bitmap_of(m)[word] & table.oneof_masks[oneof * table.words + word]
+    for word in range(storage_of(table).words):
+        found = bitmap_of(m)[word] & storage_of(table).oneof_masks[oneof * storage_of(table).words + word]
         if found:
             return word * 64 + lowest_bit(found)
     return -1
@@ -123,10 +119,3 @@ cdef Extra extra_of(Instance* m):
         if m.extra == NULL:
             m.extra = share(<PyObject*>extra)
     return <Extra>m.extra
-
-
-cdef int add_unknown(Instance* m, const uint8_t* data, size_t size) except -1:
-    cdef Extra extra = extra_of(m)
-    if not buffer_append(&extra.unknown, data, size):
-        raise MemoryError()
-    return 0

@@ -8,18 +8,17 @@ cdef void* zeroed(size_t count, size_t size) except NULL:
 
 
 cdef void free_table(Table* table) noexcept:
-    while table.spare != NULL:
+    while storage_of(table).spare != NULL:
         (<Type*>table.owner).tp_free(take_spare_message(table))
     free(table.fields)
-    free(table.dense)
     free(table.by_number)
     free(table.checks)
-    free(table.blank)
-    free(table.required_mask)
-    free(table.nested_mask)
-    free(table.oneof_masks)
-    free(table.attributes)
-    free(table.descriptors)
+    free(storage_of(table).blank)
+    free(storage_of(table).required_mask)
+    free(storage_of(table).nested_mask)
+    free(storage_of(table).oneof_masks)
+    free(storage_of(table).attributes)
+    free(storage_of(table).descriptors)
     free(<void*>table.name.text)
     free(table)
 
@@ -35,7 +34,7 @@ cdef class MessageType(type):
 cdef inline const Table* find_table(Type* cls) noexcept:
     """The table that a class or one of its bases owns, or NULL. Only such a class has the layout of a message."""
     while cls != NULL and isinstance(<object>cls, MessageType):
-        if (<MessageType>cls).owns_table and (<MessageType>cls).table.is_defined:
+        if (<MessageType>cls).owns_table and storage_of((<MessageType>cls).table).is_defined:
             return (<MessageType>cls).table
         cls = cls.tp_base
     return NULL

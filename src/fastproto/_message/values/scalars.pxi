@@ -191,13 +191,16 @@ cdef object checked_bytes(const Field* field, object value):
         return view.tobytes()
 
 
-cdef inline PyObject* take_scalar(const Field* field, const uint8_t** cursor) except NULL:
-    """Read a valid value of any kind but a message, and move the cursor past it."""
+cdef inline PyObject* new_text(const Field* field, Span value) except NULL:
+    if field.family == FAMILY_STRING:
+        return new_str(value.data, value.size)
+    return new_bytes(<const char*>value.data, value.size)
+
+
+cdef inline PyObject* new_scalar(const Field* field, Span value) except NULL:
+    """From a valid value of any kind but a message."""
     cdef uint64_t raw
-    cdef const uint8_t* p
-    if field.width:
-        cursor[0] = take_number(cursor[0], field.wire_type, &raw)
-        return box(field, number_from_wire(field, raw))
-    p = take_varint(cursor[0], &raw)
-    cursor[0] = p + raw
-    return new_str(p, raw) if field.family == FAMILY_STRING else new_bytes(<const char*>p, raw)
+    if not field.width:
+        return new_text(field, value)
+    take_number(value.data, field.wire_type, &raw)
+    return box(field, number_from_wire(field, raw))
