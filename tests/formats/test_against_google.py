@@ -136,8 +136,16 @@ def test_output_does_not_depend_on_the_form_of_the_bytes(name):
             continue
         tidy = message.encode(deterministic=True)
         assert message.to_text(unknown_fields=True) == cls.decode(tidy).to_text(unknown_fields=True)
-        loose, tidied = (Any(type_url=f"a/{name}", value=value).to_text(schema=SCHEMA) for value in (data, tidy))
-        assert loose == tidied
+        loose, tidied = (Any(type_url=f"a/{name}", value=value) for value in (data, tidy))
+        assert loose.to_text(schema=SCHEMA) == tidied.to_text(schema=SCHEMA)
+        assert json_or_error(loose) == json_or_error(tidied)
+
+
+def json_or_error(message):
+    try:
+        return message.to_json(schema=SCHEMA, defaults=True)
+    except fastproto.EncodeError as error:
+        return str(error)
 
 
 @pytest.mark.parametrize("name", ALL_NAMES)

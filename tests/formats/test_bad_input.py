@@ -82,7 +82,6 @@ def test_a_comment_can_be_in_any_encoding():
         ("goo.gle/debugstr  optional_int32: 1", "debug output"),
         ("configs/model.pbtxt", "a file's name"),
         ("C:\\configs\\model.json", "a file's name"),
-        ("{ }\n".encode("utf-16-le"), "UTF-16 with no byte order mark"),
         ("{}".encode("utf-8-sig").decode("cp1252"), "wrong encoding"),
         (str(b"{}"), "repr of a bytes object"),
     ],

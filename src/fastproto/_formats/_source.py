@@ -5,51 +5,19 @@ All but `to_utf8` run only after an error. Offsets count the bytes of the UTF-8 
 
 from __future__ import annotations
 
-import codecs
 import re
 import unicodedata
 
+from fastproto import _encoding
 from fastproto._errors import DecodeError
+from fastproto._signatures import looks_like
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-# UTF-32 comes first, because its little-endian mark starts with UTF-16's.
-_WIDE_ENCODINGS = (
-    (codecs.BOM_UTF32_LE, "UTF-32-LE"),
-    (codecs.BOM_UTF32_BE, "UTF-32-BE"),
-    (codecs.BOM_UTF16_LE, "UTF-16-LE"),
-    (codecs.BOM_UTF16_BE, "UTF-16-BE"),
-)
 _SAMPLE = 512  # bytes
 _NOT_UTF8 = "which is not UTF-8; save the file as UTF-8"
-
-# Patterns for the start of an input that is something else.
-_MISTAKES = (
-    (
-        rb"(?i)\s*<(!doctype\s+html|html|head|body|!--)",
-        "an HTML page; a download may have saved the page, not the file",
-    ),
-    (rb"\s*<[?!A-Za-z]", "HTML or XML"),
-    (rb"version https://git-lfs", "a Git LFS pointer; `git lfs pull` fetches the file itself"),
-    (rb"\x1f\x8b", "gzip data; decompress it first"),
-    (rb"PK\x03\x04", "a zip archive; unpack it first"),
-    (rb"{\\rtf", "rich text (RTF); save it as plain text"),
-    (rb"\s*(```|~~~)", "Markdown; remove the code fence"),
-    (rb"\s*goo\.gle/\w+", "C++ debug output, which may be redacted; print it with TextFormat, or remove the marker"),
-    (rb"\s*(syntax|edition)\s*=", "a .proto schema; pass that to fastproto.load"),
-    (
-        rb"\xc3\xaf\xc2\xbb\xc2\xbf|\xc3\xbf\xc3\xbe|\xc3\xbe\xc3\xbf",
-        "a file with a byte order mark that was read in the wrong encoding; pass its bytes instead",
-    ),
-    (rb"([\t-~]\0){3}|(\0[\t-~]){3}", "UTF-16 with no byte order mark; save it as UTF-8"),
-    (rb"(?i)[^\0-\x1f{\"#]+\.(json|pbtxt|txtpb|textproto|prototxt|txt|config|pb)\Z", "a file's name; pass its content"),
-    (rb"b['\"]", "the repr of a bytes object; pass the bytes themselves"),
-    (rb"[^\0]*?[\0-\x08\x0e-\x1a\x1c-\x1f]", "binary data; if it is an encoded message, read it with decode"),
-)
-_MISTAKES_FOR_JSON = ((rb"\s*(#[^\r\n]*[\r\n]\s*)*[A-Za-z_]\w*\s*[:{<]", "the text format; read it with from_text"),)
-_MISTAKES_FOR_TEXT = ((rb"\s*(\[\s*)?{\s*[\"}]", "JSON; read it with from_json"),)
 
 # Patterns for what stands at an error, and what to do about it.
 _ADVICE = (
@@ -75,28 +43,19 @@ def to_utf8(text: str | ReadableBuffer, path: str) -> bytes:
     """Return the input as UTF-8 with no byte order mark. Bytes that are not UTF-8 stay for the reader to find."""
     if isinstance(text, str):
         try:
-            return str.encode(text, "utf-8", "surrogateescape").removeprefix(codecs.BOM_UTF8)
+            return str.removeprefix(text, _encoding.MARK).encode("utf-8", "surrogateescape")
         except UnicodeEncodeError as error:
             reason = f"the text has the lone surrogate U+{ord(text[error.start]):04X}"
-            raise _error_after(text[: error.start], reason, path) from None
+            raise _error_after(text.removeprefix(_encoding.MARK)[: error.start], reason, path) from None
     try:
         data = text if type(text) is bytes else memoryview(text).tobytes()
     except TypeError:
         advice = "; read the file first" if hasattr(text, "read") or hasattr(text, "read_bytes") else ""
         raise TypeError(f"{path}: the text must be str or bytes, not {type(text).__name__}{advice}") from None
-    if data[:1] in b"\0\xfe\xff":
-        for mark, encoding in _WIDE_ENCODINGS:
-            if data.startswith(mark):
-                return _from_wide(data[len(mark) :], encoding, path)
-    return data.removeprefix(codecs.BOM_UTF8)
-
-
-def _from_wide(data: bytes, encoding: str, path: str) -> bytes:
     try:
-        return data.decode(encoding).encode()
-    except UnicodeDecodeError as error:
-        reason = f"the input has the byte order mark of {encoding}, but is not that ({error.reason})"
-        raise _error_after(data[: error.start].decode(encoding), reason, path) from None
+        return _encoding.to_utf8(data)
+    except DecodeError as error:
+        raise _error_after(_encoding.decode(data[: error.offset]), error.reason, path) from None
 
 
 def _error_after(before: str, reason: str, path: str) -> DecodeError:
@@ -116,10 +75,8 @@ def mistaken_input(data: bytes, is_json: bool) -> str | None:
     """Say what the whole input seems to be, if that is not the format."""
     if not data.strip():
         return "the input is empty; a message with no fields is {} in JSON"
-    for pattern, what in _MISTAKES + (_MISTAKES_FOR_JSON if is_json else _MISTAKES_FOR_TEXT):
-        if re.match(pattern, data[:_SAMPLE]):
-            return f"the input is not {'JSON' if is_json else 'the text format'}: it looks like {what}"
-    return None
+    what = looks_like(data, "json" if is_json else "text")
+    return what and f"the input is not {'JSON' if is_json else 'the text format'}: it looks like {what}"
 
 
 def describe(data: bytes, offset: int, is_json: bool) -> str:

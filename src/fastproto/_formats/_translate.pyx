@@ -11,7 +11,7 @@ from cpython.conversion cimport PyOS_string_to_double
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.stdint cimport INT32_MAX, INT64_MAX, UINT32_MAX, UINT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc
-from libc.string cimport memcmp, memcpy, memmove, memset
+from libc.string cimport memcmp, memcpy, memset
 
 from fastproto._codec cimport (
     MessageType,
@@ -20,13 +20,18 @@ from fastproto._codec cimport (
     decode_error,
     decode_message,
     encode_message,
+    is_utf8,
     is_valid,
     table_of,
     valid_utf8_prefix,
 )
 from fastproto._wire.buffer cimport *
+from fastproto._wire.builder cimport *
+from fastproto._wire.bytes cimport *
+from fastproto._wire.cursor cimport *
+from fastproto._wire.kinds cimport *
+from fastproto._wire.rules cimport *
 from fastproto._wire.table cimport *
-from fastproto._wire.varint cimport *
 
 from operator import index as as_index
 
@@ -41,24 +46,29 @@ cdef extern from "inline.h":
 include "bytes.pxi"
 include "integers.pxi"
 include "floats.pxi"
-include "base64.pxi"
-include "times.pxi"
 include "names.pxi"
 include "levels.pxi"
-
 include "writer.pxi"
 include "reader.pxi"
-include "json_scan.pxi"
-include "json_read.pxi"
-include "json_read_wellknown.pxi"
-include "text_scan.pxi"
-include "text_read.pxi"
-
-include "walk.pxi"
 include "printer.pxi"
-include "json_print.pxi"
-include "json_print_wellknown.pxi"
-include "text_print.pxi"
+include "walk.pxi"
+include "payloads.pxi"
+
+include "json/base64.pxi"
+include "json/times.pxi"
+include "json/scan.pxi"
+include "json/read_scalars.pxi"
+include "json/read_keys.pxi"
+include "json/read.pxi"
+include "json/emit.pxi"
+include "json/print_scalars.pxi"
+include "json/print.pxi"
+
+include "text/scan.pxi"
+include "text/read.pxi"
+include "text/emit.pxi"
+include "text/print_unknown.pxi"
+include "text/print.pxi"
 
 
 def from_json(cls, text, bint ignore_unknown, schema, max_depth, /):
@@ -70,7 +80,7 @@ def from_text(cls, text, bint ignore_unknown, schema, max_depth, /):
 
 
 def to_json(message, indent, bint proto_names, bint defaults, schema, /):
-    cdef Printer w = new_printer(message, schema)
+    cdef Printer w = new_printer(type(message), schema)
     if indent is not None:
         if isinstance(indent, bool) or not hasattr(indent, "__index__"):
             raise TypeError(f"indent must be a number of spaces or None, not {type(indent).__name__}")
@@ -79,21 +89,15 @@ def to_json(message, indent, bint proto_names, bint defaults, schema, /):
         w.indent = as_index(indent)
     w.proto_names = proto_names
     w.defaults = defaults
-    try:
-        print_json_message(w, w.table, w.top.data, w.top.end)
-    except EncodeError as error:
-        raise error.with_traceback(None)
+    print_document(w, print_json_message, encode_message(message, True))
     return printed_text(w)
 
 
 def to_text(message, bint one_line, bint unknown_fields, schema, /):
-    cdef Printer w = new_printer(message, schema)
+    cdef Printer w = new_printer(type(message), schema)
     w.indent = ONE_LINE if one_line else 2
     w.unknown_fields = unknown_fields
-    try:
-        print_text_message(w, w.table, w.top.data, w.top.end)
-    except EncodeError as error:
-        raise error.with_traceback(None)
+    print_document(w, print_text_message, encode_message(message, True))
     if one_line and w.out.size:
         w.out.size -= 1
     return printed_text(w)
@@ -109,4 +113,4 @@ cdef object read(object cls, object text, bint is_json, bint ignore_unknown, obj
         check_size(r)
     except DecodeError as error:
         raise error.with_traceback(None)  # The frames of a deep descent would bury the message.
-    return decode_message(cls, written_since(r, 0, 0, 0), max_depth)
+    return decode_message(cls, span_bytes(Span(r.wire.out.data, r.wire.out.size)), max_depth)

@@ -1,19 +1,5 @@
 # Runs of bytes: classes of characters, scans that take eight bytes a step, and output.
 
-cdef extern from *:
-    """
-    #define FP_EACH_BYTE 0x0101010101010101ULL
-    #define FP_HIGH_BITS 0x8080808080808080ULL
-    """
-    const uint64_t EACH_BYTE "FP_EACH_BYTE"
-    const uint64_t HIGH_BITS "FP_HIGH_BITS"
-
-
-cdef struct Span:
-    const uint8_t* data
-    size_t size
-
-
 cdef const char* HEX_DIGITS = b"0123456789abcdef"
 cdef uint8_t[256] IN_WORD
 for _byte in range(128):
@@ -85,11 +71,7 @@ cdef inline bint span_is(Span span, const char* word, size_t size) noexcept:
     return span.size == size and memcmp(span.data, word, size) == 0
 
 
-cdef inline bint is_utf8(Span span) noexcept:
-    return valid_utf8_prefix(span.data, span.size) == span.size
-
-
-cdef inline Span span_of(Name name) noexcept:
+cdef inline Span name_span(Name name) noexcept:
     return Span(<const uint8_t*>name.text, name.size)
 
 
@@ -106,7 +88,7 @@ cdef str span_str(Span span):
 
 
 cdef str name_str(Name name):
-    return span_str(span_of(name))
+    return span_str(name_span(name))
 
 
 cdef str excerpt(Span span):
@@ -114,39 +96,27 @@ cdef str excerpt(Span span):
     return span_str(span) if span.size <= 200 else span_str(Span(span.data, 60)) + "..."
 
 
-cdef int grow(Buffer* buffer, size_t extra) except -1:
-    if not buffer_reserve(buffer, extra):
-        raise MemoryError
-    return 0
+cdef int out_of_memory() except -1:
+    raise MemoryError
+
+
+cdef inline int must(bint had_memory) except -1:
+    return 0 if likely(had_memory) else out_of_memory()
+
+
+cdef int make_room(Buffer* buffer, size_t extra) except -1:
+    return must(buffer_reserve(buffer, extra))
 
 
 cdef inline uint8_t* room(Buffer* buffer, size_t extra) except NULL:
     """Where to write up to `extra` bytes; `advance` then takes them in."""
     if unlikely(extra >= buffer.capacity - buffer.size):
-        grow(buffer, extra)
+        make_room(buffer, extra)
     return buffer.data + buffer.size
 
 
 cdef inline void advance(Buffer* buffer, const uint8_t* end) noexcept:
     buffer.size = end - buffer.data
-
-
-cdef inline uint8_t* copy_bytes(uint8_t* out, const void* source, size_t size) noexcept:
-    """memcpy that returns the end, with no call for the short runs that names and most values are."""
-    cdef const uint8_t* p = <const uint8_t*>source
-    if size > 16:
-        memcpy(out, p, size)
-    elif size >= 8:
-        store64(out, load64(p))
-        store64(out + size - 8, load64(p + size - 8))
-    elif size >= 4:
-        store32(out, load32(p))
-        store32(out + size - 4, load32(p + size - 4))
-    elif size:
-        out[0] = p[0]
-        out[size >> 1] = p[size >> 1]
-        out[size - 1] = p[size - 1]
-    return out + size
 
 
 cdef inline int append(Buffer* buffer, const void* data, size_t size) except -1:
@@ -169,3 +139,22 @@ cdef int append_code_point(Buffer* buffer, uint32_t code) except -1:
         trailing -= 1
         append_byte(buffer, <uint8_t>(0x80 | (code >> 6 * trailing & 0x3F)))
     return 0
+
+
+cdef inline uint8_t* put_bool(uint8_t* out, bint value) noexcept:
+    return copy_bytes(out, b"true", 4) if value else copy_bytes(out, b"false", 5)
+
+
+cdef inline int short_escape(uint8_t letter) noexcept:
+    """The byte for an escape that both formats have, or -1."""
+    if letter == c'n':
+        return c'\n'
+    if letter == c't':
+        return c'\t'
+    if letter == c'r':
+        return c'\r'
+    if letter == c'b':
+        return c'\b'
+    if letter == c'f':
+        return c'\f'
+    return letter if letter in b'"\\' else -1

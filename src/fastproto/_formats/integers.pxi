@@ -10,9 +10,9 @@ cdef struct Decimal:  # digits * 10**exponent
 
 
 cdef enum Wholeness:
-    WHOLE
-    FRACTIONAL
-    TOO_LARGE
+    IS_WHOLE
+    HAS_FRACTION
+    OVERFLOWS
 
 
 cdef uint64_t[20] TENS
@@ -95,19 +95,19 @@ cdef const uint8_t* scan_decimal(const uint8_t* p, bint bare_point, Decimal* num
 cdef inline Wholeness make_whole(Decimal* number) noexcept:
     """Bring the exponent to zero, exactly, which leaves the magnitude in `digits`."""
     if unlikely(number.truncated):
-        return TOO_LARGE if number.exponent > 0 else FRACTIONAL
+        return OVERFLOWS if number.exponent > 0 else HAS_FRACTION
     while number.exponent and number.digits:
         if number.exponent < 0:
             if number.digits % 10:
-                return FRACTIONAL
+                return HAS_FRACTION
             number.digits //= 10
             number.exponent += 1
         else:
             if not takes_digit(number.digits, 0):
-                return TOO_LARGE
+                return OVERFLOWS
             number.digits *= 10
             number.exponent -= 1
-    return WHOLE
+    return IS_WHOLE
 
 
 cdef inline uint64_t largest_magnitude(const Field* field, bint negative) noexcept:

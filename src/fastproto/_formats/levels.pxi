@@ -2,16 +2,16 @@
 # path, and the search for types and extensions.
 
 cdef enum:
-    LONGEST_PATH = 24  # steps
+    SHOWN_STEPS = 24  # steps
 
 
-cdef struct Level:  # One message on the way down; a map entry is one too.
+cdef struct Nesting:  # One message on the way down; a map entry is one too.
     const Table* table
     const Field* field  # the one in hand, or NULL
     Py_ssize_t index  # of the element in hand, or -1
-    const uint8_t* key  # of the map entry in hand, on the wire after its tag, or NULL
+    MapKey key  # of the map entry in hand, if it `has_key`
+    bint has_key
     # A reader's own:
-    size_t key_at  # `key` as an offset, or 0, since the output moves as it grows
     const Table* holder  # the table that `field` is in: another schema's extension has its own
     const uint8_t* start  # of the message in the input
     size_t counts_at
@@ -22,8 +22,8 @@ cdef class Translator:
     cdef object cls
     cdef const Table* table
     cdef object schema
-    cdef Level* levels
-    cdef Level* level  # levels[depth]
+    cdef Nesting* levels
+    cdef Nesting* level  # levels[depth]
     cdef int depth
     cdef int max_depth
     cdef dict found  # Classes by type URL and by (table, extension), which this also keeps alive.
@@ -42,23 +42,22 @@ cdef int start_translator(Translator t, object cls, object schema, int max_depth
     t.cls = cls
     t.schema = schema
     t.max_depth = max_depth
-    t.levels = t.level = <Level*>malloc((max_depth + 1) * sizeof(Level))
+    t.levels = t.level = <Nesting*>malloc((max_depth + 1) * sizeof(Nesting))
     if t.levels == NULL:
         raise MemoryError
     start_level(t.level, t.table)
     return 0
 
 
-cdef inline void start_level(Level* level, const Table* table) noexcept:
+cdef inline void start_level(Nesting* level, const Table* table) noexcept:
     level.table = level.holder = table
     turn_to(level, NULL)
 
 
-cdef inline void turn_to(Level* level, const Field* field) noexcept:
+cdef inline void turn_to(Nesting* level, const Field* field) noexcept:
     level.field = field
     level.index = -1
-    level.key = NULL
-    level.key_at = 0
+    level.has_key = False
 
 
 cdef inline bint descend(Translator t, const Table* table) noexcept:
@@ -76,36 +75,30 @@ cdef inline void ascend(Translator t) noexcept:
     t.level -= 1
 
 
-cdef object key_value(const Field* field, const uint8_t* p):
-    cdef uint64_t raw
+cdef object key_value(const Field* field, MapKey key):
     if field.family == FAMILY_STRING:
-        p = take_varint(p, &raw)
-        return excerpt(Span(p, raw))
-    take_number(p, field.wire_type, &raw)
-    raw = bits_of_wire(field, raw)
-    if field.family == FAMILY_BOOL:
-        return raw != 0
+        return excerpt(Span(key.text, key.rank))
     if field.family == FAMILY_SIGNED:
-        return <int64_t>raw
-    return raw
+        return <int64_t>(key.rank ^ <uint64_t>1 << 63)
+    return key.rank != 0 if field.family == FAMILY_BOOL else <object>key.rank
 
 
 cdef str path_of(Translator t):
     cdef list steps = []
-    cdef const Level* level
+    cdef const Nesting* level
     cdef int depth
     for depth in range(t.depth + 1):
         level = &t.levels[depth]
-        if level.field == NULL or (depth and t.levels[depth - 1].key != NULL):
+        if level.field == NULL or (depth and t.levels[depth - 1].has_key):
             continue
         step = f".[{name_str(level.field.name)}]" if level.field.is_extension else f".{name_str(level.field.name)}"
-        if level.key != NULL:
+        if level.has_key:
             step += f"[{key_value(&level.field.message.fields[0], level.key)!r}]"
         elif level.index >= 0:
             step += f"[{level.index}]"
         steps.append(step)
-    if len(steps) > LONGEST_PATH:
-        steps[LONGEST_PATH - 4:len(steps) - 4] = [f".<{len(steps) - LONGEST_PATH} more>"]
+    if len(steps) > SHOWN_STEPS:
+        steps[SHOWN_STEPS - 4:len(steps) - 4] = [f".<{len(steps) - SHOWN_STEPS} more>"]
     return name_str(t.table.name) + "".join(steps)
 
 

@@ -112,9 +112,9 @@ cdef int reserve_names(Names* names, size_t count) except -1:
 
 cdef void add_name(Names* names, Name name, const void* target) noexcept:
     """The first to take a name keeps it."""
-    cdef NameSlot* slot = slot_for(names, span_of(name))
+    cdef NameSlot* slot = slot_for(names, name_span(name))
     if slot.target == NULL:
-        slot[0] = NameSlot(span_of(name), target)
+        slot[0] = NameSlot(name_span(name), target)
 
 
 cdef list names_in(const Names* names):
@@ -189,7 +189,7 @@ cdef inline const Names* enum_names(const Table* table, const Field* field) exce
 
 
 cdef inline bint is_null_value(const Field* field) noexcept:
-    return field.family == FAMILY_ENUM and span_is(span_of(field.enumeration.name), b"google.protobuf.NullValue", 25)
+    return field.family == FAMILY_ENUM and span_is(name_span(field.enumeration.name), b"google.protobuf.NullValue", 25)
 
 
 cdef inline bint is_url_character(uint8_t c) noexcept:

@@ -10,7 +10,7 @@ cdef enum:
 
 
 @cython.final
-cdef class Reader(Writer):
+cdef class Reader(Transcriber):
     cdef object source  # owns the input
     cdef const uint8_t* start
     cdef const uint8_t* p
@@ -23,7 +23,8 @@ cdef class Reader(Writer):
     cdef Buffer counts  # of uint32_t; see `open_counts`
     cdef dict foreign_counts
     cdef int open_anys
-    cdef Buffer keys  # of MapKey, for the JSON maps that are open
+    cdef Buffer keys  # of MapEntry, for the JSON maps that are open; `data` is the key's quote
+    cdef list kept  # Copies of the keys that `scratch` would lose.
     cdef dict type_keys  # See `find_type_key`.
 
     def __dealloc__(self):
@@ -54,13 +55,9 @@ cdef bytes input_of(Reader r):
     return r.source.encode() if type(r.source) is str else r.source
 
 
-cdef int fail(Reader r, const uint8_t* at, str reason) except -1:
+cdef int reject(Reader r, const uint8_t* at, str reason) except -1:
     cdef bytes data = input_of(r)
-    cdef int depth
-    for depth in range(r.depth + 1):
-        if r.levels[depth].key_at:
-            r.levels[depth].key = r.wire.data + r.levels[depth].key_at
-    if r.wire.size == 0 and r.levels[0].field == NULL:  # Nothing made sense: is it the wrong file?
+    if r.wire.out.size == 0 and r.levels[0].field == NULL:  # Nothing made sense: is it the wrong file?
         mistake = _source.mistaken_input(data, r.is_json)
         if mistake:
             raise DecodeError(mistake, path=path_of(r), line=1, column=1)
@@ -70,16 +67,16 @@ cdef int fail(Reader r, const uint8_t* at, str reason) except -1:
 
 cdef int expected(Reader r, const uint8_t* at, const char* what) except -1:
     found = _source.describe(input_of(r), at - r.start, r.is_json)
-    return fail(r, at, f"expected {what.decode()}, found {found}")
+    return reject(r, at, f"expected {what.decode()}, found {found}")
 
 
 cdef int unclosed_string(Reader r, const uint8_t* quote, const uint8_t* stop) except -1:
     offset, reason = _source.unclosed_string(input_of(r), quote - r.start, stop - r.start)
-    return fail(r, r.start + <size_t>offset, reason)
+    return reject(r, r.start + <size_t>offset, reason)
 
 
 cdef int bad_escape(Reader r, const uint8_t* backslash) except -1:
-    return fail(r, backslash, _source.bad_escape(input_of(r), backslash - r.start))
+    return reject(r, backslash, _source.bad_escape(input_of(r), backslash - r.start))
 
 
 cdef int not_utf8(Reader r, const uint8_t* quote) except -1:
@@ -87,39 +84,39 @@ cdef int not_utf8(Reader r, const uint8_t* quote) except -1:
     cdef const uint8_t* at = quote + valid_utf8_prefix(quote, r.p - quote)
     if at < r.p:
         return expected(r, at, b"text")
-    return fail(r, quote, "the escapes in this string do not make valid UTF-8")
+    return reject(r, quote, "the escapes in this string do not make valid UTF-8")
 
 
 cdef int too_deep(Reader r) except -1:
     advice = f"; raise max_depth (up to {DEPTH_CEILING}) to read it" if r.max_depth < DEPTH_CEILING else ""
-    return fail(r, r.p, f"nested deeper than max_depth={r.max_depth}{advice}")
+    return reject(r, r.p, f"nested deeper than max_depth={r.max_depth}{advice}")
 
 
 cdef int unknown_field(Reader r, const uint8_t* at, Span name, const Names* known) except -1:
     hint = did_you_mean(excerpt(name), names_in(known))
-    return fail(r, at, f"unknown field {excerpt(name)!r} in {name_str(r.level.table.name)}{hint}")
+    return reject(r, at, f"unknown field {excerpt(name)!r} in {name_str(r.level.table.name)}{hint}")
 
 
 cdef int unknown_extension(Reader r, const uint8_t* at, Span name) except -1:
     hint = did_you_mean(excerpt(name), names_in(&text_table(r.level.table).extensions))
     if not hint and r.level.table.is_extendable:
         hint = "; pass the schema that declares it as schema="
-    return fail(r, at, f"unknown extension {excerpt(name)!r} of {name_str(r.level.table.name)}{hint}")
+    return reject(r, at, f"unknown extension {excerpt(name)!r} of {name_str(r.level.table.name)}{hint}")
 
 
-cdef int out_of_range(Reader r, const uint8_t* at, const Field* field) except -1:
+cdef int number_out_of_range(Reader r, const uint8_t* at, const Field* field) except -1:
     if field.family == FAMILY_REAL:
         limit = "1.7976931348623157e308" if field.width == 8 else "3.4028235e38"
         low, high = f"-{limit}", limit
     else:
         low, high = -<object>largest_magnitude(field, True), largest_magnitude(field, False)
     kind = (<object>field.info).kind
-    return fail(r, at, f"{excerpt(Span(at, r.p - at))} is out of range for {kind} ({low} to {high})")
+    return reject(r, at, f"{excerpt(Span(at, r.p - at))} is out of range for {kind} ({low} to {high})")
 
 
 cdef inline int check_size(Reader r) except -1:
-    if r.wire.size + r.owed > <size_t>MAX_MESSAGE_SIZE:
-        fail(r, r.p, "the message is larger than 2 GiB")
+    if r.wire.out.size + r.wire.owed > <size_t>MAX_MESSAGE_SIZE:
+        reject(r, r.p, "the message is larger than 2 GiB")
     return 0
 
 
@@ -169,17 +166,17 @@ cdef inline Py_ssize_t count_of(Reader r, const Field* field) except -1:
 cdef inline int claim_field(Reader r, const uint8_t* at, const Field* field) except -1:
     cdef Py_ssize_t offset = count_of(r, field)
     if unlikely(count_at(r, offset)[0]):
-        fail(r, at, "the field is given twice")
+        reject(r, at, "the field is given twice")
     count_at(r, offset)[0] = 1
     return 0
 
 
 cdef int oneof_taken(Reader r, const uint8_t* at, const Field* other) except -1:
     oneof = (<MessageType>r.level.table.owner).oneof_names[other.oneof]
-    return fail(r, at, f"{name_str(other.name)!r} is already given, and the oneof {oneof!r} takes one member")
+    return reject(r, at, f"{name_str(other.name)!r} is already given, and the oneof {oneof!r} takes one member")
 
 
-cdef inline int claim_oneof(Reader r, const uint8_t* at, const Field* field) except -1:
+cdef inline int claim_member(Reader r, const uint8_t* at, const Field* field) except -1:
     if field.oneof < 0:
         return 0
     cdef uint32_t* member = count_at(r, r.level.counts_at) + r.level.table.field_count + field.oneof
@@ -200,26 +197,47 @@ cdef const Field* find_extension(Reader r, Span name) except? NULL:
     return &carrier.fields[0]
 
 
+cdef inline int note_key(Reader r, size_t written) except -1:
+    """Tell the level above which key the entry in hand has. It was just read, and written from that offset."""
+    cdef Nesting* holder = r.level - 1
+    holder.has_key = True
+    if r.level.table.fields[0].width:
+        take_key(r.level.table, Span(r.wire.out.data + written, r.wire.out.size - written), &holder.key)
+    elif r.token.data == r.scratch.data:
+        holder.key = MapKey(r.token.size, keep_token(r))
+    else:
+        holder.key = MapKey(r.token.size, r.token.data)
+    return 0
+
+
+cdef const uint8_t* keep_token(Reader r) except NULL:
+    if r.kept is None:
+        r.kept = []
+    cdef bytes copy = span_bytes(r.token)
+    r.kept.append(copy)
+    return bytes_span(copy).data
+
+
 # The functions that take in one value return whether they did: `ignore_unknown` drops enum values.
 
 cdef inline int take_integer(Reader r, const uint8_t* at, const Field* field) except -1:
     """Write `r.number`, which stands from `at` to the cursor, to an integer or enum field."""
     cdef Wholeness wholeness = make_whole(&r.number)
-    if unlikely(wholeness == FRACTIONAL):
+    if unlikely(wholeness == HAS_FRACTION):
         expected(r, at, b"a whole number")
-    if unlikely(wholeness == TOO_LARGE or r.number.digits > largest_magnitude(field, r.number.negative)):
-        out_of_range(r, at, field)
+    if unlikely(wholeness == OVERFLOWS or r.number.digits > largest_magnitude(field, r.number.negative)):
+        number_out_of_range(r, at, field)
     cdef uint64_t bits = 0 - r.number.digits if r.number.negative else r.number.digits
-    if field.is_closed_enum and find_enum_value(field.enumeration, <int32_t>bits) == NULL:
+    if is_undeclared(field, bits):
         return unknown_enum_number(r, at, field)
-    write_number(r, field, bits)
+    transcribe_number(r, field, bits)
     return True
 
 
 cdef int unknown_enum_number(Reader r, const uint8_t* at, const Field* field) except -1:
     if r.ignore_unknown:
         return False
-    return fail(r, at, f"{excerpt(Span(at, r.p - at))} is not a value of {name_str(field.enumeration.name)}")
+    return reject(r, at, f"{excerpt(Span(at, r.p - at))} is not a value of {name_str(field.enumeration.name)}")
 
 
 cdef inline int take_enum_name(Reader r, const uint8_t* at, const Field* field) except -1:
@@ -227,7 +245,7 @@ cdef inline int take_enum_name(Reader r, const uint8_t* at, const Field* field) 
     cdef const EnumValue* value = <const EnumValue*>find_name(enum_names(r.level.holder, field), r.token)
     if unlikely(value == NULL):
         return unknown_enum_name(r, at, field)
-    write_number(r, field, <uint64_t><int64_t>value.number)
+    transcribe_number(r, field, <uint64_t><int64_t>value.number)
     return True
 
 
@@ -236,26 +254,27 @@ cdef int unknown_enum_name(Reader r, const uint8_t* at, const Field* field) exce
         return False
     known = [name_str(field.enumeration.values[i].name) for i in range(field.enumeration.count)]
     hint = did_you_mean(excerpt(r.token), known) or f"; it has {', '.join(known[:8])}{', ...' if known[8:] else ''}"
-    return fail(r, at, f"{excerpt(r.token)!r} is not a value of {name_str(field.enumeration.name)}{hint}")
+    return reject(r, at, f"{excerpt(r.token)!r} is not a value of {name_str(field.enumeration.name)}{hint}")
 
 
 cdef Py_ssize_t open_any(Reader r, const uint8_t* at) except -1:
     """Write the type URL in `r.token` to the Any in hand, and go down into its payload."""
     cdef const Table* payload = find_any_type(r, r.token)
     if payload == NULL:
-        fail(r, at, no_such_type(r.token))
-    write_span(r, &r.level.table.fields[0], r.token)
-    cdef Py_ssize_t gap = open_field(r, &r.level.table.fields[1])
+        reject(r, at, no_such_type(r.token))
+    transcribe_span(r, &r.level.table.fields[0], r.token)
+    cdef Py_ssize_t gap = begin_field(r, &r.level.table.fields[1])
     enter(r, payload)
     r.open_anys += 1
     return gap
 
 
 cdef int close_any(Reader r, size_t gap) except -1:
+    cdef bytes body
     if r.open_anys <= DETERMINISTIC_ANY_DEPTH:
         check_size(r)
-        make_deterministic(r, r.level.table, gap)
+        body = take_back_body(r, gap)
+        must(canonicalize(r.level.table, bytes_span(body).data, len(body), &r.wire.out) >= 0)
     r.open_anys -= 1
     ascend(r)
-    close_unless_empty(r, &r.level.table.fields[1], gap)
-    return 0
+    return end_unless_empty(r, &r.level.table.fields[1], gap)

@@ -48,24 +48,9 @@ cdef int json_unusual_string(Reader r, const uint8_t* p, uint64_t seen) except -
     if p[0] != c'"':
         unclosed_string(r, quote, p)
     r.p = p + 1
-    if seen & HIGH_BITS and not is_utf8(r.token):
+    if seen & HIGH_BITS and not is_utf8(r.token.data, r.token.size):
         not_utf8(r, quote)
     return 0
-
-
-cdef inline int short_escape(uint8_t letter) noexcept:
-    """The byte for an escape that both formats have, or -1."""
-    if letter == c'n':
-        return c'\n'
-    if letter == c't':
-        return c'\t'
-    if letter == c'r':
-        return c'\r'
-    if letter == c'b':
-        return c'\b'
-    if letter == c'f':
-        return c'\f'
-    return letter if letter in b'"\\' else -1
 
 
 cdef const uint8_t* json_escape(Reader r, const uint8_t* p) except NULL:
@@ -125,7 +110,7 @@ cdef inline int json_next(Reader r, uint8_t closer) except -1:
     if c == closer:
         return False
     if unlikely(json_peek(r) == closer):
-        fail(r, at, "JSON allows no comma after the last item")
+        reject(r, at, "JSON allows no comma after the last item")
     return True
 
 

@@ -20,15 +20,15 @@ cdef int read_text_fields(Reader r, const Table* table, uint8_t closer) except -
         if likely(field != NULL):
             if field != packing:
                 if packing != NULL:
-                    close_unless_empty(r, packing, run)
+                    end_unless_empty(r, packing, run)
                 packing = field if field.packed else NULL
                 if packing != NULL:
-                    run = open_field(r, field)
+                    run = begin_field(r, field)
             read_text_field(r, at, field)
             start_level(r.level, table)
         text_separator(r)
     if packing != NULL:
-        close_unless_empty(r, packing, run)
+        end_unless_empty(r, packing, run)
     close_counts(r)
     return 0
 
@@ -60,9 +60,9 @@ cdef int read_text_any(Reader r, const uint8_t* at) except -1:
     """Read the payload of the Any in hand, whose type URL is in `r.token`."""
     cdef uint32_t* counts = count_at(r, r.level.counts_at)
     if not is_type_url(r.token):
-        fail(r, at, "the type URL needs a prefix before '/', and two hexadecimal digits after each '%'")
+        reject(r, at, "the type URL needs a prefix before '/', and two hexadecimal digits after each '%'")
     if counts[0] or counts[1]:
-        fail(r, at, "an Any holds one message, and this one has a type or a value already")
+        reject(r, at, "an Any holds one message, and this one has a type or a value already")
     counts[0] = counts[1] = 1
     text_take(r, c':')
     cdef Py_ssize_t gap = open_any(r, at)
@@ -75,7 +75,7 @@ cdef inline int read_text_field(Reader r, const uint8_t* at, const Field* field)
     r.level.field = field
     if field.shape == SHAPE_SINGLE:
         claim_field(r, at, field)
-        claim_oneof(r, at, field)
+        claim_member(r, at, field)
     if not text_take(r, c':') and field.family != FAMILY_MESSAGE:
         expected(r, r.p, b"':'")
     cdef bint is_list = text_peek(r) == c'['
@@ -84,14 +84,14 @@ cdef inline int read_text_field(Reader r, const uint8_t* at, const Field* field)
         count = count_of(r, field)
     if unlikely(is_list):
         if field.shape == SHAPE_SINGLE:
-            fail(r, r.p, "the field is not repeated, so it takes no list")
+            reject(r, r.p, "the field is not repeated, so it takes no list")
         r.p += 1
         if text_take(r, c']'):
             return 0
     while True:
         if field.shape != SHAPE_SINGLE:
             r.level.index = count_at(r, count)[0]
-            r.level.key_at = 0
+            r.level.has_key = False
             count_at(r, count)[0] += 1
         if field.family == FAMILY_MESSAGE:
             read_text_child(r, field)
@@ -102,30 +102,30 @@ cdef inline int read_text_field(Reader r, const uint8_t* at, const Field* field)
 
 
 cdef inline int read_text_child(Reader r, const Field* field) except -1:
-    cdef Py_ssize_t gap = open_child(r, field)
+    cdef Py_ssize_t gap = begin_field(r, field)
     enter(r, field.message)
     read_text_fields(r, field.message, text_open(r))
     cdef bint lost_value = r.level.dropped and field.shape == SHAPE_MAP
     ascend(r)
     if unlikely(lost_value):
-        drop_field(r, field, gap)
+        drop_field(&r.wire, field, gap)
         return 0
-    return close_child(r, field, gap)
+    return end_field(r, field, gap)
 
 
 cdef int read_text_scalar(Reader r, const Field* field) except -1:
     cdef const uint8_t* at = r.p
-    cdef size_t written = r.wire.size
+    cdef size_t written = r.wire.out.size
     if field.family == FAMILY_STRING or field.family == FAMILY_BYTES:
         if unlikely(not is_quote(at[0])):
             expected(r, at, b"a string in quotes")
-        if not text_string(r) and field.checks_utf8 and not is_utf8(r.token):
+        if not text_string(r) and field.checks_utf8 and not is_utf8(r.token.data, r.token.size):
             not_utf8(r, at)
-        write_span(r, field, r.token)
+        transcribe_span(r, field, r.token)
     elif field.family == FAMILY_REAL:
-        write_number(r, field, text_real(r, field.width))
+        transcribe_number(r, field, text_real(r, field.width))
     elif field.family == FAMILY_BOOL:
-        write_number(r, field, text_bool(r))
+        transcribe_number(r, field, text_bool(r))
     elif field.family == FAMILY_ENUM and IN_WORD[at[0]] and not is_digit(at[0]):
         text_word(r)
         r.level.dropped |= not take_enum_name(r, at, field)
@@ -137,7 +137,7 @@ cdef int read_text_scalar(Reader r, const Field* field) except -1:
             expected(r, at, b"an integer")
         r.level.dropped |= not take_integer(r, at, field)
     if r.level.table.is_map_entry and field.index == 0 and r.depth and r.levels[r.depth - 1].field != NULL:
-        r.levels[r.depth - 1].key_at = written + field.tag_size
+        note_key(r, written)
     return 0
 
 

@@ -1,0 +1,100 @@
+# Messages that a printer meets as bytes: the top one, that in an Any, and an extension of another schema.
+
+cdef enum:
+    # The payloads of nested Anys overlap, so copying each could cost their depth times their size.
+    COPIES_PER_BYTE = 16
+    FREE_COPIES = 1 << 26
+
+ctypedef int (*PrintMessage)(Printer, const Table*, Span) except -1
+
+
+@cython.final
+cdef class Payload:
+    """The valid bytes of a message, ready to print."""
+
+    cdef const Table* table
+    cdef Span body  # in `copy`, or in an outer payload
+    cdef Buffer copy
+
+    def __dealloc__(self):
+        buffer_free(&self.copy)
+
+
+cdef int charge_copy(Printer w, size_t size) except -1:
+    if size > w.may_copy:
+        refuse(w, "Any messages or extensions of another schema are nested too deeply for their size")
+    w.may_copy -= size
+    return 0
+
+
+cdef Payload ready_to_print(Printer w, const Table* table, Span valid):
+    cdef Payload payload = Payload.__new__(Payload)
+    payload.table, payload.body = table, valid
+    if w.is_ordered:
+        charge_copy(w, valid.size)
+        room(&payload.copy, valid.size)
+        must(canonicalize(table, valid.data, valid.size, &payload.copy) >= 0)
+        payload.body = Span(payload.copy.data, payload.copy.size)
+    return payload
+
+
+cdef Payload checked_payload(Printer w, const Table* table, Span data, int depth):
+    """None if the bytes are not a valid message at that depth."""
+    if depth > DEPTH_CEILING:
+        too_deep_to_print(w)
+    return ready_to_print(w, table, data) if is_valid(table, data.data, data.size, DEPTH_CEILING - depth) else None
+
+
+cdef int refuse_payload(Printer w, const Table* table, Span data, int depth) except -1:
+    return refuse(w, f"it holds an invalid message: {decode_error(table, data.data, data.size, DEPTH_CEILING - depth)}")
+
+
+cdef list foreign_extensions(Printer w, Span unknown, Buffer* others):
+    """The payloads of the extensions that `w.schema` knows among the unknown fields of the message in hand.
+
+    The other fields are appended to `others`, unless that is NULL.
+    """
+    cdef const Table* table = w.level.table
+    cdef const Table* carrier
+    cdef const uint8_t* p = unknown.data
+    cdef const uint8_t* start
+    cdef uint64_t tag
+    cdef Span value
+    cdef Item item
+    cdef dict pieces = {}
+    cdef list payloads = []
+    while p < unknown.data + unknown.size:
+        start, p = p, take_field(p, &tag, &value)
+        item.number = <uint32_t>(tag >> 3)
+        if starts_item(table, tag):
+            take_item(table, value.data, &item)
+        if find_carrier(w, table, item.number) != NULL:
+            pieces.setdefault(item.number, []).append(span_bytes(Span(start, p - start)))
+        elif others != NULL:
+            append(others, start, p - start)
+    for number in sorted(pieces):
+        carrier = find_carrier(w, table, number)
+        data = b"".join(pieces.pop(number))
+        payload = checked_payload(w, carrier, bytes_span(data), w.depth)
+        if payload is None:
+            turn_to(w.level, &carrier.fields[0])
+            refuse_payload(w, carrier, bytes_span(data), w.depth)
+        payloads.append(payload)
+    return payloads
+
+
+cdef int print_document(Printer w, PrintMessage print_message, bytes valid) except -1:
+    """Print the bytes as they are, which is 2.1x as fast on a graph, or failing that in their deterministic form."""
+    w.may_copy = FREE_COPIES + COPIES_PER_BYTE * <uint64_t>len(valid)
+    room(&w.out, 3 * <size_t>len(valid))
+    try:
+        return print_message(w, w.table, bytes_span(valid))
+    except (OutOfOrder, EncodeError):  # What was refused may be a value that a later one replaces.
+        w.out.size = w.entries.size = w.margin = w.depth = 0
+        w.level, w.is_ordered = w.levels, True
+        start_level(w.level, w.table)
+    cdef Payload payload = ready_to_print(w, w.table, bytes_span(valid))
+    try:
+        return print_message(w, w.table, payload.body)
+    except EncodeError as error:
+        raise error.with_traceback(None)  # The frames of a deep descent would bury the message.
