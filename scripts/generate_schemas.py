@@ -22,23 +22,25 @@ from pathlib import Path
 
 from fastproto._codegen import render
 from fastproto._codegen.layout import MARK, arrange
-from fastproto._schema.checking import check
-from fastproto._schema.definitions import Definition, Message, dependencies
-from fastproto._schema.names import local_name
-from fastproto._schema.protoc import compile_protos
-from fastproto._schema.reading import Contents, Node, read_files, split_set
+from fastproto._schema.build.protos import FileSet
+from fastproto._schema.loading.protoc import compile_protos
+from fastproto._schema.loading.reading import DescriptorCatalog, decode_file
+from fastproto._schema.model.checking import check
+from fastproto._schema.model.definitions import Definition, File, Message, dependencies
+from fastproto._schema.model.graphs import reach
+from fastproto._schema.model.names import join, local_name
+from fastproto._schema.registry.catalogs import Catalog
 
 GRPCIO_TOOLS = "1.86.0"  # The source of google.protobuf.
 PACKAGES = {"tensorflow", "tensorflow.tpu", "tensorflow.data", "tensorflow.profiler", "xla"}
 GOOGLE_PACKAGES = {"google.protobuf", "google.protobuf.compiler"}
 TARGET = Path(__file__).resolve().parent.parent / "src" / "fastproto" / "schemas"
-NAME, PACKAGE, DEPENDENCY = 1, 2, 3  # In FileDescriptorProto.
 
 
 def read_release(path: Path) -> list[bytes]:
     """Return the FileDescriptorProtos of a wheel or a descriptor set."""
     if path.suffix != ".whl":
-        return split_set(path.read_bytes())
+        return FileSet.decode(path.read_bytes()).file
     with zipfile.ZipFile(path) as wheel:
         sources = [wheel.read(name) for name in sorted(wheel.namelist()) if name.endswith("_pb2.py")]
     return [file for file in map(embedded_descriptor, sources) if file is not None]
@@ -61,21 +63,38 @@ def embedded_descriptor(source: bytes) -> bytes | None:
 
 def google_files() -> list[bytes]:
     root = Path(str(importlib.resources.files("grpc_tools") / "_proto"))
-    files = split_set(compile_protos(sorted(root.glob("google/protobuf/**/*.proto")), [root])[0])
-    return [file for file in files if Node(file).text(PACKAGE) in GOOGLE_PACKAGES]
+    files = FileSet.decode(compile_protos(sorted(root.glob("google/protobuf/**/*.proto")), [root])[0]).file
+    return [file for file in files if decode_file(file).package in GOOGLE_PACKAGES]
 
 
 def select(files: list[bytes]) -> list[bytes]:
-    """Return the files of `PACKAGES` with all that they import, but for Google's."""
-    by_name = {Node(file).text(NAME): file for file in files}
-    pending = [name for name, file in by_name.items() if Node(file).text(PACKAGE) in PACKAGES]
-    chosen = {}
-    while pending:
-        name = pending.pop()
-        if name not in chosen and not name.startswith("google/protobuf/"):
-            chosen[name] = by_name[name]
-            pending += Node(by_name[name]).texts(DEPENDENCY)
-    return [chosen[name] for name in sorted(chosen)]
+    """Return the files of `PACKAGES` with all that they import but Google's, and the files that forward to those."""
+    protos = {(proto := decode_file(file)).name: proto for file in files}
+    roots = [name for name, proto in protos.items() if proto.package in PACKAGES]
+    chosen = set(
+        reach(roots, lambda name: [each for each in protos[name].dependency if not each.startswith("google/")])
+    )
+    for name, proto in protos.items():
+        is_empty = not (proto.message_type or proto.enum_type or proto.extension or proto.service)
+        if is_empty and proto.public_dependency and chosen.issuperset(proto.dependency):
+            chosen.add(name)
+    return [protos[name].encode() for name in sorted(chosen)]
+
+
+def definitions_of(catalog: Catalog) -> dict[str, Definition]:
+    return {name: definition for name in catalog.names() if (definition := catalog.get(name))}
+
+
+def retired_files(files: list[File], old: list[File], definitions: dict[str, Definition]) -> list[File]:
+    """Return `files` with the restored top-level types: each in the file that it had, which may be gone too."""
+    by_name = {file.name: file for file in files}
+    housed = {join(file.package, short) for file in files for short in file.declared}
+    for file in old:
+        restored = [short for short in file.declared if join(file.package, short) in definitions.keys() - housed]
+        if restored:
+            home = by_name.get(file.name, file._replace(declared=(), imports=(), public_imports=(), services=()))
+            by_name[file.name] = home._replace(declared=(*home.declared, *restored))
+    return list(by_name.values())
 
 
 def restore_retired(current: dict[str, Definition], old: dict[str, Definition]) -> None:
@@ -126,15 +145,17 @@ def with_retired_fields(message: Message, before: Message) -> Message:
 
 def render_bundle(current: Path, old: Path) -> dict[str, str]:
     """Return the text of each file of `fastproto.schemas`."""
-    google = read_files(google_files(), lambda name: None).definitions
-    definitions = {**google, **read_files(select(read_release(current)), google.get).definitions}
-    restore_retired(definitions, read_files(select(read_release(old)), google.get).definitions)
+    google = DescriptorCatalog(google_files(), lambda name: None)
+    now, before = (DescriptorCatalog(select(read_release(path)), google.get) for path in (current, old))
+    definitions = definitions_of(google) | definitions_of(now)
+    restore_retired(definitions, definitions_of(before))
     check(definitions, lambda name: None)
-    layout = arrange(Contents(definitions, {}, {}))
+    layout = arrange(Catalog(definitions, retired_files(google.files() + now.files(), before.files(), definitions)))
     index = "".join(f'    "{module.name}": "{module.package}",\n' for module in layout.modules.values())
     summary = "The bundled schemas: TensorFlow, XLA and `google.protobuf`, with one module for each proto package."
+    definition = f"from fastproto._schema import stable as _proto\n\n_bundled = _proto.define_bundle({{\n{index}}})\n"
     return {
-        "__init__.py": f'{MARK}\n"""{summary}"""\n\n_MODULES = {{\n{index}}}\n',
+        "__init__.py": f'{MARK}\n# fmt: off\n"""{summary}"""\n\n{definition}',
         "google/__init__.py": f"{MARK}\n",
         **render(layout),
     }

@@ -37,6 +37,6 @@ def seeds():
     for message in list(messages())[::4]:
         yield bytes([TYPES.index(type(message)) * 4]) + _codec.encode_partial(message)
     for data in descriptors.seeds():
-        _, (definitions,) = pickling.reduce_schema(fastproto.load(data))
+        _, (definitions,) = stable.reduce_schema(fastproto.load(data))
         yield b"\2" + zlib.decompress(definitions)
     yield b"\1" + definitions

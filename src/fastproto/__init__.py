@@ -10,26 +10,18 @@ from fastproto._errors import DecodeError, EncodeError, Error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from fastproto._schema import (
-        Extension,
-        Schema,
-        WireType,
-        descriptor,
-        fields,
-        load,
-        pack_any,
-        unknown_fields,
-        unpack_any,
-    )
+    from fastproto._schema.build.extension import Extension
+    from fastproto._schema.build.schema import Schema
+    from fastproto._schema.loading import load
+    from fastproto._schema.reflection import WireType, descriptor, fields, pack_any, unknown_fields, unpack_any
 else:
 
     def __getattr__(name: str) -> object:
         # The schema layer loads on first use, which keeps importing one generated class quick.
         if name not in __all__:
             raise AttributeError(f"module 'fastproto' has no attribute {name!r}")
-        from fastproto import _schema
-
-        value = globals()[name] = getattr(_schema, name)
+        home = {"Extension": "build.extension", "Schema": "build.schema", "load": "loading"}.get(name, "reflection")
+        value = globals()[name] = getattr(__import__(f"fastproto._schema.{home}", fromlist=[name]), name)
         return value
 
     def __dir__() -> list[str]:

@@ -11,7 +11,10 @@ _PROVIDERS = {
     "to_text": "fastproto._formats",
     "show_array": "fastproto._repr",
     "show_message": "fastproto._repr",
-    "reduce_message": "fastproto._schema",
+    "reduce_message": "fastproto._schema.stable",
+    "reduce_schema": "fastproto._schema.stable",
+    "reduce_type": "fastproto._schema.stable",
+    "_bundled": "fastproto.schemas",
 }
 
 TYPE_CHECKING = False

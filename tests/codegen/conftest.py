@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from fastproto._codegen import generate
-from fastproto._schema import catalogs
+from fastproto._schema import stable
 from tests.schema.samples import PROTOS, ROOT_FILES, sample
 
 
@@ -28,7 +28,7 @@ def import_from(monkeypatch):
         monkeypatch.syspath_prepend(folder)
         return importlib.import_module(name)
 
-    before, trees = set(sys.modules), set(catalogs._trees)
+    before, trees = set(sys.modules), set(stable._trees)
     yield run
     new = {name: vars(sys.modules[name]) for name in set(sys.modules) - before}
     places = {name: [each.get("__file__") or "", *each.get("__path__", ())] for name, each in new.items()}
@@ -36,8 +36,8 @@ def import_from(monkeypatch):
         if any(place.startswith(tuple(folders)) for place in places[name]):
             del sys.modules[name]
     # A class that outlived its module would be handed to later tests that load the same schema.
-    for key in set(catalogs._trees) - trees - {catalogs.BUNDLED_ROOT}:
-        del catalogs._trees[key]
+    for key in set(stable._trees) - trees - {stable.BUNDLED_ROOT}:
+        del stable._trees[key]
     del new
     sample.cache_clear()
     gc.collect()

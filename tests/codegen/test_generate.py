@@ -10,7 +10,7 @@ import pytest
 
 import fastproto
 from fastproto._codegen import generate
-from fastproto._schema.describing import descriptor_set as set_of
+from fastproto._schema.build.files import descriptor_set_of
 from fastproto.schemas.tensorflow import TensorShapeProto
 from tests.schema.samples import PROTOS, ROOT_FILES, descriptor_set, needs_protoc, one_field, sample, upb_class
 from tests.support import manifest, run_python
@@ -102,7 +102,7 @@ def test_bundled_packages_that_are_only_imported_are_not_generated_again(tmp_pat
 
 
 def test_a_bundled_package_that_is_asked_for_is_generated(tmp_path, import_from):
-    generate_set(tmp_path, set_of(TensorShapeProto))
+    generate_set(tmp_path, descriptor_set_of(TensorShapeProto))
     assert import_from(tmp_path, "out.tensorflow").TensorShapeProto is TensorShapeProto
 
 

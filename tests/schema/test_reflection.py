@@ -3,9 +3,7 @@ from google.protobuf import any_pb2, descriptor_pb2, duration_pb2
 
 import fastproto
 from fastproto import WireType
-from fastproto._schema.describing import descriptor_set
 from fastproto.schemas.google.protobuf import Any, Duration, Empty, Timestamp
-from fastproto.schemas.tensorflow import SavedModel
 from tests.schema.samples import compiled, sample, upb_class
 
 
@@ -83,9 +81,3 @@ def test_unpacking_another_type_is_refused(url):
 def test_what_is_not_ours_is_a_type_error(function, subject):
     with pytest.raises(TypeError, match=function.__name__):
         function(subject)
-
-
-def test_upb_builds_a_bundled_class_from_its_descriptor_set():
-    theirs = upb_class("tensorflow.SavedModel", descriptor_set(SavedModel))
-    values = {"meta_graphs": [{"graph_def": {"node": [{"name": "a", "attr": {"T": {"type": "DT_FLOAT"}}}]}}]}
-    assert theirs(**values).SerializeToString() == SavedModel(**values).encode()

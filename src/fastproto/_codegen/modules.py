@@ -6,8 +6,10 @@ from typing import Any
 
 from fastproto._codegen.layout import MARK, Layout, Module
 from fastproto._codegen.source import INDENT, LINE_LENGTH, docstring, literal
-from fastproto._schema.definitions import Enum, Field, Message
+from fastproto._schema.model.definitions import Enum, Field, Message
 from fastproto._schema.stable import FORMAT
+
+_ROWS = ("_proto.Field(", "_proto.Value(", "_proto.Method(")
 
 
 def render_module(module: Module, layout: Layout) -> str:
@@ -29,8 +31,11 @@ def render_module(module: Module, layout: Layout) -> str:
     for name, definition in module.definitions.items():
         lines += _value(f"{literal(name)}: lambda: ", definition._replace(package=""), 2 * INDENT)
     lines.append("    },")
+    if module.files:
+        lines += _value("files=lambda: ", tuple(module.files), INDENT)
+    comments = layout.catalog.comments
     types = [name for name, definition in module.definitions.items() if isinstance(definition, (Message, Enum))]
-    lines += _dict("comments", {name: layout.comments[name] for name in types if name in layout.comments})
+    lines += _dict("comments", {name: comments[name] for name in types if name in comments})
     return "\n".join([*lines, ")", ""])
 
 
@@ -62,8 +67,8 @@ def _inline(value: Any) -> str:
 
 def _value(prefix: str, value: Any, indent: str) -> list[str]:
     line = f"{indent}{prefix}{_inline(value)},"
-    # A field or a value always has a line to itself, so that a change to a schema gives a short diff.
-    has_rows = any(line.count(row) > line.startswith(indent + row) for row in ("_proto.Field(", "_proto.Value("))
+    # A field, a value or a method always has a line to itself, so that a change to a schema gives a short diff.
+    has_rows = any(line.count(row) > line.startswith(indent + row) for row in _ROWS)
     if not isinstance(value, tuple) or (len(line) <= LINE_LENGTH and not has_rows):
         return [line]
     opening, items = _parts(value)

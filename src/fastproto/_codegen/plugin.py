@@ -7,8 +7,8 @@ import sys
 from fastproto._codegen import render
 from fastproto._codegen.layout import plan
 from fastproto._errors import DecodeError
-from fastproto._schema import reading
 from fastproto._schema.loading import read_checked
+from fastproto._schema.model.definitions import EDITION_PROTO2, EDITION_UNSTABLE
 from fastproto.schemas.google.protobuf.compiler import CodeGeneratorRequest, CodeGeneratorResponse
 
 _USAGE = "protoc-gen-fastproto is run by protoc: protoc --fastproto_out=FOLDER FILE.proto"
@@ -18,15 +18,15 @@ def respond(request: CodeGeneratorRequest) -> CodeGeneratorResponse:
     feature = CodeGeneratorResponse.Feature
     response = CodeGeneratorResponse(
         supported_features=feature.FEATURE_PROTO3_OPTIONAL | feature.FEATURE_SUPPORTS_EDITIONS,
-        minimum_edition=reading.EDITION_PROTO2,
-        maximum_edition=reading.EDITION_UNSTABLE,
+        minimum_edition=EDITION_PROTO2,
+        maximum_edition=EDITION_UNSTABLE,
     )
     try:
         if request.parameter:
             raise ValueError(f"the plugin takes no options, but was given {request.parameter!r}")
-        contents = read_checked([file.encode() for file in request.proto_file])
+        catalog = read_checked([file.encode() for file in request.proto_file])
         imported = {file.name for file in request.proto_file}.difference(request.file_to_generate)
-        response.file = [{"name": name, "content": text} for name, text in render(plan(contents, imported)).items()]
+        response.file = [{"name": name, "content": text} for name, text in render(plan(catalog, imported)).items()]
     except ValueError as error:
         response.error = str(error)
     return response

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from fastproto._codegen.layout import MARK, Layout, Module
 from fastproto._codegen.source import INDENT, bracketed, docstring
-from fastproto._schema import names
-from fastproto._schema.catalogs import BUNDLED_ROOT
-from fastproto._schema.definitions import PACKABLE_KINDS, Enum, Extension, Field, Message, is_map_entry
+from fastproto._schema.model import names
+from fastproto._schema.model.definitions import PACKABLE_KINDS, Enum, Extension, Field, Message, is_map_entry
+from fastproto._schema.registry.catalogs import BUNDLED_ROOT
 
 # What each scalar kind reads as, and the name in `hints` of what it accepts. The rest are integers.
 _SCALARS = {
@@ -134,7 +134,7 @@ class _Stub:
         return (f"{read} | None", f"{accepted} | None") if isinstance(entry, Message) else (read, accepted)
 
     def _comment(self, name: str, indent: str) -> list[str]:
-        return docstring(self._layout.comments.get(name, ""), indent)
+        return docstring(self._layout.catalog.comments.get(name, ""), indent)
 
     def _declaration(self, name: str, indent: str) -> list[str]:
         definition = self._module.definitions[name]

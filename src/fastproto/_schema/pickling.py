@@ -1,7 +1,7 @@
-"""Pickles: a bundled type goes by its name, and any other carries its definitions.
+"""The definitions that a pickle carries.
 
-The definitions are a stored format: zlib over the JSON `[format, {name: [record type, record]}]`,
-where a record is the list of its fields and bytes are Latin-1 text.
+They are a stored format: zlib over the JSON `[format, {name: [record type, record]}]`, where a record is the list of
+its fields and bytes are Latin-1 text. The pickle of a whole schema has the list of its files as a third item.
 """
 
 from __future__ import annotations
@@ -10,82 +10,52 @@ import functools
 import json
 import typing
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from fastproto import _codec
-from fastproto._schema import stable
-from fastproto._schema.catalogs import Catalog, bundled
-from fastproto._schema.checking import check, check_options
-from fastproto._schema.definitions import Enum, Extension, Message, dependencies
-from fastproto._schema.infos import TypeInfo
-from fastproto._schema.names import local_name
-from fastproto._schema.schema import Schema
+from fastproto._schema.build.protos import check_options
+from fastproto._schema.build.schema import Schema, bundled, bundled_google_type
+from fastproto._schema.model.checking import check
+from fastproto._schema.model.definitions import Enum, Extension, File, Message, dependencies
+from fastproto._schema.model.graphs import reach
+from fastproto._schema.model.names import local_name
+from fastproto._schema.registry.catalogs import Catalog
+from fastproto._schema.registry.infos import TypeInfo
 
+_FORMAT = 1
 _RECORD_TYPES: dict[str, type] = {"Message": Message, "Enum": Enum, "Extension": Extension}
 _MAX_UNPACKED_SIZE = 256 << 20
 
 
-def reduce_message(message: _codec.Message) -> tuple[Any, ...]:
-    cls = type(message)
-    info, data = cls.__fastproto__, _codec.encode_partial(message)
-    if info.value is cls:
-        return stable.restore_message, (info, data)
-    return stable.restore_message, (cls, data), _subclass_state(message)
+def pack_schema(schema: Schema) -> bytes:
+    return _pack(schema._catalog, schema._catalog.names(), schema._catalog.files())
 
 
-def _subclass_state(message: _codec.Message) -> object:
-    if getattr(type(message), "__getstate__", None) is not getattr(object, "__getstate__", None):
-        return message.__getstate__()
-    return getattr(message, "__dict__", None) or None
-
-
-def reduce_type(info: TypeInfo) -> tuple[Any, ...]:
-    if info.schema._is_bundled:
-        return stable.restore_type, (info.full_name,)
+def pack_type(info: TypeInfo) -> bytes:
     if info.pickled is None:
-        schema = info.latest_schema
-        needed = _closure(schema, [info.full_name])
+        catalog = info.latest_schema._catalog
+        needed = reach([info.full_name], functools.partial(_needs, catalog))
         # An Any can hold any message of the schema, and the text formats must still find it.
-        info.pickled = _pack(schema, schema._catalog.names() if "google.protobuf.Any" in needed else needed)
-    return stable.restore_type, (info.full_name, info.pickled)
+        info.pickled = _pack(catalog, catalog.names() if "google.protobuf.Any" in needed else needed)
+    return info.pickled
 
 
-def reduce_schema(schema: Schema) -> tuple[Any, ...]:
-    return stable.restore_schema, () if schema._is_bundled else (_pack(schema, schema._catalog.names()),)
+def _needs(catalog: Catalog, name: str) -> Iterator[str]:
+    """Yield the names without which `name` is no valid schema: its dependencies, its parent and its extendee."""
+    definition = catalog.get(name)
+    if definition is not None:
+        yield from dependencies(name, definition)
+        if "." in local_name(name, definition.package):
+            yield name.rpartition(".")[0]
+        if isinstance(definition, Extension):
+            yield definition.extendee
 
 
-def _closure(schema: Schema, roots: Iterable[str]) -> set[str]:
-    """Return the names that make `roots` a valid schema: their dependencies, parents and extendees."""
-    seen: set[str] = set()
-    pending = list(roots)
-    while pending:
-        name = pending.pop()
-        if name in seen:
-            continue
-        seen.add(name)
-        definition = schema._catalog.get(name)
-        if definition is not None:
-            pending += dependencies(name, definition)
-            if "." in local_name(name, definition.package):
-                pending.append(name.rpartition(".")[0])
-            if isinstance(definition, Extension):
-                pending.append(definition.extendee)
-    return seen
-
-
-def _pack(schema: Schema, names: Iterable[str]) -> bytes:
-    records = {}
-    for name in sorted(names):
-        definition = schema._catalog.get(name)
-        if definition is not None and not _is_always_bundled(name):
-            records[name] = (type(definition).__name__, definition)
-    text = json.dumps([stable.FORMAT, records], separators=(",", ":"), default=lambda data: data.decode("latin-1"))
+def _pack(catalog: Catalog, names: Iterable[str], *files: Sequence[File]) -> bytes:
+    found = ((name, catalog.get(name)) for name in sorted(names) if not bundled_google_type(name))
+    records = {name: (type(definition).__name__, definition) for name, definition in found if definition}
+    text = json.dumps([_FORMAT, records, *files], separators=(",", ":"), default=lambda data: data.decode("latin-1"))
     return zlib.compress(text.encode("ascii"))
-
-
-def _is_always_bundled(name: str) -> bool:
-    return name.startswith("google.protobuf.") and bundled()._catalog.get(name) is not None
 
 
 @functools.lru_cache(maxsize=32)
@@ -96,19 +66,18 @@ def unpack_schema(packed: bytes) -> Schema:
         text = inflater.decompress(packed, _MAX_UNPACKED_SIZE)
         if not inflater.eof:
             raise ValueError("they are cut short or too large")
-        version, records = json.loads(text)
-        is_newer = version > stable.FORMAT
-        definitions = (
-            {} if is_newer else {name: _typed(_RECORD_TYPES[key], row) for name, (key, row) in records.items()}
-        )
+        version, records, *rest = json.loads(text)
+        if is_readable := version <= _FORMAT:
+            definitions = {name: _typed(_RECORD_TYPES[key], row) for name, (key, row) in records.items()}
+            files = _typed(tuple[File, ...], rest[0]) if rest else ()
     except (zlib.error, ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise ValueError(f"the definitions in the pickle are damaged: {error}") from None
-    if is_newer:
+    if not is_readable:
         raise ValueError("the pickle was written by a newer fastproto")
-    definitions = {name: each for name, each in definitions.items() if not _is_always_bundled(name)}
+    definitions = {name: each for name, each in definitions.items() if not bundled_google_type(name)}
     check(definitions, bundled()._catalog.get)
     check_options(definitions)
-    return Schema(Catalog(definitions, {}))
+    return Schema(Catalog(definitions, files))
 
 
 @functools.cache

@@ -8,16 +8,22 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
 from fastproto import _codec
 from fastproto._errors import DecodeError
-from fastproto._schema import definitions, names
-from fastproto._schema.building import declared_default
-from fastproto._schema.catalogs import bundled
-from fastproto._schema.describing import describe
-from fastproto._schema.infos import Extension, TypeInfo
+from fastproto._schema.build.descriptors import describe
+from fastproto._schema.build.extension import Extension
+from fastproto._schema.build.fields import declared_default
+from fastproto._schema.build.schema import bundled
+from fastproto._schema.model import definitions, names
+from fastproto._schema.registry.infos import TypeInfo
 
 if TYPE_CHECKING:
     from fastproto.schemas.google import protobuf
 
 _M = TypeVar("_M", bound=_codec.Message)
+_DESCRIPTORS = {
+    definitions.Message: "google.protobuf.DescriptorProto",
+    definitions.Enum: "google.protobuf.EnumDescriptorProto",
+    definitions.Extension: "google.protobuf.FieldDescriptorProto",
+}
 _ZEROS: dict[str, object] = {"double": 0.0, "float": 0.0, "bool": False, "string": "", "bytes": b""}
 
 
@@ -101,11 +107,6 @@ def _require_message(subject: object, function: str) -> None:
         raise TypeError(f"{function}() needs a fastproto message, not {_kind_of(subject)}")
 
 
-def describe_fields(info: TypeInfo) -> tuple[FieldDescription, ...]:
-    assert isinstance(info.definition, definitions.Message)
-    return tuple(_describe_field(info, field) for field in info.definition.fields)
-
-
 def _describe_field(info: TypeInfo, field: definitions.Field) -> FieldDescription:
     key, value = None, field
     target = info.schema._resolve(field.type) if field.type else None
@@ -120,7 +121,7 @@ def _describe_field(info: TypeInfo, field: definitions.Field) -> FieldDescriptio
     return FieldDescription(
         name=field.name,
         attribute=names.message_attribute(field.name),
-        json_name=names.derive_json_name(field.name) if field.json_name is None else field.json_name,
+        json_name=definitions.json_name(field),
         number=field.number,
         kind=value.kind,
         type=target.value if target else None,
@@ -141,7 +142,10 @@ def fields(message_type: type[_codec.Message] | _codec.Message, /) -> tuple[Fiel
     >>> [(field.number, field.name, field.kind) for field in fields(Duration)]
     [(1, 'seconds', 'int64'), (2, 'nanos', 'int32')]
     """
-    return _message_info(message_type, "fields").fields
+    info: Any = _message_info(message_type, "fields")
+    if info.fields is None:
+        info.fields = tuple(_describe_field(info, field) for field in info.definition.fields)
+    return info.fields  # type: ignore[no-any-return]
 
 
 @overload
@@ -160,7 +164,10 @@ def descriptor(subject: object, /) -> Any:
     info = getattr(subject, "__fastproto__", None)
     if not isinstance(info, TypeInfo):
         raise TypeError(f"descriptor() needs a fastproto message class, enum or extension, not {_kind_of(subject)}")
-    return describe(info)
+    if info.descriptor is None:
+        info.descriptor = describe(info.full_name, info.schema._catalog).encode()
+    cls = bundled()._resolve(_DESCRIPTORS[type(info.definition)]).value
+    return cls.decode(info.descriptor, max_depth=_codec.MAX_DEPTH_CEILING)
 
 
 def unknown_fields(message: _codec.Message, /) -> list[UnknownField]:

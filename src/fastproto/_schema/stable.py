@@ -6,26 +6,42 @@ in a way that an old caller would notice.
 
 from __future__ import annotations
 
-from fastproto._schema import catalogs, names
-from fastproto._schema.definitions import Enum, Extension, Field, Message, Oneof, Range, Value
+from fastproto import _codec
+from fastproto._schema.build.schema import Schema, bundled
+from fastproto._schema.model import names
+from fastproto._schema.model.definitions import (
+    Enum,
+    Extension,
+    Field,
+    File,
+    Message,
+    Method,
+    Oneof,
+    Range,
+    Service,
+    Value,
+)
+from fastproto._schema.registry.catalogs import BUNDLED_ROOT, GeneratedModule, ModuleCatalog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Mapping, Sequence
     from typing import Any
 
-    from fastproto import _codec
-    from fastproto._schema.definitions import Definition
-    from fastproto._schema.schema import Schema
+    from fastproto._schema.model.definitions import Definition
+    from fastproto._schema.registry.infos import TypeInfo
 
 __all__ = [
     "FORMAT",
     "Enum",
     "Extension",
     "Field",
+    "File",
     "Message",
+    "Method",
     "Oneof",
     "Range",
+    "Service",
     "Value",
     "define_module",
     "restore_message",
@@ -33,7 +49,25 @@ __all__ = [
     "restore_type",
 ]
 
-FORMAT = 1
+FORMAT = 1  # Of generated modules.
+
+_trees: dict[object, Schema] = {}  # One for each run of the generator.
+
+
+def define_bundle(modules: Mapping[str, str]) -> Schema:
+    """Return the schema of the bundled modules, which join it as they are imported."""
+    return _trees.setdefault(BUNDLED_ROOT, Schema(ModuleCatalog(BUNDLED_ROOT, modules), _is_bundled=True))
+
+
+def _join_tree(root: str, module: str, modules: Mapping[str, str], source: GeneratedModule) -> Schema:
+    """Add a module that is being imported to the schema of its run of the generator, and return that schema."""
+    key = root if root == BUNDLED_ROOT else (root, tuple(modules.items()))
+    fresh = Schema(ModuleCatalog(root, modules))
+    schema: Any = _trees.setdefault(key, fresh)
+    if not schema._is_bundled and schema._catalog.is_stale(module):  # The files may have been generated again.
+        schema = _trees[key] = fresh
+    schema._catalog.add(module, source)
+    return _trees[key]
 
 
 def define_module(
@@ -43,6 +77,7 @@ def define_module(
     module: str,
     modules: Mapping[str, str],
     definitions: Mapping[str, Callable[[], Definition]],
+    files: Callable[[], Sequence[File]] = tuple,
     comments: Mapping[str, str] | None = None,
     **newer: object,
 ) -> None:
@@ -62,8 +97,8 @@ def define_module(
         raise ImportError(f"{own_name} was generated as {module}, and finds the rest of its schema only by that path")
     for attribute in getattr(namespace.get("__fastproto__"), "cached", ()):  # The module is being reloaded.
         namespace.pop(attribute, None)
-    source = namespace["__fastproto__"] = catalogs.GeneratedModule(definitions, comments or {})
-    schema = catalogs.join_tree(root, module, modules, source)
+    source = namespace["__fastproto__"] = GeneratedModule(definitions, files, comments or {})
+    schema = _join_tree(root, module, modules, source)
     package = modules[module]
 
     def public() -> list[str]:
@@ -87,7 +122,7 @@ def define_module(
 def restore_schema(packed: bytes | None = None) -> Schema:
     """Return the schema of the definitions that a pickle carries, or the bundled one."""
     if packed is None:
-        return catalogs.bundled()
+        return bundled()
     from fastproto._schema.pickling import unpack_schema
 
     return unpack_schema(packed)
@@ -103,8 +138,36 @@ def restore_type(name: str, packed: bytes | None = None) -> Any:
 
 def restore_message(cls: type[_codec.Message], data: bytes) -> _codec.Message:
     """Return a pickled message."""
-    from fastproto._codec import MAX_DEPTH_CEILING, Message
-
-    if not (isinstance(cls, type) and issubclass(cls, Message)):
+    if not (isinstance(cls, type) and issubclass(cls, _codec.Message)):
         raise ValueError(f"the pickle holds a message whose class is {cls!r}")
-    return cls.decode(data, max_depth=MAX_DEPTH_CEILING)
+    return cls.decode(data, max_depth=_codec.MAX_DEPTH_CEILING)
+
+
+def reduce_schema(schema: Schema) -> tuple[Any, ...]:
+    if schema._is_bundled:
+        return restore_schema, ()
+    from fastproto._schema.pickling import pack_schema
+
+    return restore_schema, (pack_schema(schema),)
+
+
+def reduce_type(info: TypeInfo) -> tuple[Any, ...]:
+    if info.schema._is_bundled:
+        return restore_type, (info.full_name,)
+    from fastproto._schema.pickling import pack_type
+
+    return restore_type, (info.full_name, pack_type(info))
+
+
+def reduce_message(message: _codec.Message) -> tuple[Any, ...]:
+    cls = type(message)
+    info, data = cls.__fastproto__, _codec.encode_partial(message)
+    if info.value is cls:
+        return restore_message, (info, data)
+    return restore_message, (cls, data), _subclass_state(message)
+
+
+def _subclass_state(message: _codec.Message) -> object:
+    if getattr(type(message), "__getstate__", None) is not getattr(object, "__getstate__", None):
+        return message.__getstate__()
+    return getattr(message, "__dict__", None) or None

@@ -119,4 +119,12 @@ _proto.define_module(
             ),
         ),
     },
+    files=lambda: (
+        _proto.File(
+            "tsl/profiler/protobuf/xplane.proto",
+            package="tensorflow.profiler",
+            declared=("XSpace", "XPlane", "XLine", "XEvent", "XStat", "XEventMetadata", "XStatMetadata"),
+            options=b"\xf8\x01\x01",
+        ),
+    ),
 )

@@ -9,6 +9,8 @@ field goes last and has a default, and none is ever renamed or given another mea
 
 from __future__ import annotations
 
+from fastproto._schema.model.names import derive_json_name
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -17,7 +19,10 @@ else:
     from collections import namedtuple
 
     class _NamedTupleType(type):
-        """Does for plain fields what `typing.NamedTuple` does, without the cost of importing `typing`."""
+        """Does for plain fields what `typing.NamedTuple` does, without importing `typing`.
+
+        That import would be a third of the time that importing a bundled class takes (4.4 of 12.7 ms).
+        """
 
         def __new__(cls, name: str, bases: tuple[type, ...], body: dict[str, object]) -> type:
             if not bases:
@@ -28,6 +33,8 @@ else:
             return record
 
     NamedTuple = _NamedTupleType("NamedTuple", (), {})
+
+EDITION_PROTO2, EDITION_PROTO3, EDITION_2023, EDITION_UNSTABLE = 998, 999, 1000, 9999
 
 # In the order of FieldDescriptorProto.Type, which starts at 1.
 KINDS = (
@@ -83,7 +90,7 @@ class Message(NamedTuple):
     fields: tuple[Field, ...] = ()
     oneofs: tuple[Oneof, ...] = ()  # Without those that proto3 makes up for `optional`.
     nested: tuple[str, ...] = ()  # The short names of messages, enums and extensions.
-    syntax: str = "proto3"  # "proto2", "proto3" or "editions". It matters only to `describing`.
+    syntax: str = "proto3"  # "proto2", "proto3" or "editions". It matters only to descriptors.
     map_entry: bool = False
     message_set: bool = False
     extension_ranges: tuple[Range, ...] = ()
@@ -122,6 +129,36 @@ class Extension(NamedTuple):
 Definition = Message | Enum | Extension
 
 
+class Method(NamedTuple):
+    name: str
+    input: str  # The full name of a message.
+    output: str
+    client_streaming: bool = False
+    server_streaming: bool = False
+    options: bytes = b""
+
+
+class Service(NamedTuple):
+    name: str
+    methods: tuple[Method, ...] = ()
+    options: bytes = b""
+
+
+class File(NamedTuple):
+    """What a .proto file holds besides definitions. No class depends on it."""
+
+    name: str
+    package: str = ""
+    declared: tuple[str, ...] = ()  # The short names of its top-level messages, enums and extensions.
+    syntax: str = "proto3"
+    edition: int = 0
+    imports: tuple[str, ...] = ()
+    public_imports: tuple[str, ...] = ()  # Some of `imports`.
+    option_imports: tuple[str, ...] = ()
+    services: tuple[Service, ...] = ()
+    options: bytes = b""
+
+
 def dependencies(name: str, definition: Definition) -> Iterator[str]:
     """Yield the full names of all that must be built with `name`."""
     if isinstance(definition, Message):
@@ -138,6 +175,15 @@ def dependencies(name: str, definition: Definition) -> Iterator[str]:
 def as_field(extension: Extension) -> Field:
     """Return an extension's field as it behaves: with presence, even where proto3 gives it no label."""
     return extension.field._replace(label=extension.field.label or "optional")
+
+
+def extension_text_name(name: str, extension: Extension) -> str:
+    """An item of a MessageSet that is declared inside its own type goes by that type's name."""
+    return extension.field.type if extension.message_set and name.rpartition(".")[0] == extension.field.type else name
+
+
+def json_name(field: Field) -> str:
+    return derive_json_name(field.name) if field.json_name is None else field.json_name
 
 
 def has_presence(field: Field) -> bool:

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 from weakref import WeakValueDictionary
 
 from fastproto._errors import DecodeError
-from fastproto._schema import reading
-from fastproto._schema.catalogs import Catalog, bundled
-from fastproto._schema.checking import check, check_options
-from fastproto._schema.schema import Schema
+from fastproto._schema.build import protos
+from fastproto._schema.build.schema import Schema, bundled, bundled_google_type
+from fastproto._schema.loading.reading import DescriptorCatalog, decode_file
+from fastproto._schema.model.checking import check
+from fastproto._schema.registry.catalogs import Catalog
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, StrPath
@@ -50,9 +51,15 @@ def load(source: Source | Iterable[Source], *, include: StrPath | Iterable[StrPa
     sources = gather(source, include)
     schema = _schemas.get(sources.files)
     if schema is None:
-        contents = read_checked(sources.files, sources.path)
-        schema = _schemas[sources.files] = Schema(Catalog(contents.definitions, contents.comments))
+        schema = _schemas[sources.files] = Schema(read_checked(sources.files, sources.path))
     return schema
+
+
+def as_schema(source: object) -> Schema:
+    """Return what a caller passed as `schema=`."""
+    if not isinstance(source, Schema):
+        raise TypeError(f"schema must be what fastproto.load returns, not {type(source).__name__}")
+    return source
 
 
 class Sources(NamedTuple):
@@ -63,14 +70,14 @@ class Sources(NamedTuple):
 
 def gather(source: Source | Iterable[Source], include: StrPath | Iterable[StrPath]) -> Sources:
     files: list[bytes] = []
-    protos: list[Path] = []
+    sources: list[Path] = []
     imported: set[str] = set()
     items = _items(source)
     for item in items:
         if isinstance(item, (str, os.PathLike)):
             path = Path(item)
             if path.suffix.lower() == ".proto":
-                protos.append(path)
+                sources.append(path)
             elif path.is_dir():
                 raise IsADirectoryError(f"{path} is a folder: name the .proto files in it")
             else:
@@ -79,13 +86,13 @@ def gather(source: Source | Iterable[Source], include: StrPath | Iterable[StrPat
             files += _module_files(item)
         else:
             files += _split_set(_set_bytes(item), None)
-    if protos:
-        from fastproto._schema.protoc import compile_protos
+    if sources:
+        from fastproto._schema.loading.protoc import compile_protos
 
         folders = [include] if isinstance(include, (str, os.PathLike)) else include
-        data, requested = compile_protos(protos, [Path(folder) for folder in folders])
-        compiled = reading.split_set(data)
-        imported = {reading.Node(file).text(1) for file in compiled}.difference(requested)
+        data, requested = compile_protos(sources, [Path(folder) for folder in folders])
+        compiled = protos.FileSet.decode(data).file
+        imported = {decode_file(file).name for file in compiled}.difference(requested)
         files += compiled
     if not files:
         raise ValueError("no schema was given")
@@ -93,29 +100,21 @@ def gather(source: Source | Iterable[Source], include: StrPath | Iterable[StrPat
     return Sources(tuple(dict.fromkeys(files)), imported, os.fspath(items[0]) if is_one_file else None)
 
 
-def read_checked(files: Iterable[bytes], path: str | None = None) -> reading.Contents:
+def read_checked(files: Iterable[bytes], path: str | None = None) -> Catalog:
     """Return valid definitions, in which those of `google.protobuf` are the bundled ones."""
+    outside = bundled()._catalog.get
     try:
-        return _read_checked(files)
+        read: Any = DescriptorCatalog(files, outside)
+        google = {name: twin for name in read.names() if (twin := bundled_google_type(name))}
+        own = {name: read.get(name) for name in read.names() if name not in google}
+        read.check_repeats(own)
+        check(own, outside)
+        protos.check_options(own)
     except DecodeError as error:
         raise DecodeError(f"not a descriptor set: {error.reason}", file=path) from None
     except ValueError as error:
         raise DecodeError(f"not a valid schema: {error}", file=path) from None
-
-
-def _read_checked(files: Iterable[bytes]) -> reading.Contents:
-    outside = bundled()._catalog.get
-    contents = reading.read_files(files, outside)
-    own = {}
-    for name, definition in contents.definitions.items():
-        twin = outside(name) if name.startswith("google.protobuf.") else None
-        if twin is None:
-            own[name] = definition
-        else:
-            contents.definitions[name] = twin
-    check(own, outside)
-    check_options(own)
-    return contents
+    return Catalog(own | google, read.files(), read.comments)
 
 
 def _items(source: Any) -> list[Any]:
@@ -140,28 +139,19 @@ def _set_bytes(source: Any) -> bytes:
 
 def _split_set(data: bytes, file: str | None) -> list[bytes]:
     try:
-        files = reading.split_set(data)
-        for each in files:
-            reading.Node(each).text(1)
+        files: list[bytes] = protos.FileSet.decode(data).file
+        if [decode_file(each) for each in files]:
+            return files
+        reason = "it holds no files"
     except DecodeError as error:
-        raise DecodeError(f"not a descriptor set: {_diagnose(data) or error.reason}", file=file) from None
-    if not files:
-        raise DecodeError(f"not a descriptor set: {_diagnose(data) or 'it holds no files'}", file=file)
-    return files
+        reason = error.reason
+    from fastproto._signatures import looks_like
 
-
-def _diagnose(data: bytes) -> str | None:
-    """Say what `data` is, if it is a thing that people pass by mistake."""
-    head = data[:4096].lstrip(b"\xef\xbb\xbf \t\r\n")
-    if head.startswith((b"syntax", b"edition", b"package", b"message", b"import", b"//", b"/*")):
-        return "it looks like the text of a .proto file, which must be given as a path that ends in .proto"
-    if head.startswith(b"<"):
-        return "it looks like HTML"
-    if head.startswith((b"{", b"file {")):
-        return "it looks like JSON or text, and must be binary"
     if re.match(rb"\n.[\w./-]+\.proto", data, re.DOTALL):
-        return "it looks like one FileDescriptorProto, which must be put in a FileDescriptorSet"
-    return None
+        reason = "it looks like one FileDescriptorProto, which must be put in a FileDescriptorSet"
+    elif what := looks_like(data, "binary"):
+        reason = f"it looks like {what}"
+    raise DecodeError(f"not a descriptor set: {reason}", file=file)
 
 
 def _module_files(module: ModuleType) -> Iterator[bytes]:

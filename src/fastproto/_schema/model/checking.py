@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 
-from fastproto._errors import DecodeError
-from fastproto._schema import defaults
-from fastproto._schema.catalogs import bundled
-from fastproto._schema.definitions import (
+from fastproto._schema.model import defaults
+from fastproto._schema.model.definitions import (
     KINDS,
     MESSAGE_KINDS,
     Definition,
@@ -19,7 +17,7 @@ from fastproto._schema.definitions import (
     has_presence,
     is_map_entry,
 )
-from fastproto._schema.names import local_name
+from fastproto._schema.model.names import local_name
 
 MAX_FIELD_NUMBER = 2**29 - 1
 MAX_FIELDS = 2**16 - 1
@@ -39,32 +37,6 @@ def check(definitions: Mapping[str, Definition], outside: Callable[[str], Defini
             _check_enum(name, definition)
         else:
             checker.check_extension(name, definition)
-
-
-def check_options(definitions: Mapping[str, Definition]) -> None:
-    """Raise `ValueError` for options that `descriptor` could not decode. Unlike `check`, it needs bundled classes."""
-    checked = set()
-    for name, definition in definitions.items():
-        for kind, options in _options(definition):
-            if options and (kind, options) not in checked:
-                checked.add((kind, options))
-                try:
-                    bundled()[f"google.protobuf.{kind}Options"].decode(options)
-                except DecodeError as error:
-                    raise ValueError(f"{name}: damaged options: {error}") from None
-
-
-def _options(definition: Definition) -> Iterator[tuple[str, bytes]]:
-    if isinstance(definition, Message):
-        yield "Message", definition.options
-        yield from (("Field", field.options) for field in definition.fields)
-        yield from (("Oneof", oneof.options) for oneof in definition.oneofs)
-        yield from (("ExtensionRange", each.options) for each in definition.extension_ranges)
-    elif isinstance(definition, Enum):
-        yield "Enum", definition.options
-        yield from (("EnumValue", value.options) for value in definition.values)
-    else:
-        yield "Field", definition.field.options
 
 
 def _require(condition: object, place: str, fault: str) -> None:

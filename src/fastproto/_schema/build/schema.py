@@ -4,7 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from fastproto._schema import building, definitions
+from fastproto import _hooks
+from fastproto._schema.build.classes import build
+from fastproto._schema.model.definitions import Definition, is_map_entry
+from fastproto._schema.registry.catalogs import Catalog
+from fastproto._schema.registry.infos import Registry, TypeInfo
 from fastproto._suggest import did_you_mean
 
 TYPE_CHECKING = False
@@ -12,16 +16,13 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from fastproto._schema.catalogs import Catalog
-    from fastproto._schema.infos import TypeInfo
-
 
 class _UnknownName(KeyError):
     def __str__(self) -> str:  # KeyError would put the whole sentence in quotes.
         return str(self.args[0])
 
 
-class Schema(Mapping[str, "Any"]):
+class Schema(Registry, Mapping[str, "Any"]):
     """A read-only mapping from full names to message classes, enums and extensions, as `load` returns it.
 
     A class is built when it is first asked for; listing the names builds none.
@@ -40,13 +41,10 @@ class Schema(Mapping[str, "Any"]):
     __hash__ = object.__hash__
 
     def __init__(self, catalog: Catalog, *, _is_bundled: bool = False) -> None:
-        if not hasattr(catalog, "module_name"):
+        if not isinstance(catalog, Catalog):
             raise TypeError("a Schema comes from fastproto.load()")
-        self._catalog = catalog
-        self._is_bundled = _is_bundled
-        self._built: dict[str, TypeInfo] = {}
+        super().__init__(catalog, _is_bundled)
         self._listed: list[str] | None = None
-        self._extensions: dict[tuple[str, str | int], str] | None = None
 
     def __getitem__(self, name: str) -> Any:
         if name not in self:
@@ -58,7 +56,7 @@ class Schema(Mapping[str, "Any"]):
 
     def __contains__(self, name: object) -> bool:
         definition = self._catalog.get(name) if isinstance(name, str) else None
-        return definition is not None and not definitions.is_map_entry(definition)
+        return definition is not None and not is_map_entry(definition)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names())
@@ -69,10 +67,8 @@ class Schema(Mapping[str, "Any"]):
     def __repr__(self) -> str:
         return f"<fastproto.Schema of {len(self)} names>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        from fastproto._schema.pickling import reduce_schema
-
-        return reduce_schema(self)
+    def __reduce__(self) -> Any:
+        return _hooks.reduce_schema(self)
 
     def _names(self) -> list[str]:
         if self._listed is None:
@@ -93,21 +89,17 @@ class Schema(Mapping[str, "Any"]):
         return info.value
 
     def _resolve(self, name: str) -> TypeInfo:
-        """Build a name that the schema has, or that it borrows from the bundled one."""
         if name not in self._built:
-            from fastproto._schema.catalogs import bundled
-
-            building.build(self, name, bundled())
+            build(self, name)
         return self._built[name]
 
-    def _extension_names(self) -> dict[tuple[str, str | int], str]:
-        """Map an extendee, with a number or either name of an extension, to that extension's full name."""
-        if self._extensions is None:
-            index: dict[tuple[str, str | int], str] = {}
-            for name in self:
-                extension = self._catalog.get(name)
-                if isinstance(extension, definitions.Extension):
-                    for key in (name, building.extension_text_name(name, extension), extension.field.number):
-                        index.setdefault((extension.extendee, key), name)
-            self._extensions = index
-        return self._extensions
+
+def bundled() -> Schema:
+    """Return the schema of all the bundled packages."""
+    schema: Schema = _hooks._bundled
+    return schema
+
+
+def bundled_google_type(name: str) -> Definition | None:
+    """Return the bundled definition of a name in `google.protobuf`, which stands in for that of any other schema."""
+    return bundled()._catalog.get(name) if name.startswith("google.protobuf.") else None

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from fastproto._schema import names
+from fastproto._schema.model import names
 from tests.schema.samples import sample
 
 

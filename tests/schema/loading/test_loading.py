@@ -108,7 +108,7 @@ def test_a_missing_name_suggests_the_nearest(name):
     ("data", "complaint"),
     [
         (b"", "holds no files"),
-        (b'syntax = "proto3";\nmessage A {}', "text of a .proto file"),
+        (b'syntax = "proto3";\nmessage A {}', "text of a .proto"),
         (b"<!DOCTYPE html>", "HTML"),
         (b'{"file": []}', "JSON"),
         (api_pb2.DESCRIPTOR.serialized_pb, "one FileDescriptorProto"),

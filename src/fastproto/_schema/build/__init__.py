@@ -1,0 +1,1 @@
+"""What is made from definitions: classes, enums and extensions, and descriptors again."""

@@ -1,0 +1,114 @@
+"""The types that have been built, and the schemas that each belongs to."""
+
+from __future__ import annotations
+
+from _weakref import ref
+from itertools import count
+
+from fastproto import _hooks
+from fastproto._schema.model import definitions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from fastproto._codec import EnumTable, Message
+    from fastproto._schema.registry.catalogs import Catalog
+
+_KEPT_SCHEMAS = 16
+_serials = count()
+
+
+class Registry:
+    """A catalog and the types that have been built from it: all of a `Schema` but the building."""
+
+    def __init__(self, catalog: Catalog, is_bundled: bool) -> None:
+        self._catalog = catalog
+        self._is_bundled = is_bundled
+        self._built: dict[str, TypeInfo] = {}
+        self._module_names: dict[str, str] = {}  # By package, for a loaded schema.
+        self._extensions: dict[tuple[str, str | int], str] | None = None
+
+    def _resolve(self, name: str) -> TypeInfo:
+        """Build a name that the catalog has, or that it borrows from the bundled one."""
+        raise NotImplementedError
+
+    def _find_message(self, name: str) -> Any:
+        return self._resolve(name).value if isinstance(self._catalog.get(name), definitions.Message) else None
+
+    def _find_extension(self, extendee: str, key: str | int) -> Any:
+        if self._extensions is None:
+            index: dict[tuple[str, str | int], str] = {}
+            for name in sorted(self._catalog.names()):
+                extension = self._catalog.get(name)
+                if isinstance(extension, definitions.Extension):
+                    for each in (name, definitions.extension_text_name(name, extension), extension.field.number):
+                        index.setdefault((extension.extendee, each), name)
+            self._extensions = index
+        found = self._extensions.get((extendee, key))
+        return found and self._resolve(found).value
+
+
+class TypeInfo:
+    """The `__fastproto__` of a message class, an enum or an extension. Its `value` is what users see."""
+
+    value: Any
+    enum_table: EnumTable
+    component: object
+    # Filled on first use by the modules above.
+    fields: tuple[Any, ...] | None = None
+    descriptor: bytes | None = None
+    pickled: bytes | None = None
+
+    def __init__(self, full_name: str, definition: definitions.Definition, schema: Registry) -> None:
+        self.full_name = full_name
+        self.definition = definition
+        self.schema = schema  # The one that built it.
+        self.serial = next(_serials)
+        self.reserved_names = frozenset(getattr(definition, "reserved_names", ()))
+        self._sharers: tuple[ref[Registry], ...] = ()  # Replaced and never changed, so that readers need no lock.
+        self._kept: tuple[Registry, ...] = (schema,)
+
+    def share_with(self, schema: Registry) -> None:
+        """Count `schema` among the type's own for as long as it lives. The caller holds the build lock."""
+        if schema is not self.schema:
+            others = [each for each in self._sharers if each() is not None and each() is not schema]
+            self._sharers = (ref(schema), *others)
+
+    def keep(self, schema: Registry) -> None:
+        """Put first, and keep alive, a schema from which a user took this type and which the user may now drop.
+
+        Only the latest few are kept, and none by a bundled type, or they would never be freed.
+        """
+        if schema is not self.latest_schema and not self.schema._is_bundled:
+            self._kept = (schema, *(each for each in self._kept if each is not schema))[:_KEPT_SCHEMAS]
+            self.pickled = None
+
+    @property
+    def latest_schema(self) -> Registry:
+        return self._kept[0]
+
+    def _schemas(self, other: Registry | None) -> Iterator[Registry]:
+        # Schemas that share this type can disagree on another. The one that the caller names decides, then the latest.
+        if other is not None and other._built.get(self.full_name) is self:
+            yield other
+        yield from self._kept
+        yield self.schema
+        if other is not None:
+            yield other
+        yield from (sharer for each in self._sharers if (sharer := each()) is not None)
+
+    def find_type(self, full_name: str, schema: Registry | None = None) -> type[Message] | None:
+        """Find a message class: in this type's own schemas, in `schema`, and last among the bundled ones."""
+        found = (each._find_message(full_name) for each in (*self._schemas(schema), _hooks._bundled))
+        return next(filter(None, found), None)
+
+    def find_extension(self, key: str | int, schema: Registry | None = None) -> Any:
+        """Find an extension of this message by number, by full name or by its name in the text format."""
+        schemas = self._schemas(schema) if getattr(self.definition, "extension_ranges", ()) else ()
+        return next(filter(None, (each._find_extension(self.full_name, key) for each in schemas)), None)
+
+    def __reduce__(self) -> Any:
+        """Stand for `value` in a pickle."""
+        return _hooks.reduce_type(self)
