@@ -26,7 +26,8 @@ from fastproto._schema.build.protos import FileSet
 from fastproto._schema.loading.protoc import compile_protos
 from fastproto._schema.loading.reading import DescriptorCatalog, decode_file
 from fastproto._schema.model.checking import check
-from fastproto._schema.model.definitions import Definition, File, Message, dependencies
+from fastproto._schema.model.definitions import Definition, Message, dependencies
+from fastproto._schema.model.files import File
 from fastproto._schema.model.graphs import reach
 from fastproto._schema.model.names import join, local_name
 from fastproto._schema.registry.catalogs import Catalog

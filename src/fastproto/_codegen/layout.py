@@ -14,7 +14,8 @@ from pathlib import PurePosixPath
 from fastproto._schema.build.descriptors import definition_of
 from fastproto._schema.build.schema import Schema, bundled
 from fastproto._schema.model import names
-from fastproto._schema.model.definitions import Definition, File, dependencies
+from fastproto._schema.model.definitions import Definition, dependencies
+from fastproto._schema.model.files import File
 from fastproto._schema.model.graphs import reach
 from fastproto._schema.registry.catalogs import Catalog
 

@@ -8,7 +8,7 @@ from fastproto._codegen import render
 from fastproto._codegen.layout import plan
 from fastproto._errors import DecodeError
 from fastproto._schema.loading import read_checked
-from fastproto._schema.model.definitions import EDITION_PROTO2, EDITION_UNSTABLE
+from fastproto._schema.model.files import EDITION_PROTO2, EDITION_UNSTABLE
 from fastproto.schemas.google.protobuf.compiler import CodeGeneratorRequest, CodeGeneratorResponse
 
 _USAGE = "protoc-gen-fastproto is run by protoc: protoc --fastproto_out=FOLDER FILE.proto"

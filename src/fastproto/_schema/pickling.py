@@ -16,7 +16,8 @@ from typing import Any
 from fastproto._schema.build.protos import check_options
 from fastproto._schema.build.schema import Schema, bundled, bundled_google_type
 from fastproto._schema.model.checking import check
-from fastproto._schema.model.definitions import Enum, Extension, File, Message, dependencies
+from fastproto._schema.model.definitions import Enum, Extension, Message, dependencies
+from fastproto._schema.model.files import File
 from fastproto._schema.model.graphs import reach
 from fastproto._schema.model.names import local_name
 from fastproto._schema.registry.catalogs import Catalog

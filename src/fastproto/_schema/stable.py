@@ -9,18 +9,7 @@ from __future__ import annotations
 from fastproto import _codec
 from fastproto._schema.build.schema import Schema, bundled
 from fastproto._schema.model import names
-from fastproto._schema.model.definitions import (
-    Enum,
-    Extension,
-    Field,
-    File,
-    Message,
-    Method,
-    Oneof,
-    Range,
-    Service,
-    Value,
-)
+from fastproto._schema.model.definitions import Enum, Extension, Field, Message, Oneof, Range, Value
 from fastproto._schema.registry.catalogs import BUNDLED_ROOT, GeneratedModule, ModuleCatalog
 
 TYPE_CHECKING = False
@@ -29,6 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from fastproto._schema.model.definitions import Definition
+    from fastproto._schema.model.files import File, Method, Service
     from fastproto._schema.registry.infos import TypeInfo
 
 __all__ = [
@@ -52,6 +42,14 @@ __all__ = [
 FORMAT = 1  # Of generated modules.
 
 _trees: dict[object, Schema] = {}  # One for each run of the generator.
+
+
+def __getattr__(name: str) -> Any:
+    if name not in ("File", "Method", "Service"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from fastproto._schema.model import files
+
+    return getattr(files, name)
 
 
 def define_bundle(modules: Mapping[str, str]) -> Schema:

@@ -8,14 +8,12 @@ from functools import partial
 
 from fastproto import _hooks
 from fastproto._codec import EnumTable, FieldInfo, MessageType, declare_message, define_messages
-from fastproto._schema.build.extension import Extension
 from fastproto._schema.build.fields import extension_field, plain_field
 from fastproto._schema.model import definitions, names
 from fastproto._schema.model.definitions import Enum, Message
 from fastproto._schema.model.graphs import reach, strong_components
 from fastproto._schema.registry import components
 from fastproto._schema.registry.infos import Registry, TypeInfo
-from fastproto._schema.registry.loaded import loaded_module_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -88,6 +86,8 @@ def _build_component(schema: Registry, own: Mapping[str, definitions.Definition]
         elif isinstance(definition, Enum):
             _build_enum(info, definition)
         else:
+            from fastproto._schema.build.extension import Extension  # Few schemas pay for this import.
+
             info.value = Extension._create(info, definition)
 
     def resolve(name: str) -> TypeInfo:
@@ -105,8 +105,12 @@ def _build_component(schema: Registry, own: Mapping[str, definitions.Definition]
 
 def _class_namespace(info: TypeInfo, what: str) -> dict[str, Any]:
     catalog, package = info.schema._catalog, info.definition.package
+    if not (module := catalog.module_names.get(info.full_name)):
+        from fastproto._schema.registry.loaded import loaded_module_name
+
+        module = loaded_module_name(info.schema, package)
     return {
-        "__module__": catalog.module_names.get(info.full_name) or loaded_module_name(info.schema, package),
+        "__module__": module,
         "__qualname__": names.qualified_name(info.full_name, package),
         "__doc__": catalog.comments.get(info.full_name) or f"The {what} `{info.full_name}`.",
         "__fastproto__": info,

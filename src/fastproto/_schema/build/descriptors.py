@@ -6,7 +6,8 @@ from typing import Any
 
 from fastproto._schema.build import protos
 from fastproto._schema.build.schema import bundled
-from fastproto._schema.model.definitions import KINDS, Definition, Enum, Field, Message, Range, Service, json_name
+from fastproto._schema.model.definitions import KINDS, Definition, Enum, Field, Message, Range, json_name
+from fastproto._schema.model.files import Service
 from fastproto._schema.registry.catalogs import Catalog
 
 

@@ -9,7 +9,8 @@ from fastproto._schema.build import protos
 from fastproto._schema.build.descriptors import declare, definition_of, describe_service
 from fastproto._schema.build.made_up import make_up_file
 from fastproto._schema.build.schema import bundled
-from fastproto._schema.model.definitions import Extension, File, Message, Service, dependencies
+from fastproto._schema.model.definitions import Extension, Message, dependencies
+from fastproto._schema.model.files import File, Service
 from fastproto._schema.model.graphs import reach, strong_components
 from fastproto._schema.model.names import join, outermost_name
 from fastproto._schema.registry.catalogs import Catalog

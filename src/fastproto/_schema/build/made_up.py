@@ -7,16 +7,8 @@ from collections.abc import Container, Iterator
 from fastproto._schema.build import protos
 from fastproto._schema.build.descriptors import definition_of
 from fastproto._schema.build.schema import bundled
-from fastproto._schema.model.definitions import (
-    EDITION_2023,
-    MESSAGE_KINDS,
-    PACKABLE_KINDS,
-    Enum,
-    Field,
-    File,
-    Message,
-    is_map_entry,
-)
+from fastproto._schema.model.definitions import MESSAGE_KINDS, PACKABLE_KINDS, Enum, Field, Message, is_map_entry
+from fastproto._schema.model.files import EDITION_2023, File
 from fastproto._schema.registry.catalogs import Catalog
 
 _LEGACY_BEST_EFFORT = 2  # The json_format that lets two fields have one JSON name.

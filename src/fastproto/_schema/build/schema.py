@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from _collections_abc import Mapping  # Python has this one loaded at start.
 
 from fastproto import _hooks
 from fastproto._schema.build.classes import build
 from fastproto._schema.model.definitions import Definition, is_map_entry
 from fastproto._schema.registry.catalogs import Catalog
 from fastproto._schema.registry.infos import Registry, TypeInfo
-from fastproto._suggest import did_you_mean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -76,6 +75,8 @@ class Schema(Registry, Mapping[str, "Any"]):
         return self._listed
 
     def _hint(self, name: str) -> str:
+        from fastproto._suggest import did_you_mean
+
         ending = "." + name.lstrip(".")
         for known in self:
             if ("." + known).endswith(ending):

@@ -11,9 +11,6 @@ from fastproto._schema.build import protos
 from fastproto._schema.loading.comments import read_comments
 from fastproto._schema.model import defaults
 from fastproto._schema.model.definitions import (
-    EDITION_PROTO2,
-    EDITION_PROTO3,
-    EDITION_UNSTABLE,
     KINDS,
     MESSAGE_KINDS,
     PACKABLE_KINDS,
@@ -21,14 +18,12 @@ from fastproto._schema.model.definitions import (
     Enum,
     Extension,
     Field,
-    File,
     Message,
-    Method,
     Oneof,
     Range,
-    Service,
     Value,
 )
+from fastproto._schema.model.files import EDITION_PROTO2, EDITION_PROTO3, EDITION_UNSTABLE, File, Method, Service
 from fastproto._schema.model.names import derive_json_name, join
 from fastproto._schema.registry.catalogs import Catalog
 
@@ -48,7 +43,7 @@ class _Features(NamedTuple):
 
     def overridden(self, options: Any) -> _Features:
         own = options.features
-        return self._make(getattr(own, key) or old for key, old in self._asdict().items()) if own else self
+        return _Features(*(getattr(own, key) or old for key, old in self._asdict().items())) if own else self
 
 
 _DEFAULT_FEATURES = {

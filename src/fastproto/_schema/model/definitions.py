@@ -34,8 +34,6 @@ else:
 
     NamedTuple = _NamedTupleType("NamedTuple", (), {})
 
-EDITION_PROTO2, EDITION_PROTO3, EDITION_2023, EDITION_UNSTABLE = 998, 999, 1000, 9999
-
 # In the order of FieldDescriptorProto.Type, which starts at 1.
 KINDS = (
     "double",
@@ -127,36 +125,6 @@ class Extension(NamedTuple):
 
 
 Definition = Message | Enum | Extension
-
-
-class Method(NamedTuple):
-    name: str
-    input: str  # The full name of a message.
-    output: str
-    client_streaming: bool = False
-    server_streaming: bool = False
-    options: bytes = b""
-
-
-class Service(NamedTuple):
-    name: str
-    methods: tuple[Method, ...] = ()
-    options: bytes = b""
-
-
-class File(NamedTuple):
-    """What a .proto file holds besides definitions. No class depends on it."""
-
-    name: str
-    package: str = ""
-    declared: tuple[str, ...] = ()  # The short names of its top-level messages, enums and extensions.
-    syntax: str = "proto3"
-    edition: int = 0
-    imports: tuple[str, ...] = ()
-    public_imports: tuple[str, ...] = ()  # Some of `imports`.
-    option_imports: tuple[str, ...] = ()
-    services: tuple[Service, ...] = ()
-    options: bytes = b""
 
 
 def dependencies(name: str, definition: Definition) -> Iterator[str]:

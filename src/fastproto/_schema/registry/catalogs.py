@@ -8,7 +8,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping, Sequence
 
-    from fastproto._schema.model.definitions import Definition, File
+    from fastproto._schema.model.definitions import Definition
+    from fastproto._schema.model.files import File
 
 BUNDLED_ROOT = "fastproto.schemas."
 

@@ -28,7 +28,7 @@ lock = RLock()  # The build lock. Read it from this module each time: a fork rep
 def intern(key: object, make: Callable[[], Component]) -> Component:
     """Return the live component with this key, or else a new one. The caller holds the lock."""
     reference, live, forget = _live.get(key), _live, _remove_dead_weakref  # The callback can outlive the globals.
-    component = reference and reference()
+    component = reference() if reference else None
     if component is None:
         component = make()
         live[key] = ref(component, lambda _: forget(live, key))  # Atomic, and a no-op if the key is in use again.
