@@ -82,6 +82,7 @@ jobs:
       - run: ruff check
       - run: ruff format --check
       - run: git ls-files '*.pyx' '*.pxd' '*.pxi' | xargs cython-lint
+      - run: python -m pip install "Cython>=3.3,<3.4" && lint-imports --no-cache && python scripts/check_layers.py
       - run: mypy
       - run: python -m pytest tests/codegen/test_stubs.py
         env:
