@@ -60,7 +60,7 @@ _TEXT = (
         "proto",
         rb"\s*(?://[^\n]*\n\s*|/\*(?:[^*]|\*(?!/))*\*/\s*)*"
         rb"(?:(?:syntax|edition)\s*=|package [\w.]+;|import \"|message \w+\s*{)",
-        "the text of a .proto schema; pass fastproto.load a path that ends in .proto",
+        "the text of a .proto file; pass fastproto.load a path that ends in .proto",
     ),
     (
         "",

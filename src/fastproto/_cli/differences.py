@@ -14,7 +14,7 @@ from fastproto._cli import raw
 from fastproto._cli.catalog import Catalog
 from fastproto._codec import FieldInfo, Message, encode_partial, set_fields, split_fields, unknown_bytes
 from fastproto._errors import DecodeError
-from fastproto._schema import fields as describe_fields
+from fastproto._schema.reflection import fields as describe_fields
 
 Keys: TypeAlias = Sequence[Hashable]
 
