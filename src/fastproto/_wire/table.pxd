@@ -7,34 +7,7 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from fastproto._wire.bytes cimport likely
 from fastproto._wire.kernel cimport Form
-from fastproto._wire.kinds cimport (
-    FAMILY_BOOL,
-    FAMILY_BYTES,
-    FAMILY_ENUM,
-    FAMILY_MESSAGE,
-    FAMILY_REAL,
-    FAMILY_SIGNED,
-    FAMILY_STRING,
-    FAMILY_UNSIGNED,
-    KIND_BOOL,
-    KIND_BYTES,
-    KIND_DOUBLE,
-    KIND_ENUM,
-    KIND_FIXED32,
-    KIND_FIXED64,
-    KIND_FLOAT,
-    KIND_GROUP,
-    KIND_INT32,
-    KIND_INT64,
-    KIND_MESSAGE,
-    KIND_SFIXED32,
-    KIND_SFIXED64,
-    KIND_SINT32,
-    KIND_SINT64,
-    KIND_STRING,
-    KIND_UINT32,
-    KIND_UINT64,
-)
+from fastproto._wire.kinds cimport FAMILY_BOOL, FAMILY_ENUM, FAMILY_SIGNED, KIND_SINT32, KIND_SINT64
 
 
 cdef enum:
@@ -174,11 +147,3 @@ cdef inline uint64_t number_to_wire(const Field* field, uint64_t bits) noexcept 
     if field.kind == KIND_SINT32 or field.kind == KIND_SINT64:
         return (bits << 1) ^ (0 - (bits >> 63))
     return bits
-
-
-cdef inline uint64_t bits_of_wire(const Field* field, uint64_t raw) noexcept nogil:
-    return number_from_wire(field, raw)
-
-
-cdef inline uint64_t wire_of_bits(const Field* field, uint64_t bits) noexcept nogil:
-    return number_to_wire(field, bits)

@@ -60,7 +60,7 @@ cdef size_t check_for(const Field* field) noexcept nogil:
     return CHECK_UTF8 if field.checks_utf8 else CHECK_NOTHING
 
 
-cdef const uint8_t* take_outlined_item(const Table* table, const uint8_t* tag, Item* item) noexcept nogil:
+cdef const uint8_t* take_item_at(const Table* table, const uint8_t* tag, Item* item) noexcept nogil:
     """`take_item` from its start tag, as a call: it is rare, and inline it would take the loop's registers."""
     cdef uint64_t unused
     return take_item(table, take_varint(tag, &unused), item)
@@ -92,7 +92,7 @@ cdef Problem scan_message(
                 if top.group != IN_ITEM:
                     field, at, problem = top.field, p, UNCLOSED_GROUP
                     break
-                p = take_outlined_item(table, top.field, &item)
+                p = take_item_at(table, top.field, &item)
             continue
 
         field = p
@@ -156,7 +156,7 @@ cdef Problem scan_message(
                 continue
             # Only now that the item is known to be well formed can its type be looked up.
             field = top.field
-            take_outlined_item(table, field, &item)
+            take_item_at(table, field, &item)
             if item.field == NULL:
                 continue
             check, value, group = <size_t>item.field.message, item.message, IN_ITEM
