@@ -3,7 +3,7 @@ from typing import TypeVar
 from _typeshed import ReadableBuffer
 
 from fastproto._codec import Message
-from fastproto._schema import Schema
+from fastproto._schema.build.schema import Schema
 
 _M = TypeVar("_M", bound=Message)
 

@@ -104,14 +104,14 @@ cdef inline int must(bint had_memory) except -1:
     return 0 if likely(had_memory) else out_of_memory()
 
 
-cdef int make_room(Buffer* buffer, size_t extra) except -1:
+cdef int enlarge(Buffer* buffer, size_t extra) except -1:
     return must(buffer_reserve(buffer, extra))
 
 
 cdef inline uint8_t* room(Buffer* buffer, size_t extra) except NULL:
     """Where to write up to `extra` bytes; `advance` then takes them in."""
     if unlikely(extra >= buffer.capacity - buffer.size):
-        make_room(buffer, extra)
+        enlarge(buffer, extra)
     return buffer.data + buffer.size
 
 

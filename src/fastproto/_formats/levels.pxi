@@ -34,10 +34,9 @@ cdef class Translator:
 
 cdef int start_translator(Translator t, object cls, object schema, int max_depth) except -1:
     if schema is not None:
-        from fastproto._schema import Schema
+        from fastproto._schema.loading import as_schema
 
-        if not isinstance(schema, Schema):
-            raise TypeError(f"schema must be what fastproto.load returns, not {type(schema).__name__}")
+        schema = as_schema(schema)
     t.table = table_of(cls)
     t.cls = cls
     t.schema = schema

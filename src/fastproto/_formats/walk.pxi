@@ -7,7 +7,7 @@ class OutOfOrder(Exception):
     """The bytes must be made deterministic before they are printed."""
 
 
-cdef struct Walk:
+cdef struct FieldWalk:
     const Table* table
     const uint8_t* p  # after the field in hand; when there is none, at the unknown fields
     const uint8_t* end
@@ -50,13 +50,13 @@ cdef inline uint64_t number_of(const Field* field, Span value) noexcept:
     return number_in(field, &value.data)
 
 
-cdef inline int start_walk(Printer w, Walk* walk, const Table* table, Span body) except -1:
+cdef inline int start_walk(Printer w, FieldWalk* walk, const Table* table, Span body) except -1:
     """`body` must have passed `is_valid`."""
     walk.table, walk.p, walk.end, walk.field, walk.oneofs = table, body.data, body.data + body.size, NULL, 0
     return step(w, walk)
 
 
-cdef inline int step(Printer w, Walk* walk) except -1:
+cdef inline int step(Printer w, FieldWalk* walk) except -1:
     cdef const Field* previous = walk.field
     cdef uint64_t tag, oneof
     walk.field = NULL
@@ -81,7 +81,7 @@ cdef inline int step(Printer w, Walk* walk) except -1:
 
 cdef int take_pair(Printer w, const Table* table, Span body, Span* values) except -1:
     """Find the values of a message of one or two singular fields, such as an Any. Both default to zero."""
-    cdef Walk walk
+    cdef FieldWalk walk
     values[0] = values[1] = NO_VALUE
     start_walk(w, &walk, table, body)
     while walk.field != NULL:
@@ -91,14 +91,14 @@ cdef int take_pair(Printer w, const Table* table, Span body, Span* values) excep
 
 
 cdef Span unknown_fields_of(Printer w, const Table* table, Span body) except *:
-    cdef Walk walk
+    cdef FieldWalk walk
     start_walk(w, &walk, table, body)
     while walk.field != NULL:
         step(w, &walk)
     return Span(walk.p, walk.end - walk.p)
 
 
-cdef int list_entries(Printer w, Walk* walk, const Field* field) except -1:
+cdef int list_entries(Printer w, FieldWalk* walk, const Field* field) except -1:
     """Pass the entries of a map, and push them on `w.entries` by key."""
     cdef size_t first = w.entries.size, count = 0
     cdef const uint8_t* p = walk.p

@@ -13,7 +13,7 @@ cdef inline int print_json_message(Printer w, const Table* table, Span body) exc
 cdef int print_json_fields(Printer w, const Table* table, Span body) except -1:
     """`table` is that of the message in hand, or of one of its extensions from another schema."""
     cdef uint32_t unseen = 0
-    cdef Walk walk
+    cdef FieldWalk walk
     start_walk(w, &walk, table, body)
     while walk.field != NULL:
         if unlikely(w.defaults):
@@ -37,7 +37,7 @@ cdef int print_json_foreign(Printer w, Span unknown) except -1:
     return 0
 
 
-cdef inline int print_json_field(Printer w, Walk* walk, const Field* field) except -1:
+cdef inline int print_json_field(Printer w, FieldWalk* walk, const Field* field) except -1:
     """Print and pass the field in hand. A repeated one may also be absent."""
     if field.shape == SHAPE_MAP:
         return print_json_map(w, walk, field)
@@ -47,7 +47,7 @@ cdef inline int print_json_field(Printer w, Walk* walk, const Field* field) exce
     return step(w, walk)
 
 
-cdef int print_json_list(Printer w, Walk* walk, const Field* field) except -1:
+cdef int print_json_list(Printer w, FieldWalk* walk, const Field* field) except -1:
     json_begin(w, c'[')
     while walk.field == field:
         if field.width:
@@ -61,7 +61,7 @@ cdef int print_json_list(Printer w, Walk* walk, const Field* field) except -1:
     return json_end(w, c']')
 
 
-cdef int print_json_map(Printer w, Walk* walk, const Field* field) except -1:
+cdef int print_json_map(Printer w, FieldWalk* walk, const Field* field) except -1:
     cdef size_t first = w.entries.size, at = first
     cdef Span[2] entry
     list_entries(w, walk, field)
@@ -93,7 +93,7 @@ cdef int print_json_child(Printer w, const Table* table, Span body) except -1:
 cdef int print_json_well_known(Printer w, WellKnown well_known, Span body) except -1:
     cdef const Table* table = w.level.table
     cdef Span[2] values
-    cdef Walk walk
+    cdef FieldWalk walk
     if well_known in (ANY, TIMESTAMP, DURATION, WRAPPER):
         take_pair(w, table, body, values)
         if well_known == ANY:

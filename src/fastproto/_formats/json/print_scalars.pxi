@@ -112,7 +112,7 @@ cdef int print_json_time(Printer w, WellKnown well_known, const Span* values) ex
     return 0
 
 
-cdef int print_json_field_mask(Printer w, Walk* walk) except -1:
+cdef int print_json_field_mask(Printer w, FieldWalk* walk) except -1:
     cdef Span path
     cdef bytearray joined = bytearray()
     cdef size_t i

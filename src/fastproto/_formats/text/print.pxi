@@ -9,7 +9,7 @@ cdef inline int print_text_message(Printer w, const Table* table, Span body) exc
 
 cdef int print_text_fields(Printer w, const Table* table, Span body) except -1:
     """`table` is that of the message in hand, or of one of its extensions from another schema."""
-    cdef Walk walk
+    cdef FieldWalk walk
     start_walk(w, &walk, table, body)
     while walk.field != NULL:
         if walk.field.shape == SHAPE_MAP:
@@ -37,7 +37,7 @@ cdef int print_text_child(Printer w, const Table* table, Span body) except -1:
     return print_closing(w)
 
 
-cdef int print_text_map(Printer w, Walk* walk, const Field* field) except -1:
+cdef int print_text_map(Printer w, FieldWalk* walk, const Field* field) except -1:
     cdef size_t first = w.entries.size, at = first
     cdef Span[2] entry
     turn_to(w.level, field)
