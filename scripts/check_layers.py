@@ -155,8 +155,10 @@ def python_imports(path: Path) -> Iterator[tuple[Path, int, str]]:
             yield from ((path, node.lineno, prefix + alias.name) for alias in node.names)
 
 
-def import_faults(imports: dict[str, list[tuple[Path, int, str]]], source: Path, layers: list[str]) -> Iterator[str]:
-    """Yield a complaint for each import that goes up, and for a circle. `layers` runs from the top down."""
+def import_faults(imports: dict[str, list[tuple[Path, int, str]]], source: Path, contract: Any) -> Iterator[str]:
+    """Yield a complaint for each import that goes up, and for a circle."""
+    layers = [layer.strip("()") for layer in contract["layers"].split()]  # From the top down.
+    ignored = contract.get("ignored_imports", "").splitlines()
     rank = {f"{PACKAGE}.{layer}": -position for position, layer in enumerate(layers)}
     rank[PACKAGE] = rank.get(f"{PACKAGE}._schema", 1)  # The highest layer whose names the package itself offers.
 
@@ -170,7 +172,7 @@ def import_faults(imports: dict[str, list[tuple[Path, int, str]]], source: Path,
                 yield f"{path}:{line}: only compat may import {name}"
             while name and name not in imports:
                 name = name.rpartition(".")[0]
-            if name in ("", module):
+            if name in ("", module) or f"{module} -> {name}" in ignored:
                 continue
             if rank.get(layer_of(name), 1) > rank.get(layer_of(module_name(path, source)), 1):
                 yield f"{path}:{line}: {name} stands above this file"
@@ -187,7 +189,6 @@ def faults(root: Path) -> list[str]:
     source = root / "src"
     contracts = configparser.ConfigParser()
     contracts.read_string((root / ".importlinter").read_text(encoding="utf-8"))
-    layers = [layer.strip("()") for layer in contracts["importlinter:contract:layers"]["layers"].split()]
     found: list[str] = []
     imports = defaultdict(list, {module_name(path, source): [*python_imports(path)] for path in source.rglob("*.py")})
     homes: dict[str, set[Path]] = defaultdict(set)
@@ -201,7 +202,7 @@ def faults(root: Path) -> list[str]:
             if is_c and not (path.suffix == ".pxd" and isinstance(statement, Nodes.CClassDefNode)):
                 for name in declared(statement):
                     homes[name].add(file_of(statement))
-    found += import_faults(imports, source, layers)
+    found += import_faults(imports, source, contracts["importlinter:contract:layers"])
     found += (
         f"{name} is defined in {' and '.join(sorted(map(str, files)))}"
         for name, files in homes.items()
