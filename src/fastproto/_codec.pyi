@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Generic, SupportsIndex, TypeVar, final, overlo
 from _typeshed import ReadableBuffer, WriteableBuffer
 from typing_extensions import Self
 
-from fastproto._schema import Extension, Schema
+from fastproto import Extension, Schema
 
 _T = TypeVar("_T")
 _M = TypeVar("_M", bound=Message)

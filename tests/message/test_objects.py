@@ -5,6 +5,7 @@ import pickle
 
 import pytest
 
+from fastproto import EncodeError
 from tests.support import wire
 from tests.support.schemas import SCHEMA, Color, Flat, Holder, Leaf, Node, Three, Two, TwoLeaf
 
@@ -126,3 +127,21 @@ def test_a_subclass_can_have_its_own_constructor_and_methods():
 def test_nested_types_are_nested_classes():
     assert Two.Single is SCHEMA["two.All.Single"] and Two.Single.__qualname__ == "All.Single"
     assert Color.CRIMSON is Color.RED
+
+
+def test_a_subclass_leaves_its_base_as_it_was():
+    before = Leaf.decode
+
+    class Late(Leaf):
+        pass
+
+    assert Leaf.decode is before and Leaf().decode is before
+    assert type(Late.decode(b"")) is type(Late().FromString(b"")) is Late and type(Leaf.decode(b"")) is Leaf
+
+
+def test_the_depth_of_an_input_stays_with_that_input():
+    deep = Node.decode(wire.nested(1, 1000), max_depth=1000)
+    for too_deep in (Node(next=deep), Node(next=deep.clone()), Node(next=Node(next=deep.next))):
+        with pytest.raises(EncodeError, match="deeper"):
+            too_deep.encode()
+    assert Node(next=deep.next).encode() == wire.nested(1, 1000)

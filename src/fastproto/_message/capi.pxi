@@ -164,6 +164,10 @@ cdef inline str text_of(Name name):
     return name.text[:name.size].decode()
 
 
+cdef str type_name(object value):
+    return type(value).__name__
+
+
 cdef PyObject* refuse_new(Type* cls, PyObject* args, PyObject* keywords) except NULL:
     raise TypeError(f"{cls.tp_name.decode()} objects come from a message's fields and cannot be made directly")
 

@@ -4,10 +4,6 @@ cdef enum:
     LONGEST_PATH = 24  # steps
 
 
-cdef str type_name(object value):
-    return type(value).__name__
-
-
 cdef str suggestion(object name, object known):
     from fastproto._suggest import did_you_mean
     return did_you_mean(name, known) if isinstance(name, str) else ""

@@ -81,7 +81,7 @@ def define_messages(group):
     members = set(classes)
     for cls in classes:
         for info in cls.field_infos:
-            if info.message is not None and not storage_of(info.message.table).is_defined and info.message not in members:
+            if not (info.message is None or info.message in members or storage_of(info.message.table).is_defined):
                 raise ValueError(f"{info.place}: its type is not defined")
     spread_required(classes)
     for cls, _, _, attributes in group:

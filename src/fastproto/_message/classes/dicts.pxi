@@ -1,21 +1,36 @@
 # A message as a dict of plain values. Like its inverse in values/assign.pxi, this recurses only so far.
+#
+# The result has no cycle, yet the collections that its growth sets off would walk it again and again, which doubles the
+# time for a large graph. So each finished container is untracked, and listed in `hidden`, until the whole is done.
 
 cdef dict plain_dict(Instance* m):
     cdef dict result = {}
     cdef list waiting = [<object>m]  # then, if the message is deep, a None and the work that is left
-    fill_dict(result, m, 0, waiting)
+    cdef list hidden = []
+    PyObject_GC_UnTrack(<PyObject*>hidden)
+    fill_dict(result, m, 0, waiting, hidden)
     while len(waiting) > 2:
         values, message, depth = waiting.pop()
         if depth > DEPTH_CEILING:
             raise EncodeError(f"nested deeper than {DEPTH_CEILING} levels", path=text_of(table_in(m).name))
-        fill_dict(values, <Instance*>message, depth, waiting)
+        fill_dict(values, <Instance*>message, depth, waiting, hidden)
+    for container in hidden:
+        track_container(<size_t><PyObject*>container)
     return result
 
 
-cdef inline dict child_dict(object child, int depth, list waiting):
+cdef inline object hide(object container, list hidden):
+    if PyObject_GC_IsTracked(<PyObject*>container):
+        hidden.append(container)
+        PyObject_GC_UnTrack(<PyObject*>container)
+    return container
+
+
+cdef inline dict child_dict(object child, int depth, list waiting, list hidden):
     cdef dict result = {}
     if likely(depth < RECURSIVE_LEVELS):
-        fill_dict(result, <Instance*>child, depth, waiting)
+        fill_dict(result, <Instance*>child, depth, waiting, hidden)
+        hide(result, hidden)
     else:
         if len(waiting) == 1:  # Before a cycle can branch on and on, let the encoder find it.
             encode_message(waiting[0], True)
@@ -24,7 +39,7 @@ cdef inline dict child_dict(object child, int depth, list waiting):
     return result
 
 
-cdef int fill_dict(dict result, Instance* m, int depth, list waiting) except -1:
+cdef int fill_dict(dict result, Instance* m, int depth, list waiting, list hidden) except -1:
     cdef const Table* table = table_in(m)
     cdef const Field* field
     cdef size_t word = storage_of(table).words
@@ -40,13 +55,13 @@ cdef int fill_dict(dict result, Instance* m, int depth, list waiting) except -1:
             if field.default_value != NULL:
                 value = <object>object_in(slot)
             else:
-                value = plain_field(m, field, slot, depth, waiting)
+                value = plain_field(m, field, slot, depth, waiting, hidden)
             if value is not None:
                 result[label_of(field)] = value
     return 0
 
 
-cdef object plain_field(Instance* m, const Field* field, uint64_t slot, int depth, list waiting):
+cdef object plain_field(Instance* m, const Field* field, uint64_t slot, int depth, list waiting, list hidden):
     """Return None for what is empty. What a span gives is ours alone, and is changed in place."""
     cdef Py_ssize_t index
     if slot == 0:
@@ -61,14 +76,14 @@ cdef object plain_field(Instance* m, const Field* field, uint64_t slot, int dept
         elif field.shape == SHAPE_MAP:
             value = checked_map(field, value, 0)
     if field.shape == SHAPE_SINGLE:
-        return child_dict(value, depth + 1, waiting)
+        return child_dict(value, depth + 1, waiting, hidden)
     if field.shape == SHAPE_ARRAY:
         value = elements_of(<Array>value)
     elif field.shape == SHAPE_LIST and field.family == FAMILY_MESSAGE:
         for index in range(len(<list>value)):
             child = (<list>value)[index]
-            (<list>value)[index] = child_dict(child, depth + 1, waiting)
+            (<list>value)[index] = child_dict(child, depth + 1, waiting, hidden)
     elif field.shape == SHAPE_MAP and field.message.fields[1].family == FAMILY_MESSAGE:
         for key, child in (<dict>value).items():
-            (<dict>value)[key] = child_dict(child, depth + 2, waiting)
-    return value or None
+            (<dict>value)[key] = child_dict(child, depth + 2, waiting, hidden)
+    return hide(value, hidden) if value else None

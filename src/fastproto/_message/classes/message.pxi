@@ -45,11 +45,11 @@ cdef class Message:
         cdef View view = view_of(buffer, offset)
         if view.buffer.readonly:
             raise TypeError(f"expected a writable buffer, got a read-only {type_name(buffer)}")
-        cdef Writer* w = write_top(<Instance*>self, False)
+        cdef Encoder* w = write_top(<Instance*>self, False)
         size, room = w.end - w.first, view.end - view.start
         if size <= room:
             copy_bytes(view.start, w.first, size)
-        close_writer(w)
+        close_encoder(w)
         if size > room:
             reason = f"the message needs {size} bytes, but the buffer has room for {room}"
             raise EncodeError(reason, path=text_of(table_in(<Instance*>self).name), required=size, remaining=room)
@@ -63,17 +63,17 @@ cdef class Message:
 
     def encoded_len(self):
         """Return `len(self.encode())`."""
-        cdef Writer* w = write_top(<Instance*>self, False)
+        cdef Encoder* w = write_top(<Instance*>self, False)
         cdef Py_ssize_t size = w.end - w.first
-        close_writer(w)
+        close_encoder(w)
         return size
 
     def encode_length_delimited(self):
         """Return the message's size as a varint, then the message."""
-        cdef Writer* w = write_top(<Instance*>self, False)
+        cdef Encoder* w = write_top(<Instance*>self, False)
         cdef uint8_t* p = make_room(w, w.first, 0)
         if p == NULL:
-            raise_writer_error(w, table_in(<Instance*>self))
+            raise_encoder_error(w, table_in(<Instance*>self))
         w.first = prepend_varint(p, w.end - p)
         return adopt(take_output(w))
 

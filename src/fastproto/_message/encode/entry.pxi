@@ -1,8 +1,8 @@
 # The ways into the encoder.
 
-cdef inline Writer* write_top(Instance* m, bint partial) except NULL:
+cdef inline Encoder* write_top(Instance* m, bint partial) except NULL:
     """Return a writer, for the caller to close, whose output is at `first`."""
-    cdef Writer* w = open_writer(partial)
+    cdef Encoder* w = open_encoder(partial)
     w.first = write_leaf(w, w.end, m)
     if w.first == NULL:
         w.first = write_message(w, w.end, m, w.levels, 0)
@@ -10,12 +10,12 @@ cdef inline Writer* write_top(Instance* m, bint partial) except NULL:
         if likely(w.end - w.first <= MAX_MESSAGE_SIZE):
             return w
         grow(w, w.first, 0)
-    raise_writer_error(w, table_in(m))
+    raise_encoder_error(w, table_in(m))
 
 
-cdef inline PyObject* take_output(Writer* w) except NULL:
+cdef inline PyObject* take_output(Encoder* w) except NULL:
     cdef PyObject* result = new_bytes_or_null(<const char*>w.first, w.end - w.first)
-    close_writer(w)
+    close_encoder(w)
     return result
 
 

@@ -3,7 +3,7 @@
 # Nothing here fails, allocates or runs other code. At anything unusual, too little room included,
 # it stops, and the general walk takes over from the last whole message.
 
-cdef inline uint8_t* write_leaf(Writer* w, uint8_t* p, Instance* m) noexcept:
+cdef inline uint8_t* write_leaf(Encoder* w, uint8_t* p, Instance* m) noexcept:
     """Write the fields and leave headroom, or return NULL."""
     cdef const Storage* storage = storage_of(table_in(m))
     cdef const uint8_t* limit = w.start + storage.leaf_room
@@ -43,7 +43,7 @@ cdef inline uint8_t* write_short_text(uint8_t* p, const uint8_t* limit, const Fi
     return prepend_tag(prepend_varint(p - size, size), field)
 
 
-cdef inline uint8_t* write_leaf_field(Writer* w, uint8_t* p, const Field* field, PyObject* value) noexcept:
+cdef inline uint8_t* write_leaf_field(Encoder* w, uint8_t* p, const Field* field, PyObject* value) noexcept:
     cdef uint8_t* body
     if unlikely(<PyObject*>type_of(value) != field.message.owner):
         return NULL
@@ -51,7 +51,7 @@ cdef inline uint8_t* write_leaf_field(Writer* w, uint8_t* p, const Field* field,
     return NULL if body == NULL else prepend_tag(prepend_varint(body, p - body), field)
 
 
-cdef uint8_t* write_leaf_items(Writer* w, uint8_t* p, Level* level, PyObject* items) noexcept:
+cdef uint8_t* write_leaf_items(Encoder* w, uint8_t* p, Level* level, PyObject* items) noexcept:
     """Write the leaves that come before `level.index` in the list, and lower that."""
     cdef const Field* field = level.field
     cdef Py_ssize_t index = level.index
@@ -69,7 +69,7 @@ cdef uint8_t* write_leaf_items(Writer* w, uint8_t* p, Level* level, PyObject* it
     return p
 
 
-cdef uint8_t* write_leaf_entries(Writer* w, uint8_t* p, Level* level) noexcept:
+cdef uint8_t* write_leaf_entries(Encoder* w, uint8_t* p, Level* level) noexcept:
     """Write the map's last entries, as far as they have a leaf and a plain string for a key."""
     cdef const Field* parts = level.field.message.fields
     cdef uint8_t* after

@@ -1,7 +1,7 @@
 # The buffer that encoding fills from its end, so that a length is known when it is written.
 #
 # Every `prepend_` function takes the first byte written so far and returns the new one, or NULL
-# with the cause in `Writer.error`. Nothing raises on the way: the path is gathered on the way out.
+# with the cause in `Encoder.error`. Nothing raises on the way: the path is gathered on the way out.
 
 cdef enum:
     HEADROOM = 32  # for a tag and a number, each of which may store eight bytes to write one
@@ -13,7 +13,7 @@ cdef struct Level:  # A message, and how far the walk has come with its field of
     uint64_t pending  # the fields of this word of the bitmap that are still to come
     size_t word
     PyObject* items  # the field's list, held, or NULL
-    Py_ssize_t index  # in that list; for a map, the size of `Writer.entries` without it
+    Py_ssize_t index  # in that list; for a map, the size of `Encoder.entries` without it
     size_t before  # the size of the output when the child was begun
     int depth
     bint takes_leaves  # the field's children are written the usual way, and not at the ceiling
@@ -22,7 +22,7 @@ cdef struct Entry:
     PyObject* key
     PyObject* value
 
-cdef struct Writer:
+cdef struct Encoder:
     uint8_t* start
     uint8_t* end
     uint8_t* first  # of the finished output
@@ -33,16 +33,16 @@ cdef struct Writer:
     Level levels[DEPTH_CEILING + 8]
 
 
-cdef inline Writer* open_writer(bint partial) except NULL:
-    cdef Writer* w = <Writer*>take_idle_encoder()
+cdef inline Encoder* open_encoder(bint partial) except NULL:
+    cdef Encoder* w = <Encoder*>take_idle_encoder()
     if unlikely(w == NULL):
-        w = new_writer()
+        w = new_encoder()
     w.partial = partial
     return w
 
 
-cdef Writer* new_writer() except NULL:
-    cdef Writer* w = <Writer*>malloc(sizeof(Writer))
+cdef Encoder* new_encoder() except NULL:
+    cdef Encoder* w = <Encoder*>malloc(sizeof(Encoder))
     cdef uint8_t* start = <uint8_t*>malloc(FIRST_CAPACITY)
     if w == NULL or start == NULL:
         free(w)
@@ -54,30 +54,30 @@ cdef Writer* new_writer() except NULL:
     return w
 
 
-cdef inline void close_writer(Writer* w) noexcept:
+cdef inline void close_encoder(Encoder* w) noexcept:
     if unlikely(not keep_idle_encoder(w, w.end - w.start + w.entries.capacity)):
         free(w.start)
         buffer_free(&w.entries)
         free(w)
 
 
-cdef uint8_t* fail(Writer* w, object error) noexcept:
+cdef uint8_t* fail(Encoder* w, object error) noexcept:
     w.error = share(<PyObject*>error)
     return NULL
 
 
-cdef uint8_t* fail_because(Writer* w, const char* reason) noexcept:
+cdef uint8_t* fail_because(Encoder* w, const char* reason) noexcept:
     try:
         return fail(w, EncodeError(reason.decode()))
     except BaseException as error:
         return fail(w, error)
 
 
-cdef uint8_t* fail_too_deep(Writer* w) noexcept:
+cdef uint8_t* fail_too_deep(Encoder* w) noexcept:
     return fail_because(w, "nested deeper than the limit of 1000 levels")
 
 
-cdef uint8_t* grow(Writer* w, uint8_t* p, size_t size) noexcept:
+cdef uint8_t* grow(Encoder* w, uint8_t* p, size_t size) noexcept:
     cdef size_t used = w.end - p
     cdef size_t capacity = max(used + size + 2 * HEADROOM, min(2 * <size_t>(w.end - w.start), MAX_MESSAGE_SIZE))
     if used + size > MAX_MESSAGE_SIZE:
@@ -91,7 +91,7 @@ cdef uint8_t* grow(Writer* w, uint8_t* p, size_t size) noexcept:
     return w.end - used
 
 
-cdef inline uint8_t* make_room(Writer* w, uint8_t* p, size_t size) noexcept:
+cdef inline uint8_t* make_room(Encoder* w, uint8_t* p, size_t size) noexcept:
     """Leave room for `size` bytes, and for a tag and a number before them."""
     return p if likely(<size_t>(p - w.start) >= size + HEADROOM) else grow(w, p, size)
 
@@ -123,7 +123,7 @@ cdef inline uint8_t* prepend_number(uint8_t* p, const Field* field, uint64_t bit
     return p - 8
 
 
-cdef inline uint8_t* prepend_raw(Writer* w, uint8_t* p, const uint8_t* data, size_t size) noexcept:
+cdef inline uint8_t* prepend_raw(Encoder* w, uint8_t* p, const uint8_t* data, size_t size) noexcept:
     p = make_room(w, p, size)
     if unlikely(p == NULL):
         return NULL
@@ -132,20 +132,20 @@ cdef inline uint8_t* prepend_raw(Writer* w, uint8_t* p, const uint8_t* data, siz
 
 
 cdef inline uint8_t* prepend_bytes(
-    Writer* w, uint8_t* p, const Field* field, const uint8_t* data, size_t size
+    Encoder* w, uint8_t* p, const Field* field, const uint8_t* data, size_t size
 ) noexcept:
     p = prepend_raw(w, p, data, size)
     return NULL if unlikely(p == NULL) else prepend_tag(prepend_varint(p, size), field)
 
 
-cdef inline uint8_t* prepend_length(Writer* w, uint8_t* p, const Field* field, size_t before) noexcept:
+cdef inline uint8_t* prepend_length(Encoder* w, uint8_t* p, const Field* field, size_t before) noexcept:
     """Close what was written since the output had `before` bytes."""
     if likely(p != NULL):
         p = make_room(w, p, 0)
     return NULL if unlikely(p == NULL) else prepend_tag(prepend_varint(p, w.end - p - before), field)
 
 
-cdef uint8_t* note_step(Writer* w, Instance* m, const Field* field, PyObject* key, Py_ssize_t index) noexcept:
+cdef uint8_t* note_step(Encoder* w, Instance* m, const Field* field, PyObject* key, Py_ssize_t index) noexcept:
     """Record one step of the path to the fault: a field of `m`, else a map's key, else an index."""
     try:
         if w.steps == NULL:
@@ -157,11 +157,11 @@ cdef uint8_t* note_step(Writer* w, Instance* m, const Field* field, PyObject* ke
     return NULL
 
 
-cdef int raise_writer_error(Writer* w, const Table* table) except -1:
+cdef int raise_encoder_error(Encoder* w, const Table* table) except -1:
     error = adopt(w.error)
     steps = () if w.steps == NULL else adopt(w.steps)
     w.error = w.steps = NULL
-    close_writer(w)
+    close_encoder(w)
     if type(error) is EncodeError:
         labels, seen = [], set()
         for label, holder in reversed(steps):

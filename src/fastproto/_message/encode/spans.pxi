@@ -31,7 +31,7 @@ cdef bint are_shortest_varints(const Field* field, const uint8_t* p, const uint8
     return True
 
 
-cdef bint is_whole(Writer* w, const Table* table, Span body, int levels_left) noexcept:
+cdef bint is_whole(Encoder* w, const Table* table, Span body, int levels_left) noexcept:
     """Whether unread bytes stay under the ceiling and have their required fields."""
     cdef Buffer scratch
     if levels_left < 0 or not is_valid(table, body.data, body.size, levels_left):
@@ -44,7 +44,7 @@ cdef bint is_whole(Writer* w, const Table* table, Span body, int levels_left) no
     return outcome == 0
 
 
-cdef inline bint can_copy_span(Writer* w, PyObject* source, const Field* field, uint64_t slot, int depth) noexcept:
+cdef inline bint can_copy_span(Encoder* w, PyObject* source, const Field* field, uint64_t slot, int depth) noexcept:
     """If not, the span has to be rewritten or has an error to report, and is built first."""
     cdef Span span = span_in(source, slot), item
     cdef const uint8_t* p = span.data
@@ -63,7 +63,7 @@ cdef inline bint can_copy_span(Writer* w, PyObject* source, const Field* field, 
     return True
 
 
-cdef inline uint8_t* copy_span(Writer* w, uint8_t* p, PyObject* source, const Field* field, uint64_t slot) noexcept:
+cdef inline uint8_t* copy_span(Encoder* w, uint8_t* p, PyObject* source, const Field* field, uint64_t slot) noexcept:
     cdef Span span = span_in(source, slot)
     p = prepend_raw(w, p, span.data, span.size)
     return prepend_tag(prepend_varint(p, span.size), field) if p != NULL and field.shape == SHAPE_SINGLE else p

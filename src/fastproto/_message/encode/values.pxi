@@ -11,7 +11,7 @@ cdef inline uint8_t* write_number(uint8_t* p, const Field* field, PyObject* valu
     return prepend_tag(prepend_number(p, field, unbox(field, value)), field)
 
 
-cdef inline uint8_t* write_scalar(Writer* w, uint8_t* p, const Field* field, PyObject* value) noexcept:
+cdef inline uint8_t* write_scalar(Encoder* w, uint8_t* p, const Field* field, PyObject* value) noexcept:
     """Write a tag and a value that has been checked."""
     if field.width:
         return write_number(p, field, value)
@@ -22,7 +22,7 @@ cdef inline uint8_t* write_scalar(Writer* w, uint8_t* p, const Field* field, PyO
     return prepend_bytes(w, p, field, ascii_data(value), str_length(value))
 
 
-cdef uint8_t* write_wide_str(Writer* w, uint8_t* p, const Field* field, PyObject* value) noexcept:
+cdef uint8_t* write_wide_str(Encoder* w, uint8_t* p, const Field* field, PyObject* value) noexcept:
     text = <str>value
     try:
         data = utf8_of(field, text)
@@ -31,14 +31,14 @@ cdef uint8_t* write_wide_str(Writer* w, uint8_t* p, const Field* field, PyObject
     return prepend_bytes(w, p, field, data_of(<PyObject*>data), len(data))
 
 
-cdef inline uint8_t* write_element(Writer* w, uint8_t* p, const Field* field, PyObject* value) noexcept:
+cdef inline uint8_t* write_element(Encoder* w, uint8_t* p, const Field* field, PyObject* value) noexcept:
     """Write what was found in a list or dict, which may be anything."""
     if likely(field.family == FAMILY_STRING and is_exact_str(value) and is_ascii_str(value)):
         return prepend_bytes(w, p, field, ascii_data(value), str_length(value))
     return write_other_element(w, p, field, value)
 
 
-cdef uint8_t* write_other_element(Writer* w, uint8_t* p, const Field* field, PyObject* value) noexcept:
+cdef uint8_t* write_other_element(Encoder* w, uint8_t* p, const Field* field, PyObject* value) noexcept:
     cdef uint64_t bits = 0
     p = make_room(w, p, 0)
     if unlikely(p == NULL):
@@ -53,7 +53,7 @@ cdef uint8_t* write_other_element(Writer* w, uint8_t* p, const Field* field, PyO
     return p
 
 
-cdef PyObject* checked_or_noted(Writer* w, const Field* field, PyObject* value) noexcept:
+cdef PyObject* checked_or_noted(Encoder* w, const Field* field, PyObject* value) noexcept:
     held = <object>value
     try:
         try:
@@ -65,7 +65,7 @@ cdef PyObject* checked_or_noted(Writer* w, const Field* field, PyObject* value) 
         return <PyObject*>fail(w, error)
 
 
-cdef uint8_t* write_strings(Writer* w, uint8_t* p, const Field* field, PyObject* items) noexcept:
+cdef uint8_t* write_strings(Encoder* w, uint8_t* p, const Field* field, PyObject* items) noexcept:
     cdef Py_ssize_t index = list_size(items)
     incref(items)
     while index:
@@ -80,7 +80,7 @@ cdef uint8_t* write_strings(Writer* w, uint8_t* p, const Field* field, PyObject*
     return p
 
 
-cdef inline bint push_entries(Writer* w, PyObject* entries) noexcept:
+cdef inline bint push_entries(Encoder* w, PyObject* entries) noexcept:
     """A dict can only be walked forward, so its keys and values are listed first, and held."""
     cdef Py_ssize_t position = 0, count = dict_size(entries), index
     if unlikely(not buffer_reserve(&w.entries, count * sizeof(Entry))):
@@ -97,25 +97,25 @@ cdef inline bint push_entries(Writer* w, PyObject* entries) noexcept:
     return True
 
 
-cdef inline Entry* last_entry(Writer* w) noexcept:
+cdef inline Entry* last_entry(Encoder* w) noexcept:
     return <Entry*>(w.entries.data + w.entries.size) - 1
 
 
-cdef inline void pop_entry(Writer* w) noexcept:
+cdef inline void pop_entry(Encoder* w) noexcept:
     cdef Entry entry = last_entry(w)[0]
     w.entries.size -= sizeof(Entry)
     decref(entry.key)
     decref(entry.value)
 
 
-cdef inline uint8_t* close_entry(Writer* w, uint8_t* p, const Field* field, size_t before) noexcept:
+cdef inline uint8_t* close_entry(Encoder* w, uint8_t* p, const Field* field, size_t before) noexcept:
     """The last entry's value has been written since the output had `before` bytes."""
     if likely(p != NULL):
         p = write_element(w, p, &field.message.fields[0], last_entry(w).key)
     return prepend_length(w, p, field, before)
 
 
-cdef uint8_t* write_scalar_map(Writer* w, uint8_t* p, const Field* field, PyObject* entries) noexcept:
+cdef uint8_t* write_scalar_map(Encoder* w, uint8_t* p, const Field* field, PyObject* entries) noexcept:
     cdef size_t base = w.entries.size, before
     if not push_entries(w, entries):
         return NULL
@@ -140,7 +140,7 @@ cdef inline void pack(const Field* field, const uint8_t* data, size_t count, uin
         memcpy(out, data, size)
 
 
-cdef uint8_t* write_array(Writer* w, uint8_t* p, const Field* field, const uint8_t* data, size_t count) noexcept:
+cdef uint8_t* write_array(Encoder* w, uint8_t* p, const Field* field, const uint8_t* data, size_t count) noexcept:
     cdef size_t size, before = w.end - p
     if count == 0:
         return p

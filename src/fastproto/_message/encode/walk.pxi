@@ -3,7 +3,7 @@
 # The walk keeps its own stack of levels, so depth costs no call and none of the thread's stack.
 # Every message and list on that stack is held, since converting an unusual element can run any code.
 
-cdef uint8_t* write_message(Writer* w, uint8_t* p, Instance* m, Level* bottom, int depth) noexcept:
+cdef uint8_t* write_message(Encoder* w, uint8_t* p, Instance* m, Level* bottom, int depth) noexcept:
     """Write the fields of `m`, which the caller holds, using the levels from `bottom` on."""
     cdef Level* level = bottom  # that of `m`
     cdef const Table* table = table_in(m)
@@ -111,7 +111,7 @@ cdef uint8_t* write_message(Writer* w, uint8_t* p, Instance* m, Level* bottom, i
             table = table_in(m)
 
 
-cdef inline Instance* item_child(Writer* w, Level* level) noexcept:
+cdef inline Instance* item_child(Encoder* w, Level* level) noexcept:
     """Return a new reference to the next child, or NULL at the end of the field or on an error."""
     cdef PyObject* items = level.items
     if level.index == 0:
@@ -123,7 +123,7 @@ cdef inline Instance* item_child(Writer* w, Level* level) noexcept:
     return as_child(w, level.field, list_item(items, level.index))
 
 
-cdef inline Instance* entry_child(Writer* w, Level* level) noexcept:
+cdef inline Instance* entry_child(Encoder* w, Level* level) noexcept:
     if <Py_ssize_t>w.entries.size == level.index:
         return NULL
     if w.entries.size - level.index > sizeof(Entry):
@@ -131,13 +131,13 @@ cdef inline Instance* entry_child(Writer* w, Level* level) noexcept:
     return as_child(w, &level.field.message.fields[1], last_entry(w).value)
 
 
-cdef inline Instance* as_child(Writer* w, const Field* field, PyObject* value) noexcept:
+cdef inline Instance* as_child(Encoder* w, const Field* field, PyObject* value) noexcept:
     if likely(is_instance_of(value, field.message)):
         return <Instance*>share(value)
     return <Instance*>checked_or_noted(w, field, value)
 
 
-cdef inline uint8_t* open_child(Writer* w, uint8_t* p, Level* level) noexcept:
+cdef inline uint8_t* open_child(Encoder* w, uint8_t* p, Level* level) noexcept:
     cdef const Field* field = level.field
     if unlikely(field.kind == KIND_GROUP or field.is_item):
         p = make_room(w, p, 0)
@@ -148,7 +148,7 @@ cdef inline uint8_t* open_child(Writer* w, uint8_t* p, Level* level) noexcept:
     return p
 
 
-cdef inline uint8_t* close_child(Writer* w, uint8_t* p, Level* level) noexcept:
+cdef inline uint8_t* close_child(Encoder* w, uint8_t* p, Level* level) noexcept:
     cdef const Field* field = level.field
     if field.shape == SHAPE_MAP:
         return close_entry(w, prepend_length(w, p, &field.message.fields[1], level.before), field, level.before)
@@ -163,7 +163,7 @@ cdef inline uint8_t* close_child(Writer* w, uint8_t* p, Level* level) noexcept:
     return prepend_varint(prepend_varint(prepend_varint(p, field.number), ITEM_TYPE_TAG), ITEM_START_TAG)
 
 
-cdef void note_level(Writer* w, Level* level) noexcept:
+cdef void note_level(Encoder* w, Level* level) noexcept:
     """Add the level's field and element to the path of the fault, and let go of its list."""
     if level.items != NULL:
         note_step(w, NULL, NULL, NULL, level.index)
@@ -175,7 +175,7 @@ cdef void note_level(Writer* w, Level* level) noexcept:
     note_step(w, level.message, level.field, NULL, 0)
 
 
-cdef uint8_t* unwind(Writer* w, Instance* m, Level* level, Level* bottom) noexcept:
+cdef uint8_t* unwind(Encoder* w, Instance* m, Level* level, Level* bottom) noexcept:
     """After a fault in `m`, leave every level."""
     while level != bottom:
         level -= 1
@@ -185,7 +185,7 @@ cdef uint8_t* unwind(Writer* w, Instance* m, Level* level, Level* bottom) noexce
     return NULL
 
 
-cdef uint8_t* write_preamble(Writer* w, uint8_t* p, Instance* m, Level* level) noexcept:
+cdef uint8_t* write_preamble(Encoder* w, uint8_t* p, Instance* m, Level* level) noexcept:
     """Make the checks that most messages can skip, and write what lies outside the table."""
     cdef const Table* table = table_in(m)
     cdef uint64_t missing
@@ -210,7 +210,7 @@ cdef uint8_t* write_preamble(Writer* w, uint8_t* p, Instance* m, Level* level) n
     return p
 
 
-cdef inline uint8_t* write_container(Writer* w, uint8_t* p, const Field* field, PyObject* value, int depth) noexcept:
+cdef inline uint8_t* write_container(Encoder* w, uint8_t* p, const Field* field, PyObject* value, int depth) noexcept:
     if field.shape == SHAPE_ARRAY:
         return write_array(w, p, field, (<Array>value).data, (<Array>value).length)
     if field.shape == SHAPE_LIST:
@@ -218,7 +218,7 @@ cdef inline uint8_t* write_container(Writer* w, uint8_t* p, const Field* field, 
     return fail_too_deep(w) if depth >= DEPTH_CEILING and dict_size(value) else write_scalar_map(w, p, field, value)
 
 
-cdef bint build_or_note(Writer* w, Instance* m, const Field* field) noexcept:
+cdef bint build_or_note(Encoder* w, Instance* m, const Field* field) noexcept:
     try:
         decref(read_field(m, field))
     except BaseException as error:
@@ -226,7 +226,7 @@ cdef bint build_or_note(Writer* w, Instance* m, const Field* field) noexcept:
     return w.error == NULL
 
 
-cdef uint8_t* write_carriers(Writer* w, uint8_t* p, Extra extra, Level* level) noexcept:
+cdef uint8_t* write_carriers(Encoder* w, uint8_t* p, Extra extra, Level* level) noexcept:
     """Each is made deterministic here, because later steps see only unknown fields.
 
     This recurses on the thread's stack, so a carrier counts as several levels.
