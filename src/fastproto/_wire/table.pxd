@@ -3,7 +3,7 @@
 # above: nothing in `_wire/` follows those pointers.
 
 from cpython.object cimport PyObject
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 from fastproto._wire.bytes cimport likely
 from fastproto._wire.kernel cimport Form
@@ -80,7 +80,6 @@ cdef struct Table:
     Field* fields  # by number, with the extensions of the message's own schema
     uint32_t field_count
     uint32_t dense_count
-    uint16_t* dense  # number -> index + 1, or 0, for numbers below dense_count
     const Field** by_number  # for numbers below dense_count; NULL where there is no field
     size_t* checks  # likewise, what a length-delimited value must be: a CHECK_ constant or a Table*
     uint32_t oneof_count

@@ -96,13 +96,11 @@ cdef int index_numbers(Table* table) except -1:
     for index in range(table.field_count):
         if count <= table.fields[index].number < limit:
             count = table.fields[index].number + 1
-    table.dense = <uint16_t*>zeroed(count, sizeof(uint16_t))
     table.by_number = <const Field**>zeroed(count, sizeof(Field*))
     table.checks = <size_t*>zeroed(count, sizeof(size_t))
     for index in range(table.field_count):
         number = table.fields[index].number
         if number < count:
-            table.dense[number] = index + 1
             table.by_number[number] = &table.fields[index]
             table.checks[number] = check_for(&table.fields[index])
     table.dense_count = count

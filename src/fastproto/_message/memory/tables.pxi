@@ -11,7 +11,6 @@ cdef void free_table(Table* table) noexcept:
     while storage_of(table).spare != NULL:
         (<Type*>table.owner).tp_free(take_spare_message(table))
     free(table.fields)
-    free(table.dense)
     free(table.by_number)
     free(table.checks)
     free(storage_of(table).blank)
