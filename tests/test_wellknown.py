@@ -1,13 +1,18 @@
+import random
 from datetime import datetime, timedelta, timezone
 
 import numpy as np
 import pytest
-from google.protobuf import duration_pb2, struct_pb2, timestamp_pb2
+from google.protobuf import duration_pb2, field_mask_pb2, struct_pb2, timestamp_pb2
+from google.protobuf.message import DecodeError as UpbDecodeError
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fastproto import wellknown
-from fastproto.schemas.google.protobuf import Duration, Struct, Timestamp, Value
+from fastproto.schemas.google.protobuf import Duration, FieldMask, Struct, Timestamp, Value
+from tests.support.inputs import random_message
+from tests.support.oracle import assert_same_values
+from tests.support.schemas import ALL_NAMES, OWN, Node, Three
 
 ZONES = st.sampled_from([timezone.utc, timezone(timedelta(hours=5, minutes=30)), timezone(timedelta(hours=-8))])
 PLAIN = st.recursive(
@@ -85,3 +90,67 @@ def test_a_cycle_is_an_error():
     for function, argument in ((wellknown.from_value, items), (wellknown.to_dict, struct)):
         with pytest.raises(ValueError, match="holds itself"):
             function(argument)
+
+
+def random_path(rng, message):
+    """Mostly a field that `message` has, since a mask of unset fields shows little."""
+    present = [field for field, _ in message.ListFields() if not field.is_extension]
+    field = rng.choice(present if present and rng.random() < 0.7 else message.DESCRIPTOR.fields)
+    if field.message_type and field.message_type.fields and not field.is_repeated and rng.random() < 0.6:
+        return f"{field.name}.{random_path(rng, getattr(message, field.name))}"
+    return field.name
+
+
+@pytest.mark.parametrize("replace", [False, True])
+@pytest.mark.parametrize("name", ALL_NAMES)
+def test_a_mask_is_applied_as_google_applies_it(name, replace):
+    rng, upb, ours, compared = random.Random(1), OWN.upb(name), OWN.schema[name], 0
+    for _ in range(150):
+        try:
+            theirs = [upb.FromString(random_message(rng, upb.DESCRIPTOR)) for _ in range(2)]
+        except UpbDecodeError:
+            continue
+        for each in theirs:
+            each.DiscardUnknownFields()
+        source, target = (ours.decode(each.SerializePartialToString()) for each in theirs)
+        paths = [random_path(rng, rng.choice(theirs)) for _ in range(6)]
+        try:
+            field_mask_pb2.FieldMask(paths=paths).MergeMessage(*theirs, replace, replace)
+        except ValueError:  # Google cannot assign a proto2 string that is not UTF-8.
+            continue
+        wellknown.apply_mask(FieldMask(paths=paths), source, target, replace=replace)
+        assert_same_values(OWN.schema, target, theirs[1], str(paths))
+        compared += 1
+    assert compared > 50
+
+
+def test_a_mask_copies_and_shares_nothing():
+    source, target = Node(next={"next": {}}), Node()
+    wellknown.apply_mask(["next"], source, target)
+    source.next.next = None
+    assert target == Node(next={"next": {}})
+    wellknown.apply_mask(["next"], target, target, replace=True)
+    assert target == Node(next={"next": {}})
+
+
+@pytest.mark.parametrize(
+    ("path", "complaint"),
+    [
+        ("optional_int3", "did you mean 'optional_int32'"),
+        ("optional_int32.x", "not a single message"),
+        ("", "no field ''"),
+    ],
+)
+def test_a_bad_mask_changes_nothing(path, complaint):
+    target = Three(optional_int64=1)
+    with pytest.raises(ValueError, match=complaint):
+        wellknown.apply_mask(["optional_int64", path], Three(), target)
+    assert target == Three(optional_int64=1)
+
+
+@pytest.mark.parametrize(
+    "arguments", [("seconds", Duration(), Duration()), ([], Duration(), Timestamp()), ([], {}, {})]
+)
+def test_a_mask_needs_paths_and_two_messages_of_one_type(arguments):
+    with pytest.raises(TypeError):
+        wellknown.apply_mask(*arguments)

@@ -45,7 +45,7 @@ def run(data):
     if zlib.crc32(data) % 4:
         return
     try:
-        modules = _codegen.render(layout.plan(loading.read_checked(loading.gather(data, ()).files), set()))
+        modules = _codegen.render(layout.plan(loading.read_checked(loading.gather([data], ()).files), set()))
     except ValueError:
         return
     for path, source in modules.items():

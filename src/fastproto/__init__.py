@@ -13,7 +13,15 @@ if TYPE_CHECKING:
     from fastproto._schema.build.extension import Extension
     from fastproto._schema.build.schema import Schema
     from fastproto._schema.loading import load
-    from fastproto._schema.reflection import WireType, descriptor, fields, pack_any, unknown_fields, unpack_any
+    from fastproto._schema.reflection import (
+        WireType,
+        descriptor,
+        fields,
+        full_name,
+        pack_any,
+        unknown_fields,
+        unpack_any,
+    )
 else:
 
     def __getattr__(name: str) -> object:
@@ -41,6 +49,7 @@ __all__ = [
     "WireType",
     "descriptor",
     "fields",
+    "full_name",
     "load",
     "pack_any",
     "unknown_fields",

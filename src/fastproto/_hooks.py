@@ -14,6 +14,7 @@ _PROVIDERS = {
     "reduce_message": "fastproto._schema.stable",
     "reduce_schema": "fastproto._schema.stable",
     "reduce_type": "fastproto._schema.stable",
+    "restore_message": "fastproto._schema.stable",
     "_bundled": "fastproto.schemas",
 }
 

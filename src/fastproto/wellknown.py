@@ -1,17 +1,20 @@
-"""`Timestamp`, `Duration` and `Struct` to and from `datetime`, `timedelta` and plain values."""
+"""`Timestamp`, `Duration` and `Struct` to and from `datetime`, `timedelta` and plain values; `FieldMask`."""
 
 from __future__ import annotations
 
 import numbers
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta, timezone
-from typing import Any
+from typing import Any, TypeVar
 
-from fastproto._codec import MAX_DEPTH_CEILING, Array
-from fastproto.schemas.google.protobuf import Duration, ListValue, NullValue, Struct, Timestamp, Value
+from fastproto._codec import MAX_DEPTH_CEILING, Array, Message, encode_partial
+from fastproto._schema.reflection import FieldDescription, fields, full_name
+from fastproto._suggest import did_you_mean
+from fastproto.schemas.google.protobuf import Duration, FieldMask, ListValue, NullValue, Struct, Timestamp, Value
 
 __all__ = [
+    "apply_mask",
     "from_datetime",
     "from_dict",
     "from_timedelta",
@@ -21,6 +24,9 @@ __all__ = [
     "to_timedelta",
     "to_value",
 ]
+
+_M = TypeVar("_M", bound=Message)
+_Mask = dict[FieldDescription, Any]  # Each value is the mask of a child, or empty for the whole field.
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _SECOND = timedelta(seconds=1)
@@ -154,12 +160,12 @@ def _from_value(value: Any, path: tuple[object, ...]) -> Value:
     if len(path) >= _MAX_NESTING:
         raise ValueError(f"{_place(path)}: it holds itself, or is nested more than {_MAX_NESTING} deep")
     if isinstance(value, Mapping):
-        fields = {}
+        entries = {}
         for key, item in value.items():
             if not isinstance(key, str):
                 raise TypeError(f"{_place(path)}: a key must be a str, not {key!r}")
-            fields[key] = _from_value(item, (*path, key))
-        return Value(struct_value=Struct(fields=fields))
+            entries[key] = _from_value(item, (*path, key))
+        return Value(struct_value=Struct(fields=entries))
     if isinstance(value, (list, tuple, Array)):
         items = [_from_value(item, (*path, index)) for index, item in enumerate(value)]
         return Value(list_value=ListValue(values=items))
@@ -190,3 +196,76 @@ def _to_value(message: Value | ListValue | Struct, depth: int) -> Any:
     if isinstance(message, ListValue):
         return [_to_value(item, depth + 1) for item in message.values]
     raise TypeError(f"expected fastproto's Value, ListValue or Struct, not {type(message).__name__}")
+
+
+def apply_mask(mask: FieldMask | Iterable[str], source: _M, target: _M, *, replace: bool = False) -> None:
+    """Copy the fields that `mask` names from `source` into `target`, as Google's `FieldMask.MergeMessage` does.
+
+    A scalar that is unset in `source` is cleared. A child is merged, a list is extended and a map is updated, unless
+    `replace` is true. A path that names no field is a `ValueError`, and nothing is changed.
+
+    >>> target = Duration(seconds=1, nanos=2)
+    >>> apply_mask(FieldMask(paths=["nanos"]), Duration(seconds=8, nanos=9), target)
+    >>> target.seconds, target.nanos
+    (1, 9)
+    """
+    _require_type(source, Message)
+    cls = source.__fastproto__.value
+    _require_type(target, cls)
+    if isinstance(mask, (str, bytes)):
+        raise TypeError("the mask must be a FieldMask or a list of paths, not one string")
+    # All is read before anything is written, since the two messages may share parts.
+    steps = list(_mask_steps(_mask_tree(cls, getattr(mask, "paths", mask)), source, replace))
+    for parents, cleared, data in steps:
+        holder: Any = target
+        for parent in parents:
+            if getattr(holder, parent.attribute) is None:
+                setattr(holder, parent.attribute, {})
+            holder = getattr(holder, parent.attribute)
+        if cleared:
+            holder.clear_field(cleared)
+        holder.merge(data, max_depth=MAX_DEPTH_CEILING)
+
+
+def _mask_tree(cls: type[Message], paths: Any) -> _Mask:
+    tree: _Mask = {}
+    for path in paths:
+        _require_type(path, str)
+        steps: list[FieldDescription] = []
+        for name in path.split("."):
+            last = steps[-1] if steps else None
+            if last and (last.repeated or last.map_key or last.kind not in ("message", "group")):
+                raise ValueError(f"mask path {path!r}: {last.name} is not a single message, so no path goes into it")
+            holder = last.type if last else cls
+            known = {field.name: field for field in fields(holder)}
+            if name not in known:
+                raise ValueError(
+                    f"mask path {path!r}: {full_name(holder)} has no field {name!r}{did_you_mean(name, known)}"
+                )
+            steps.append(known[name])
+        node = tree
+        for step in steps:
+            if node.get(step) == {}:  # The whole field is in the mask already.
+                break
+            node = node.setdefault(step, {})
+        else:
+            node.clear()
+    return tree
+
+
+def _mask_steps(
+    tree: _Mask, source: Message, replace: bool
+) -> Iterator[tuple[tuple[FieldDescription, ...], str, bytes]]:
+    """Yield the way to a message in the target, the name of a field to clear in it, and the bytes to merge."""
+    pending: list[tuple[tuple[FieldDescription, ...], _Mask, Any]] = [((), tree, source)]
+    for parents, node, message in pending:
+        for field, below in node.items():
+            value = getattr(message, field.attribute)
+            is_set = not field.has_presence or message.has_field(field.name)
+            if below:
+                pending += [((*parents, field), below, value)] * is_set
+                continue
+            clears = replace or field.default is not None
+            data = encode_partial(message.__fastproto__.value(**{field.attribute: value})) if is_set else b""
+            if clears or data or field.repeated or field.map_key:
+                yield parents, field.name if clears else "", data

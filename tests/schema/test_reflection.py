@@ -75,9 +75,19 @@ def test_unpacking_another_type_is_refused(url):
 
 
 @pytest.mark.parametrize(
-    "function", [fastproto.fields, fastproto.descriptor, fastproto.unknown_fields, fastproto.pack_any]
+    "function",
+    [fastproto.fields, fastproto.descriptor, fastproto.unknown_fields, fastproto.pack_any, fastproto.full_name],
 )
 @pytest.mark.parametrize("subject", [None, fastproto.Message, duration_pb2.Duration()])
 def test_what_is_not_ours_is_a_type_error(function, subject):
     with pytest.raises(TypeError, match=function.__name__):
         function(subject)
+
+
+def test_full_name_takes_classes_messages_enums_and_extensions():
+    class Mine(Duration):
+        pass
+
+    subjects = [Duration(), Mine, sample()["odd.import.from"], sample()["shop.Order.State"].PAID, sample()["shop.unit"]]
+    names = ["google.protobuf.Duration"] * 2 + ["odd.import.from", "shop.Order.State", "shop.unit"]
+    assert list(map(fastproto.full_name, subjects)) == names

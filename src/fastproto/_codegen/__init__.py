@@ -9,7 +9,8 @@ from pathlib import Path
 from fastproto._codegen.layout import MARK, Layout, plan
 from fastproto._codegen.modules import render_module
 from fastproto._codegen.stubs import render_stub
-from fastproto._schema.loading import gather, read_checked
+from fastproto._schema.loading import read_checked
+from fastproto._schema.loading.sources import gather
 
 __all__ = ["generate", "render"]
 
@@ -19,7 +20,7 @@ def generate(sources: Sequence[str], out: str, include: Sequence[str] = ()) -> l
 
     Nothing is written if the schema is invalid or a file that was not generated is in the way.
     """
-    files, imported, origin = gather(sources, include)
+    files, imported, origin = gather(list(sources), include)
     texts = {Path(out, name): text for name, text in render(plan(read_checked(files, origin), imported)).items()}
     if not texts:
         raise ValueError("there is nothing to generate: the schema has no messages, enums or extensions of its own")

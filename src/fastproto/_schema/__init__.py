@@ -8,10 +8,3 @@ pickles and generated modules name `loading`, `reflection`, `stable` and `hints`
 
 What a bundled class imports, from `model` to `stable`, imports nothing slow: no typing, re, dataclasses or weakref.
 """
-
-
-def __getattr__(name: str) -> object:
-    if name not in ("Extension", "Schema", "bundled", "fields"):
-        raise AttributeError(name)
-    home = {"Extension": "build.extension", "fields": "reflection"}.get(name, "build.schema")
-    return getattr(__import__(f"{__name__}.{home}", fromlist=[name]), name)

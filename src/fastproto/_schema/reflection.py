@@ -98,6 +98,13 @@ def _message_info(subject: object, function: str) -> TypeInfo:
     return info
 
 
+def _any_info(subject: object, function: str) -> TypeInfo:
+    info = getattr(subject, "__fastproto__", None)
+    if not isinstance(info, TypeInfo):
+        raise TypeError(f"{function}() needs a fastproto message class, enum or extension, not {_kind_of(subject)}")
+    return info
+
+
 def _kind_of(subject: object) -> str:
     return f"the class {subject.__name__}" if isinstance(subject, type) else type(subject).__name__
 
@@ -135,6 +142,20 @@ def _describe_field(info: TypeInfo, field: definitions.Field) -> FieldDescriptio
     )
 
 
+def describe_extension(extension: Extension[Any]) -> FieldDescription:
+    return _describe_field(extension.__fastproto__, definitions.as_field(extension._definition))
+
+
+def full_name(subject: type[_codec.Message | IntEnum] | _codec.Message | Extension[Any], /) -> str:
+    """Return the name, with its package, that the schema gives a message class, an enum or an extension.
+
+    >>> from fastproto.schemas.xla import PrecisionConfig
+    >>> full_name(PrecisionConfig.Precision)
+    'xla.PrecisionConfig.Precision'
+    """
+    return _any_info(subject, "full_name").full_name
+
+
 def fields(message_type: type[_codec.Message] | _codec.Message, /) -> tuple[FieldDescription, ...]:
     """Describe the fields of a message class, in the schema's order and without extensions.
 
@@ -161,9 +182,7 @@ def descriptor(subject: object, /) -> Any:
     >>> descriptor(Duration).field[0].name
     'seconds'
     """
-    info = getattr(subject, "__fastproto__", None)
-    if not isinstance(info, TypeInfo):
-        raise TypeError(f"descriptor() needs a fastproto message class, enum or extension, not {_kind_of(subject)}")
+    info = _any_info(subject, "descriptor")
     if info.descriptor is None:
         info.descriptor = describe(info.full_name, info.schema._catalog).encode()
     cls = bundled()._resolve(_DESCRIPTORS[type(info.definition)]).value

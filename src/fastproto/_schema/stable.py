@@ -96,7 +96,7 @@ def define_module(
     for attribute in getattr(namespace.get("__fastproto__"), "cached", ()):  # The module is being reloaded.
         namespace.pop(attribute, None)
     source = namespace["__fastproto__"] = GeneratedModule(definitions, files, comments or {})
-    schema = _join_tree(root, module, modules, source)
+    schema = source.schema = _join_tree(root, module, modules, source)
     package = modules[module]
 
     def public() -> list[str]:

@@ -7,7 +7,7 @@ from enum import EnumMeta, IntEnum
 from functools import partial
 
 from fastproto import _hooks
-from fastproto._codec import EnumTable, FieldInfo, MessageType, declare_message, define_messages
+from fastproto._codec import EnumTable, FieldInfo, MessageType, declare_message, define_messages, split_fields
 from fastproto._schema.build.fields import extension_field, plain_field
 from fastproto._schema.model import definitions, names
 from fastproto._schema.model.definitions import Enum, Message
@@ -19,6 +19,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping
     from typing import Any
+
+_JSON_OPTION = 998
 
 
 class EnumType(EnumMeta):
@@ -140,6 +142,20 @@ def _build_enum(info: TypeInfo, enum: Enum) -> None:
     by_name = info.value.__members__
     values = [(value.name, by_name[member]) for value, (member, _) in zip(enum.values, members, strict=True)]
     info.enum_table = EnumTable(info.full_name, values, closed=enum.closed)
+    info.json_names = {each.name: text for each in enum.values if (text := _json_name(each.options)) is not None}
+
+
+def _json_name(options: bytes) -> str | None:
+    """Return the `string` in the option `(pb.enumvalue.json)` of an enum value."""
+    found = None
+    for number, _, option in split_fields(options) if options else ():
+        if number == _JSON_OPTION and isinstance(option, bytes):
+            try:
+                texts = [text for inner, _, text in split_fields(option) if inner == 1 and isinstance(text, bytes)]
+                found = texts[-1].decode() if texts else found
+            except ValueError:  # Some other option has the number.
+                pass
+    return found
 
 
 def _message_parts(

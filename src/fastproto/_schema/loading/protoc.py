@@ -15,7 +15,9 @@ from pathlib import Path
 _NOISE = re.compile(r"^WARNING:|^[WI]\d{4} |warning:")  # The first two come from its logging library.
 
 
-def compile_protos(paths: Sequence[Path], include: Sequence[Path]) -> tuple[bytes, list[str]]:
+def compile_protos(
+    paths: Sequence[Path], include: Sequence[Path], known: Sequence[bytes] = ()
+) -> tuple[bytes, list[str]]:
     """Return a descriptor set with imports and comments, and the names that `paths` have in it.
 
     A path is a file on disk, or else a name to look for in `include`, as protoc allows.

@@ -9,7 +9,7 @@ field goes last and has a default, and none is ever renamed or given another mea
 
 from __future__ import annotations
 
-from fastproto._schema.model.names import derive_json_name
+from fastproto._schema.model.names import derive_json_name, local_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -138,6 +138,15 @@ def dependencies(name: str, definition: Definition) -> Iterator[str]:
         yield from definition.extensions
     elif isinstance(definition, Extension) and definition.field.type:
         yield definition.field.type
+
+
+def requirements(name: str, definition: Definition) -> Iterator[str]:
+    """Yield the names without which `name` is no valid schema: its dependencies, its parent and its extendee."""
+    yield from dependencies(name, definition)
+    if "." in local_name(name, definition.package):
+        yield name.rpartition(".")[0]
+    if isinstance(definition, Extension):
+        yield definition.extendee
 
 
 def as_field(extension: Extension) -> Field:

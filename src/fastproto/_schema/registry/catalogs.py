@@ -31,6 +31,10 @@ class Catalog:
     def names(self) -> Iterable[str]:
         return self._definitions
 
+    def extension_names(self) -> Iterable[str]:
+        """Return names among which are those of all the extensions."""
+        return self.names()
+
     def files(self) -> Sequence[File]:
         """Return the files that are known. A definition need not be in any."""
         return self._files
@@ -48,6 +52,7 @@ class GeneratedModule:
         self.makers = makers
         self.files = files
         self.comments = comments
+        self.schema: object = None  # That of its run of the generator.
         self.cached: list[str] = []  # The attributes that have been put in the module's namespace.
 
 

@@ -11,10 +11,12 @@ from fastproto._schema.model import definitions
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
+    from typing import Any, TypeAlias
 
     from fastproto._codec import EnumTable, Message
     from fastproto._schema.registry.catalogs import Catalog
+
+    Named: TypeAlias = "Registry | tuple[Registry, ...] | None"  # What `loading.as_schema` makes of a `schema=`.
 
 _KEPT_SCHEMAS = 16
 _serials = count()
@@ -23,12 +25,14 @@ _serials = count()
 class Registry:
     """A catalog and the types that have been built from it: all of a `Schema` but the building."""
 
+    _is_exclusive = False  # Whether a search that names it looks nowhere else.
+
     def __init__(self, catalog: Catalog, is_bundled: bool) -> None:
         self._catalog = catalog
         self._is_bundled = is_bundled
         self._built: dict[str, TypeInfo] = {}
         self._module_names: dict[str, str] = {}  # By package, for a loaded schema.
-        self._extensions: dict[tuple[str, str | int], str] | None = None
+        self._extensions: dict[str, dict[str | int, str]] | None = None
 
     def _resolve(self, name: str) -> TypeInfo:
         """Build a name that the catalog has, or that it borrows from the bundled one."""
@@ -38,16 +42,20 @@ class Registry:
         return self._resolve(name).value if isinstance(self._catalog.get(name), definitions.Message) else None
 
     def _find_extension(self, extendee: str, key: str | int) -> Any:
+        found = self._extensions_of(extendee).get(key)
+        return found and self._resolve(found).value
+
+    def _extensions_of(self, extendee: str) -> dict[str | int, str]:
+        """Map the number and both names of each extension of a message to that extension's full name."""
         if self._extensions is None:
-            index: dict[tuple[str, str | int], str] = {}
-            for name in sorted(self._catalog.names()):
+            index: dict[str, dict[str | int, str]] = {}
+            for name in sorted(self._catalog.extension_names()):
                 extension = self._catalog.get(name)
                 if isinstance(extension, definitions.Extension):
-                    for each in (name, definitions.extension_text_name(name, extension), extension.field.number):
-                        index.setdefault((extension.extendee, each), name)
+                    for key in (name, definitions.extension_text_name(name, extension), extension.field.number):
+                        index.setdefault(extension.extendee, {}).setdefault(key, name)
             self._extensions = index
-        found = self._extensions.get((extendee, key))
-        return found and self._resolve(found).value
+        return self._extensions.get(extendee, {})
 
 
 class TypeInfo:
@@ -55,11 +63,14 @@ class TypeInfo:
 
     value: Any
     enum_table: EnumTable
+    json_names: dict[str, str]  # Of an enum's values, where the schema gives them one.
     component: object
     # Filled on first use by the modules above.
     fields: tuple[Any, ...] | None = None
     descriptor: bytes | None = None
     pickled: bytes | None = None
+    pickle_token: object = None
+    accessors: Any = None
 
     def __init__(self, full_name: str, definition: definitions.Definition, schema: Registry) -> None:
         self.full_name = full_name
@@ -89,25 +100,34 @@ class TypeInfo:
     def latest_schema(self) -> Registry:
         return self._kept[0]
 
-    def _schemas(self, other: Registry | None) -> Iterator[Registry]:
+    def _schemas(self, named: Named) -> Iterator[Registry]:
+        others = named if isinstance(named, tuple) else () if named is None else (named,)
+        if others and others[0]._is_exclusive:
+            yield from others
+            return
         # Schemas that share this type can disagree on another. The one that the caller names decides, then the latest.
-        if other is not None and other._built.get(self.full_name) is self:
-            yield other
-        yield from self._kept
-        yield self.schema
-        if other is not None:
-            yield other
+        yield from (other for other in others if other._built.get(self.full_name) is self)
+        yield from (*self._kept, self.schema, *others)
         yield from (sharer for each in self._sharers if (sharer := each()) is not None)
+        yield _hooks._bundled
 
-    def find_type(self, full_name: str, schema: Registry | None = None) -> type[Message] | None:
+    def find_type(self, full_name: str, schema: Named = None) -> type[Message] | None:
         """Find a message class: in this type's own schemas, in `schema`, and last among the bundled ones."""
-        found = (each._find_message(full_name) for each in (*self._schemas(schema), _hooks._bundled))
-        return next(filter(None, found), None)
+        return next(filter(None, (each._find_message(full_name) for each in self._schemas(schema))), None)
 
-    def find_extension(self, key: str | int, schema: Registry | None = None) -> Any:
+    def _extenders(self, schema: Named) -> Iterator[Registry]:
+        if getattr(self.definition, "extension_ranges", ()):
+            yield from (each for each in self._schemas(schema) if not each._is_bundled)  # Those have no extensions.
+
+    def find_extension(self, key: str | int, schema: Named = None) -> Any:
         """Find an extension of this message by number, by full name or by its name in the text format."""
-        schemas = self._schemas(schema) if getattr(self.definition, "extension_ranges", ()) else ()
-        return next(filter(None, (each._find_extension(self.full_name, key) for each in schemas)), None)
+        return next(filter(None, (each._find_extension(self.full_name, key) for each in self._extenders(schema))), None)
+
+    def extension_names(self, schema: Named = None) -> list[str]:
+        """Return the full names that `find_extension` knows."""
+        return sorted(
+            {name for each in self._extenders(schema) for name in each._extensions_of(self.full_name).values()}
+        )
 
     def __reduce__(self) -> Any:
         """Stand for `value` in a pickle."""
