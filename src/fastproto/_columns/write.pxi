@@ -52,7 +52,7 @@ cdef inline bint is_present(const Source* source, size_t row) noexcept nogil:
     return source.valid == NULL or source.valid[row]
 
 
-cdef int write_number(Encoder* encoder, const Source* source, size_t index) noexcept nogil:
+cdef int write_cell(Encoder* encoder, const Source* source, size_t index) noexcept nogil:
     cdef const Field* field = source.field
     cdef uint64_t bits
     if field.width == 8:
@@ -81,7 +81,7 @@ cdef int write_numbers(Encoder* encoder, const Source* source, size_t first, siz
     cdef int status = OK
     if not field.packed or count == 0:
         for index in range(first, first + count):
-            status = status or write_number(encoder, source, index)
+            status = status or write_cell(encoder, source, index)
         return status
     if count > MAX_MESSAGE_SIZE:
         return ROW_TOO_LARGE
@@ -154,7 +154,7 @@ cdef int check_message(Encoder* encoder, const Source* source, Span body) noexce
     return OK
 
 
-cdef inline int write_message(Encoder* encoder, const Source* source, size_t row) noexcept nogil:
+cdef inline int write_child(Encoder* encoder, const Source* source, size_t row) noexcept nogil:
     cdef ptrdiff_t opened = open_field(encoder.builder, source.field, 0)
     cdef int status = NO_MEMORY if unlikely(opened < 0) else write_fields(encoder, source, row)
     return status or (OK if likely(close_field(encoder.builder, source.field, opened)) else NO_MEMORY)
@@ -170,7 +170,7 @@ cdef int write_list(Encoder* encoder, const Source* source, size_t row) noexcept
         if element.role == ROLE_RUN:
             status = write_run(encoder, element, index)
         else:
-            status = write_message(encoder, element, index)
+            status = write_child(encoder, element, index)
         if unlikely(status < 0):
             return status
     return OK
@@ -225,13 +225,13 @@ cdef int write_fields(Encoder* encoder, const Source* message, size_t row) noexc
         if not is_present(source, row):
             status = OK
         elif source.role == ROLE_NUMBER:
-            status = write_number(encoder, source, row)
+            status = write_cell(encoder, source, row)
         elif source.role == ROLE_RUN:
             status = write_run(encoder, source, row)
         elif source.role == ROLE_LIST:
             status = write_list(encoder, source, row)
         else:
-            status = write_message(encoder, source, row)
+            status = write_child(encoder, source, row)
         if unlikely(source.has_rules) and status == OK:
             status = check_rules(encoder, source, row)
         if unlikely(status != OK):
