@@ -6,6 +6,7 @@ from fastproto._codec import Array
 from fastproto.schemas import tensorflow
 from fastproto.schemas.tensorflow import AttrValue, NameAttrList, TensorProto, TensorShapeProto
 from fastproto.tensors import _layout as layout
+from fastproto.tensors._copies import adopt
 from fastproto.tensors._dtypes import as_data_type, describe
 from fastproto.tensors._write import make_tensor
 
@@ -69,10 +70,15 @@ def items_of(value: Any) -> Any:
 
 def sizes_of(value: Any) -> list[int]:
     """Return the sizes in a list, with -1 for None."""
+    if hasattr(value, "as_list"):  # TensorFlow's TensorShape.
+        value = value.as_list()
     return [-1 if size is None else _int(size) for size in items_of(value)]
 
 
 def _shape(value: Any) -> TensorShapeProto:
+    if hasattr(value, "as_proto"):  # TensorFlow's TensorShape.
+        value = value.as_proto()
+    value = adopt(value, TensorShapeProto)
     if value is None:
         return TensorShapeProto(unknown_rank=True)
     if isinstance(value, TensorShapeProto):
@@ -86,6 +92,7 @@ def _shape(value: Any) -> TensorShapeProto:
 
 
 def _tensor(value: Any) -> TensorProto:
+    value = adopt(value, TensorProto)
     if not isinstance(value, TensorProto):
         return make_tensor(value, None, narrow=True)
     layout.inspect(value, layout.MAX_FILL_BYTES)
@@ -93,6 +100,7 @@ def _tensor(value: Any) -> TensorProto:
 
 
 def _func(value: Any) -> NameAttrList:
+    value = adopt(adopt(value, NameAttrList), tensorflow.FunctionDef)
     if isinstance(value, str):
         value = NameAttrList(name=value)
     elif isinstance(value, tensorflow.FunctionDef):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from fastproto.graph import _attrs, _nodes
 from fastproto.graph._operation import Operation
-from fastproto.schemas.tensorflow import AttrValue
+from fastproto.schemas.tensorflow import AttrValue, TensorProto
 from fastproto.tensors import _layout as layout
 from fastproto.tensors import from_numpy, to_numpy
+from fastproto.tensors._copies import adopt
 from fastproto.tensors._dtypes import MEMBERS, as_data_type
 
 TYPE_CHECKING = False
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from fastproto.graph._scope import Scope
-    from fastproto.schemas.tensorflow import TensorProto
     from fastproto.tensors._dtypes import DTypeLike
 
 
@@ -46,6 +46,7 @@ def constant(
     try:
         data_type = None if dtype is None else as_data_type(dtype)
         argument = "value"
+        value = adopt(value, TensorProto)
         tensor = _nodes.typed_tensor(value, data_type)
         if tensor is value:
             layout.inspect(tensor, max_fill_bytes)

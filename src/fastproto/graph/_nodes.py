@@ -9,6 +9,7 @@ from fastproto.graph._operation import Instance, Operation, Output, operation_of
 from fastproto.graph._scope import Scope
 from fastproto.schemas import tensorflow
 from fastproto.schemas.tensorflow import NodeDef, TensorProto
+from fastproto.tensors._copies import adopt
 from fastproto.tensors._dtypes import INVALID, as_data_type, describe
 from fastproto.tensors._write import make_tensor
 
@@ -152,7 +153,7 @@ def _split_attrs(
         except (TypeError, ValueError) as error:
             raise _attrs.placed(error, f"{spec.op_type}: attribute {name!r}") from None
         if "func" in attr.kind:
-            items = [value] if attr.kind == "func" else value
+            items = [adopt(item, tensorflow.FunctionDef) for item in ([value] if attr.kind == "func" else value)]
             functions += [(name, item) for item in items if isinstance(item, tensorflow.FunctionDef)]
     for name in spec.required:
         if name not in others:
@@ -174,6 +175,7 @@ def _typed_constant(op_type: str, given: Mapping[str, Any]) -> dict[str, Any]:
 
 def typed_tensor(value: Any, dtype: DataType | None) -> TensorProto:
     """Return a constant's value as a tensor of `dtype`. A `TensorProto` is returned as it is, unchecked."""
+    value = adopt(value, TensorProto)
     if not isinstance(value, TensorProto):
         return make_tensor(value, dtype, narrow=True)
     if dtype is not None and dtype != value.dtype:

@@ -6,6 +6,7 @@ from fastproto._suggest import did_you_mean
 from fastproto.graph._graph import Graph
 from fastproto.graph._operation import Instance, Operation, Output, operation_of
 from fastproto.schemas import tensorflow
+from fastproto.tensors._copies import adopt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ class Scope:
         >>> ops.neg(scope.operation("two"), scope).dtype.name
         'DT_INT32'
         """
+        graph = adopt(graph, tensorflow.GraphDef)
         if not isinstance(graph, tensorflow.GraphDef):
             raise TypeError(f"expected a fastproto GraphDef, got {type(graph).__module__}.{type(graph).__name__}")
         scope = cls()

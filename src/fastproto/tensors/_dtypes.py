@@ -9,11 +9,15 @@ from fastproto.schemas.tensorflow import DataType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, TypeAlias
+    from typing import Any, Protocol, TypeAlias
 
     import numpy as np
 
-    DTypeLike: TypeAlias = DataType | int | str | type | np.dtype[Any]
+    class _Named(Protocol):
+        @property
+        def name(self) -> str: ...
+
+    DTypeLike: TypeAlias = DataType | int | str | type | np.dtype[Any] | _Named
 
 REF = 100  # DT_X_REF is DT_X + 100.
 INVALID = DataType.DT_INVALID
@@ -126,8 +130,16 @@ def element_of(dtype: np.dtype[Any]) -> Element:
     return BY_NAME[dtype.name]
 
 
+def library_name(dtype: object) -> str:
+    """Return the name that a dtype of TensorFlow, JAX or PyTorch shows, which is ours too."""
+    name = getattr(dtype, "__name__", None) or getattr(dtype, "name", None)
+    if name is None and type(dtype).__name__ == "dtype":
+        name = str(dtype).rpartition(".")[2]
+    return name.removesuffix("_ref") if isinstance(name, str) else ""
+
+
 def as_data_type(value: Any) -> DataType:
-    """Return the type that a member, number, name, Python type or NumPy dtype stands for, without `_REF`."""
+    """Return the type that a member, number, name, Python type or library's dtype stands for, without `_REF`."""
     number: int
     if isinstance(value, int) and not isinstance(value, bool):
         number = value
@@ -140,9 +152,12 @@ def as_data_type(value: Any) -> DataType:
     else:
         import numpy as np
 
-        if not isinstance(value, np.dtype) and not (isinstance(value, type) and issubclass(value, np.generic)):
+        if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
+            number = element_of(np.dtype(value)).dtype
+        elif (name := library_name(value)) in BY_NAME:
+            number = _NAMED[name]
+        else:
             raise TypeError(f"expected a dtype, got {value!r:.80}")
-        number = element_of(np.dtype(value)).dtype
     if number not in MEMBERS or number % REF not in ELEMENTS:
         raise ValueError(f"{describe(number)} is not a dtype that a tensor can have")
     return MEMBERS[number % REF]

@@ -54,7 +54,7 @@ def shape_proto(shape: Sequence[int]) -> TensorShapeProto:
 def inspect(tensor: TensorProto, max_fill_bytes: int) -> Layout:
     """Return the layout of a tensor, or raise `DecodeError`."""
     if not isinstance(tensor, TensorProto):
-        raise TypeError(f"expected a fastproto TensorProto, got {type(tensor).__module__}.{type(tensor).__name__}")
+        raise TypeError(f"expected a fastproto TensorProto or a copy of that type, got {type(tensor)!r}")
     element = ELEMENTS.get(tensor.dtype)
     if element is None:
         raise fault("dtype", f"{describe(tensor.dtype)} is not a dtype that a tensor can have")

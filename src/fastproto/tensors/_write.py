@@ -8,10 +8,11 @@ from itertools import chain
 from fastproto._codec import Message
 from fastproto.schemas.tensorflow import TensorProto
 from fastproto.tensors._dtypes import BY_NAME, ELEMENTS, Element, element_of
-from fastproto.tensors._layout import MAX_RANK, shape_proto
+from fastproto.tensors._layout import MAX_RANK, inspect, shape_proto
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Container
     from typing import Any
 
     from fastproto.schemas.tensorflow import DataType
@@ -124,8 +125,8 @@ def _pack(values: list[Any], code: str, target: Element) -> bytes:
     try:
         return struct.pack(f"={len(values)}{code}", *values)
     except (struct.error, OverflowError):
-        culprit = next(value for value in values if not _fits(value, code))
-        raise ValueError(f"{culprit!r:.40} is out of range for {target.dtype.name}") from None
+        misfit = next(value for value in values if not _fits(value, code))
+        raise ValueError(f"{misfit!r:.40} is out of range for {target.dtype.name}") from None
 
 
 def _fits(value: float, code: str) -> bool:
@@ -158,7 +159,29 @@ def _from_array(value: Any, target: Element | None, narrow: bool) -> TensorProto
 
 def _stored(element: Element, shape: list[int], payload: bytes) -> TensorProto:
     """Store numbers in the form that TensorFlow's own writer picks, so that equal graphs compare equal."""
-    if element.packs and len(payload) > element.itemsize:
+    return _as(element, shape, payload, content=element.packs and len(payload) > element.itemsize)
+
+
+def within(tensor: TensorProto, fields: Container[str]) -> TensorProto:
+    """Return a tensor of ours in a form that needs only `fields`, which are those of a trimmed `TensorProto`."""
+    layout = inspect(tensor, 0)
+    element = layout.element
+    used, other = ("tensor_content", element.field) if tensor.tensor_content else (element.field, "tensor_content")
+    if not layout.size or used in fields:
+        return tensor
+    if not element.code or other not in fields:
+        raise TypeError(f"cls has no field {used!r}, which {element.dtype.name} needs")
+
+    from fastproto.tensors import _arrays, _read
+
+    array = _read.to_array(tensor, layout)
+    if used == "tensor_content":
+        return _as(element, layout.shape, _arrays.payload(array, element), content=False)
+    return _as(element, layout.shape, array.tobytes(), content=True)
+
+
+def _as(element: Element, shape: list[int], payload: bytes, *, content: bool) -> TensorProto:
+    if content:
         return TensorProto(dtype=element.dtype, tensor_shape=shape_proto(shape), tensor_content=payload)
     if element.field == "float8_val":
         return _listed(element, shape, payload)
