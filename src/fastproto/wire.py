@@ -91,7 +91,7 @@ def kernel() -> str:
     """Return the instruction set in use: `"portable"`, `"avx2"`, `"avx512"` or `"neon"`.
 
     It is chosen for the CPU when `fastproto` is imported. The environment variable
-    `FASTPROTO_KERNEL` forces one, and is the only way to get `"avx512"`. All give the same results.
+    `FASTPROTO_KERNEL` forces one. All give the same results.
 
     >>> kernel() in ("portable", "avx2", "avx512", "neon")
     True

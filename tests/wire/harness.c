@@ -249,6 +249,112 @@ static void check_long_varints(void) {
     }
 }
 
+/* Blocks of masks are searched for a varint that is too long, so try one at each place round their seams. */
+static void check_long_runs(void) {
+    now.stage = "a long varint in a long run";
+    now.count = 8300, now.place = FLUSH_RIGHT;
+    uint8_t *source = place_in(source_arena, now.count, now.place);
+    memset(source, 1, now.count);
+    for (size_t at = 0; at + 10 < now.count; at += at % 4096 < 600 || at % 4096 > 4000 ? 1 : 37) {
+        memset(source + at, 0x80, 9);
+        CHECK(now.kernel->count(source, now.count) == (ptrdiff_t)now.count - 9);
+        source[at + 9] = 0x80;
+        CHECK(now.kernel->count(source, now.count) == -1);
+        memset(source + at, 1, 10);
+    }
+}
+
+/* Text. The naive decoder goes by code points, as RFC 3629 does, where the kernels go by ranges of bytes. */
+
+static uint32_t code_points[MAX_COUNT * 4];
+
+static size_t naive_text(const uint8_t *text, size_t size, size_t *count) {
+    static const uint32_t LEAST[] = {0, 0, 0x80, 0x800, 0x10000};
+    size_t at = 0;
+    for (*count = 0; at < size; ++*count) {
+        size_t ones = 0;
+        while (text[at] & (0x80 >> ones)) ones++;
+        const size_t length = ones ? ones : 1;
+        if (ones == 1 || ones > 4 || size - at < length) break;
+        uint32_t code = text[at] & (0x7f >> ones);
+        for (size_t i = 1; i < length; i++) {
+            if (text[at + i] >> 6 != 2) return at;
+            code = code * 64 + text[at + i] % 64;
+        }
+        if (code < LEAST[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) break;
+        code_points[*count] = code, at += length;
+    }
+    return at;
+}
+
+static size_t make_text(void) {
+    static const uint32_t LIMITS[] = {0x80, 0x100, 0x800, 0x10000, 0x110000};
+    size_t size = 0;
+    for (size_t i = 0; i < now.count; i++) {
+        /* The shapes differ in their widest character, and then in how much is ASCII. */
+        const int is_ascii = now.shape >= 5 && random_below(100) > 0;
+        const uint32_t limit = LIMITS[is_ascii ? 0 : random_below((unsigned)now.shape % 5 + 1)];
+        uint32_t code = random_below(8) ? random_below(limit) : limit - 1;
+        if (code >= 0xd800 && code <= 0xdfff) code = code % 2 ? 0xd7ff : 0xe000;
+        const int tails = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+        wire[size++] = (uint8_t)((tails ? 0xff80 >> tails : 0) | code >> 6 * tails);
+        for (int k = tails - 1; k >= 0; k--) wire[size++] = (uint8_t)(0x80 | (code >> 6 * k & 63));
+    }
+    return size;
+}
+
+static void check_text(size_t size) {
+    const fp_text_loops *loops = now.kernel->text;
+    const uint8_t *source = source_of(wire, size);
+    size_t count, valid = naive_text(wire, size, &count);
+    uint8_t largest = 0, found;
+    CHECK(loops->valid_prefix(source, size) == valid);
+    if (valid < size || size < 64 || !loops->count) return;
+    for (size_t i = 0; i < size; i++) largest = wire[i] > largest ? wire[i] : largest;
+    CHECK(loops->count(source, size, &found) == count && found == largest);
+    for (size_t width = largest < 0xc4 ? 1 : largest < 0xf0 ? 2 : 4; width <= 4; width *= 2) {
+        for (size_t i = 0; i < count; i++) memcpy(decoded + i * width, &code_points[i], width);
+        uint8_t *target = target_of(count * width);
+        loops->decode(source, size, target, count, width);
+        check_target(target, decoded, count * width);
+
+        const uint8_t *chars = source_of(decoded, count * width);
+        CHECK(loops->measure(chars, count, width) == (ptrdiff_t)size);
+        loops->encode(chars, count, width, target = target_of(size), size);
+        check_target(target, wire, size);
+        const uint32_t surrogate = 0xd800 + random_below(0x800);
+        memcpy(decoded + random_below((unsigned)count) * width, &surrogate, width);
+        CHECK(width == 1 || loops->measure(source_of(decoded, count * width), count, width) == -1);
+        source = source_of(wire, size);
+    }
+}
+
+static void check_texts(void) {
+    now.stage = "text";
+    for (now.shape = 0; now.shape < SHAPES; now.shape++)
+        for (now.count = 0; now.count <= MAX_COUNT; now.count += now.count < 300 ? 1 : 1501)
+            AGAINST_EACH_GUARD {
+                size_t size = make_text();
+                check_text(size);
+                if (size) check_text(size - 1), wire[random_below((unsigned)size)] = (uint8_t)random64();
+                check_text(size);
+            }
+
+    now.stage = "every pair of bytes, then up to two tails";
+    now.count = 100, now.place = FLUSH_RIGHT;
+    static const size_t PLACES[] = {0, 1, 2, 33, 34, 62, 63, 96, 97, 98};
+    for (unsigned pair = 0x8000; pair <= 0xffff; pair++)
+        for (size_t tails = 0; tails <= 2; tails++)
+            for (size_t k = pair % 2; k < sizeof PLACES / sizeof *PLACES; k += 2) {
+                size_t count;
+                memset(wire, 'a', now.count);
+                wire[PLACES[k]] = (uint8_t)(pair >> 8), wire[PLACES[k] + 1] = (uint8_t)pair;
+                memset(wire + PLACES[k] + 2, 0x80, tails);
+                const size_t valid = naive_text(wire, now.count, &count);
+                CHECK(now.kernel->text->valid_prefix(source_of(wire, now.count), now.count) == valid);
+            }
+}
+
 static void check_kernel(const fp_kernel *kernel) {
     CHECK(kernel != NULL);
     now.kernel = kernel, now.runs = 0;
@@ -258,6 +364,8 @@ static void check_kernel(const fp_kernel *kernel) {
             for (now.count = 0; now.count <= MAX_COUNT; now.count += now.count < 300 ? 1 : 1501) check_case();
     }
     check_long_varints();
+    check_long_runs();
+    check_texts();
     printf("%s passed %ld runs\n", kernel->name, now.runs);
 }
 

@@ -61,10 +61,10 @@ def test_kernel_agrees_with_the_naive_codec(harness, kernel):
     assert run(harness, kernel).startswith(f"{kernel} passed")
 
 
-def test_avx512_is_never_the_default(harness):
+def test_avx512_is_the_default_where_it_runs(harness):
     default, names = usable(harness)
     assert default in names
-    assert default != "avx512"
+    assert (default == "avx512") == ("avx512" in names)
 
 
 @pytest.mark.skipif(not IS_X86, reason="needs an x86-64 CPU")

@@ -10,6 +10,10 @@ from fastproto._wire.kinds cimport KindRow
 from fastproto._wire.table cimport Field, Table
 
 
+cdef enum:
+    LONG_TEXT = 128  # Past this many bytes, a call of the kernel costs less than a pass that may be wasted.
+
+
 cdef const KindRow* kind_row(int kind) noexcept nogil
 
 cdef const Kernel* active_kernel() noexcept nogil
@@ -32,7 +36,7 @@ cdef int canonicalize_known(const Table* table, const uint8_t* data, size_t size
 
 
 cdef inline bint is_utf8(const uint8_t* text, size_t size) noexcept nogil:
-    return likely(is_ascii(text, size)) or valid_utf8_prefix(text, size) == size
+    return likely(size <= LONG_TEXT and is_ascii(text, size)) or valid_utf8_prefix(text, size) == size
 
 
 cdef inline bint is_varint_run(Span run) noexcept nogil:

@@ -1,4 +1,4 @@
-# The packed-varint kernels; simd/kernel.h states what each function needs.
+# The kernels for packed varints and for UTF-8; simd/kernel.h states what each function needs.
 
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport uint8_t
@@ -13,12 +13,20 @@ cdef extern from "simd/kernel.h" nogil:
         FORM_SINT64 "FP_FORM_SINT64"
         FORM_BOOL "FP_FORM_BOOL"
 
+    ctypedef struct TextLoops "fp_text_loops":
+        size_t (*valid_prefix)(const uint8_t* text, size_t size) noexcept nogil
+        size_t (*count)(const uint8_t* text, size_t size, uint8_t* largest) noexcept nogil
+        void (*decode)(const uint8_t* text, size_t size, void* chars, size_t count, size_t width) noexcept nogil
+        ptrdiff_t (*measure)(const void* chars, size_t count, size_t width) noexcept nogil
+        void (*encode)(const void* chars, size_t count, size_t width, uint8_t* text, size_t size) noexcept nogil
+
     ctypedef struct Kernel "fp_kernel":
         const char* name
         ptrdiff_t (*count)(const uint8_t* wire, size_t size) noexcept nogil
         void (*decode)(const uint8_t* wire, size_t size, void* values, size_t count, Form form) noexcept nogil
         size_t (*measure)(const void* values, size_t count, Form form) noexcept nogil
         void (*encode)(const void* values, size_t count, uint8_t* wire, size_t size, Form form) noexcept nogil
+        const TextLoops* text
 
     # Linked into `_codec` alone; other extensions call `_codec.active_kernel`.
     const Kernel* fp_find_kernel(const char* name)

@@ -1,4 +1,4 @@
-/* The kernel for x86-64 with AVX2 and BMI2. loops.h says what each function does. */
+/* The kernel for x86-64 with AVX2 and BMI2. loops.h and utf8_loops.h say what each function does. */
 #ifndef FP_AVX2_H
 #define FP_AVX2_H
 
@@ -131,6 +131,16 @@ AVX2 __m256i avx2_above(int bits, fp_form form) {
     return fp_width(form) == 8 ? _mm256_set1_epi64x(-((int64_t)1 << bits)) : _mm256_set1_epi32(-(1 << bits));
 }
 
+/* Closes up lanes of one to four bytes, by the keys of `fp_tables.join` for the two halves. Writes 32 bytes, and
+ * returns how many of them are used. */
+AVX2 size_t avx2_join(uint8_t *wire, __m256i x, size_t low, size_t high) {
+    size_t split = fp_tables.joined[low], size = split + fp_tables.joined[high];
+    x = _mm256_shuffle_epi8(x, avx2_load_pair(fp_tables.join[low], fp_tables.join[high]));
+    avx2_store16(wire, _mm256_castsi256_si128(x));
+    avx2_store16(wire + split, _mm256_extracti128_si256(x, 1));
+    return size;
+}
+
 AVX2 size_t avx2_encode_short(const uint8_t *values, uint8_t *wire, fp_form form) {
     __m256i x = avx2_get(values, form), more = fp_width(form) == 8 ? avx2_get(values + 32, form) : x;
     if (!_mm256_testz_si256(_mm256_or_si256(x, more), avx2_above(28, form))) return 0;
@@ -145,11 +155,7 @@ AVX2 size_t avx2_encode_short(const uint8_t *values, uint8_t *wire, fp_form form
 
     /* A lane's mask is 0, 1, 3 or 7, which this folds to its Gray code. */
     uint32_t mask = (uint32_t)_mm256_movemask_epi8(later), keys = _pext_u32(mask ^ (mask >> 2), 0x33333333);
-    size_t low = keys & 0xff, high = keys >> 8, split = fp_tables.joined[low], size = split + fp_tables.joined[high];
-    x = _mm256_shuffle_epi8(x, avx2_load_pair(fp_tables.join[low], fp_tables.join[high]));
-    avx2_store16(wire, _mm256_castsi256_si128(x));
-    avx2_store16(wire + split, _mm256_extracti128_si256(x, 1));
-    return size;
+    return avx2_join(wire, x, keys & 0xff, keys >> 8);
 }
 
 /* The highest set bit of each 32-bit lane, or 0, read from the exponent of a float. */
@@ -187,9 +193,67 @@ AVX2 size_t avx2_measure_eights(const uint8_t *values, size_t count, fp_form for
     return count + (size_t)(_mm_cvtsi128_si64(sum) + _mm_extract_epi64(sum, 1));
 }
 
+typedef __m256i avx2_bytes;
+#define avx2_both _mm256_and_si256
+#define avx2_either _mm256_or_si256
+#define avx2_unlike _mm256_xor_si256
+#define avx2_excess _mm256_subs_epu8
+#define avx2_larger _mm256_max_epu8
+
+AVX2 __m256i avx2_splat(int byte) { return _mm256_set1_epi8((char)byte); }
+AVX2 __m256i avx2_high_nibbles(__m256i x) { return _mm256_and_si256(_mm256_srli_epi16(x, 4), avx2_splat(0x0f)); }
+AVX2 __m256i avx2_look_up(const uint8_t *table, __m256i indices) {
+    return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(avx2_load16(table)), indices);
+}
+
+/* As signed bytes, the tails are the lowest: -128 to -65. */
+AVX2 uint64_t avx2_lead_mask64(const uint8_t *text) {
+    uint64_t high = (uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi8(avx2_load(text + 32), avx2_splat(-65)));
+    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi8(avx2_load(text), avx2_splat(-65))) | (high << 32);
+}
+
+/* Each lane is decoded as if its character had four bytes, and then the bits of those that it lacks are shifted out. */
+AVX2 void avx2_decode_chars(const uint8_t *text, size_t leads, uint8_t *chars, size_t width) {
+    __m256i x = avx2_look_up(text, avx2_load(fp_tables.pick[leads]));
+    /* An index with its high bit set looks up a zero. */
+    const __m256i lead = _mm256_or_si256(avx2_high_nibbles(x), _mm256_set1_epi32(-256));
+    x = _mm256_and_si256(x, _mm256_or_si256(avx2_look_up(fp_lead_bits, lead), _mm256_set1_epi32(0x3f3f3f00)));
+    /* The factors are 2^6 and 1, then 2^12 and 1. */
+    x = _mm256_madd_epi16(_mm256_maddubs_epi16(x, _mm256_set1_epi16(0x0140)), _mm256_set1_epi32(0x00011000));
+    x = _mm256_srlv_epi32(x, avx2_look_up(fp_lead_shift, lead));
+    const __m128i halves = _mm_packus_epi32(_mm256_castsi256_si128(x), _mm256_extracti128_si256(x, 1));
+    if (width == 4) avx2_store(chars, x);
+    else if (width == 2) avx2_store16(chars, halves);
+    else _mm_storel_epi64((__m128i *)chars, _mm_packus_epi16(halves, halves));
+}
+
+/* Each lane is cut into four groups of six bits, as if its character had four bytes; those that it lacks are then
+ * shifted out. There is no `pext` here, which is slow on some of the CPUs that use these loops. */
+AVX2 size_t avx2_encode_chars(const uint8_t *chars, size_t width, uint8_t *text) {
+    const __m256i code = width == 4   ? avx2_load(chars)
+                         : width == 2 ? _mm256_cvtepu16_epi32(avx2_load16(chars))
+                                      : _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)fp_load64(chars)));
+    const __m256i two = _mm256_cmpgt_epi32(code, _mm256_set1_epi32(0x7f)), zero = _mm256_setzero_si256();
+    const __m256i three = width == 1 ? zero : _mm256_cmpgt_epi32(code, _mm256_set1_epi32(0x7ff));
+    const __m256i four = width < 4 ? zero : _mm256_cmpgt_epi32(code, _mm256_set1_epi32(0xffff));
+    const __m256i lacking = _mm256_add_epi32(_mm256_add_epi32(three, four), _mm256_set1_epi32(2)); /* if not ASCII */
+    __m256i x = _mm256_or_si256(_mm256_srli_epi32(code, 12), _mm256_srli_epi32(_mm256_slli_epi32(code, 20), 4));
+    x = _mm256_or_si256(_mm256_srli_epi16(x, 6), _mm256_slli_epi16(x, 8));
+    x = _mm256_or_si256(_mm256_and_si256(x, avx2_splat(0x3f)), avx2_splat(0x80));
+    x = _mm256_srlv_epi32(x, _mm256_slli_epi32(lacking, 3));
+    const __m256i lead = _mm256_and_si256(_mm256_sllv_epi32(_mm256_set1_epi32(0xf0), lacking), _mm256_set1_epi32(0xff));
+    x = _mm256_blendv_epi8(code, _mm256_or_si256(x, lead), two);
+    /* The Gray code of each size less one, as the high bits of two bytes. */
+    const __m256i gray = _mm256_blend_epi16(_mm256_xor_si256(two, four), three, 0xaa);
+    const uint32_t keys = (uint32_t)_mm256_movemask_epi8(_mm256_packs_epi16(gray, zero));
+    return avx2_join(text, x, keys & 0xff, keys >> 16);
+}
+
 #undef AVX2
+#include "utf8_loops.h"
+
 #include "loops.h"
 
-static const fp_kernel avx2_kernel = {"avx2", avx2_count, avx2_decode, avx2_measure, avx2_encode};
+static const fp_kernel avx2_kernel = {"avx2", avx2_count, avx2_decode, avx2_measure, avx2_encode, &avx2_text};
 
 #endif

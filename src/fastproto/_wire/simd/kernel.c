@@ -22,15 +22,17 @@ static int usable_count;
 static void set_up(void) {
     if (best) return;
     fp_fill_tables();
+    fp_fill_utf8();
     best = usable[usable_count++] = &portable_kernel;
 #if defined(FP_X86)
     fp_x86 cpu = fp_ask_cpu();
-    if (fp_runs_avx2(&cpu)) {
-        usable[usable_count++] = &avx2_kernel;
-        if (!fp_has_slow_pext(&cpu)) best = &avx2_kernel;
+    if (fp_runs_avx2(&cpu)) best = usable[usable_count++] = &avx2_kernel;
+    if (fp_runs_avx2(&cpu) && fp_has_slow_pext(&cpu)) { /* The loops over text do not use it. */
+        static fp_kernel mixed;
+        mixed = portable_kernel, mixed.text = &avx2_text;
+        best = &mixed;
     }
-    /* Never the default, until it has passed the tests and been timed on a real CPU. */
-    if (fp_runs_avx512(&cpu)) usable[usable_count++] = &avx512_kernel;
+    if (fp_runs_avx512(&cpu)) best = usable[usable_count++] = &avx512_kernel;
 #elif defined(FP_NEON)
     best = usable[usable_count++] = &neon_kernel;
 #endif

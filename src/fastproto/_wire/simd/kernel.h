@@ -1,4 +1,4 @@
-/* The packed-varint kernels: one table of functions for each instruction set.
+/* The kernels for packed varints and for UTF-8: one table of functions for each instruction set.
  *
  * No function reads or writes a byte outside the ranges that it is given, and none needs
  * aligned pointers, the GIL or a count above zero. */
@@ -18,6 +18,20 @@ typedef enum {
 } fp_form;
 
 typedef struct {
+    /* The offset of the first character that is not valid UTF-8, or `size`. */
+    size_t (*valid_prefix)(const uint8_t *text, size_t size);
+    /* The rest are NULL where they would not beat plain loops. `chars` are code points of `width` bytes: 1, 2 or 4.
+     * This one needs valid text of at least 64 bytes. It counts the characters, and finds the largest byte. */
+    size_t (*count)(const uint8_t *text, size_t size, uint8_t *largest);
+    /* Needs the result of `count` for the same bytes, and a width that holds every character. */
+    void (*decode)(const uint8_t *text, size_t size, void *chars, size_t count, size_t width);
+    /* The bytes that `encode` writes, or -1 if there is a surrogate. */
+    ptrdiff_t (*measure)(const void *chars, size_t count, size_t width);
+    /* Needs the result of `measure` for the same characters. */
+    void (*encode)(const void *chars, size_t count, size_t width, uint8_t *text, size_t size);
+} fp_text_loops;
+
+typedef struct {
     const char *name;
     /* The number of varints, or -1 if the last is cut off or any is longer than ten bytes. */
     ptrdiff_t (*count)(const uint8_t *wire, size_t size);
@@ -27,6 +41,7 @@ typedef struct {
     size_t (*measure)(const void *values, size_t count, fp_form form);
     /* Needs the result of `measure` for the same values. */
     void (*encode)(const void *values, size_t count, uint8_t *wire, size_t size, fp_form form);
+    const fp_text_loops *text;
 } fp_kernel;
 
 /* The kernel of that name, or NULL if it is unknown or this CPU cannot run it.

@@ -1,4 +1,4 @@
-/* The kernel for 64-bit Arm, where every CPU has NEON. loops.h says what each function does. */
+/* The kernel for 64-bit Arm, where every CPU has NEON. loops.h and utf8_loops.h say what each function does. */
 #ifndef FP_NEON_H
 #define FP_NEON_H
 
@@ -14,22 +14,28 @@
 
 FP_INLINE size_t neon_popcount(uint64_t x) { return vaddv_u8(vcnt_u8(vcreate_u8(x))); }
 
-/* Each continued byte as its bit in a mask of eight. */
-FP_INLINE uint8x16_t neon_weights(const uint8_t *wire) {
-    const uint8x16_t weights = vreinterpretq_u8_u64(vdupq_n_u64(UINT64_C(0x8040201008040201)));
-    return vandq_u8(vcgeq_u8(vld1q_u8(wire), vdupq_n_u8(0x80)), weights);
+/* Each byte of all ones as its bit in a mask of eight. */
+FP_INLINE uint8x16_t neon_weights(uint8x16_t chosen) {
+    return vandq_u8(chosen, vreinterpretq_u8_u64(vdupq_n_u64(UINT64_C(0x8040201008040201))));
+}
+
+/* The weights of the bytes that, as signed ones, are below `limit`. */
+FP_INLINE uint8x16_t neon_below(const uint8_t *wire, int8_t limit) {
+    return neon_weights(vcltq_s8(vreinterpretq_s8_u8(vld1q_u8(wire)), vdupq_n_s8(limit)));
 }
 
 FP_INLINE uint64_t neon_mask16(const uint8_t *wire) {
-    uint8x16_t x = neon_weights(wire);
+    uint8x16_t x = neon_below(wire, 0);
     return vaddv_u8(vget_low_u8(x)) | ((uint64_t)vaddv_u8(vget_high_u8(x)) << 8);
 }
 
-FP_INLINE uint64_t neon_mask64(const uint8_t *wire) {
-    uint8x16_t x = vpaddq_u8(vpaddq_u8(neon_weights(wire), neon_weights(wire + 16)),
-                             vpaddq_u8(neon_weights(wire + 32), neon_weights(wire + 48)));
+FP_INLINE uint64_t neon_below64(const uint8_t *wire, int8_t limit) {
+    uint8x16_t x = vpaddq_u8(vpaddq_u8(neon_below(wire, limit), neon_below(wire + 16, limit)),
+                             vpaddq_u8(neon_below(wire + 32, limit), neon_below(wire + 48, limit)));
     return vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(x, x)), 0);
 }
+
+FP_INLINE uint64_t neon_mask64(const uint8_t *wire) { return neon_below64(wire, 0); }
 
 /* 16 bytes of elements as their numbers on the wire; a 64-bit number takes two lanes. */
 FP_INLINE uint32x4_t neon_get(const uint8_t *values, fp_form form) {
@@ -144,17 +150,22 @@ FP_INLINE uint32x4_t neon_extra_bytes(uint32x4_t top) { return vshrq_n_u32(vmulq
 
 FP_INLINE uint32x4_t neon_highest_bits(uint32x4_t x) { return vqsubq_u32(vdupq_n_u32(31), vclzq_u32(x)); }
 
-FP_INLINE size_t neon_encode_four(uint32x4_t x, uint8_t *wire) {
+/* Closes up lanes that use one byte and `extra` more. Writes 16 bytes, and returns how many of them are used. */
+FP_INLINE size_t neon_join(uint8_t *wire, uint32x4_t x, uint32x4_t extra) {
     static const uint32_t key_weights[4] = {1, 4, 16, 64};
-    uint32x4_t extra = neon_extra_bytes(neon_highest_bits(x));
     size_t key = vaddvq_u32(vmulq_u32(veorq_u32(extra, vshrq_n_u32(extra, 1)), vld1q_u32(key_weights)));
+    vst1q_u8(wire, vqtbl1q_u8(vreinterpretq_u8_u32(x), vld1q_u8(fp_tables.join[key])));
+    return fp_tables.joined[key];
+}
+
+FP_INLINE size_t neon_encode_four(uint32x4_t x, uint8_t *wire) {
+    uint32x4_t extra = neon_extra_bytes(neon_highest_bits(x));
     uint32x4_t flags = vdupq_n_u32(0x80808080u);
     flags = vbicq_u32(flags, vshlq_u32(flags, vreinterpretq_s32_u32(vshlq_n_u32(extra, 3))));
 
     x = vsliq_n_u32(vandq_u32(x, vdupq_n_u32(0x3fff)), vshrq_n_u32(x, 14), 16);
     x = vorrq_u32(vaddq_u32(x, vandq_u32(x, vdupq_n_u32(0x3f803f80))), flags);
-    vst1q_u8(wire, vqtbl1q_u8(vreinterpretq_u8_u32(x), vld1q_u8(fp_tables.join[key])));
-    return fp_tables.joined[key];
+    return neon_join(wire, x, extra);
 }
 
 FP_INLINE size_t neon_encode_short(const uint8_t *values, uint8_t *wire, fp_form form) {
@@ -183,8 +194,70 @@ FP_INLINE size_t neon_measure_eights(const uint8_t *values, size_t count, fp_for
     return count + (size_t)vaddvq_u64(sums);
 }
 
+typedef uint8x16_t neon_bytes;
+#define neon_load vld1q_u8
+#define neon_store vst1q_u8
+#define neon_splat vdupq_n_u8
+#define neon_both vandq_u8
+#define neon_either vorrq_u8
+#define neon_unlike veorq_u8
+#define neon_excess vqsubq_u8
+#define neon_larger vmaxq_u8
+
+FP_INLINE uint8x16_t neon_high_nibbles(uint8x16_t x) { return vshrq_n_u8(x, 4); }
+FP_INLINE uint8x16_t neon_look_up(const uint8_t *table, uint8x16_t at) { return vqtbl1q_u8(vld1q_u8(table), at); }
+
+/* As signed bytes, the tails are the lowest: -128 to -65. */
+FP_INLINE uint64_t neon_lead_mask64(const uint8_t *text) { return ~neon_below64(text, -64); }
+
+/* Each lane is decoded as if its character had four bytes, and then the bits of those that it lacks are shifted out. */
+FP_INLINE uint32x4_t neon_four_chars(const uint8_t *text, const uint8_t *pick) {
+    const uint8x16_t bytes = neon_look_up(text, vld1q_u8(pick));
+    /* An index past the table looks up a zero. */
+    const uint8x16_t lead = vorrq_u8(neon_high_nibbles(bytes), vreinterpretq_u8_u32(vdupq_n_u32(0xffffff00u)));
+    const uint8x16_t bits = vorrq_u8(neon_look_up(fp_lead_bits, lead), vreinterpretq_u8_u32(vdupq_n_u32(0x3f3f3f00)));
+    const uint16x8_t pairs = vreinterpretq_u16_u8(vrev32q_u8(vandq_u8(bytes, bits)));
+    uint32x4_t x = vreinterpretq_u32_u16(vsliq_n_u16(pairs, vshrq_n_u16(pairs, 8), 6));
+    x = vsliq_n_u32(x, vshrq_n_u32(x, 16), 12);
+    return vshlq_u32(x, vnegq_s32(vreinterpretq_s32_u8(neon_look_up(fp_lead_shift, lead))));
+}
+
+FP_INLINE void neon_decode_chars(const uint8_t *text, size_t leads, uint8_t *chars, size_t width) {
+    const uint32x4_t a = neon_four_chars(text, fp_tables.pick[leads]);
+    const uint32x4_t b = neon_four_chars(text, fp_tables.pick[leads] + 16);
+    const uint16x8_t halves = vuzp1q_u16(vreinterpretq_u16_u32(a), vreinterpretq_u16_u32(b));
+    if (width == 4) vst1q_u8(chars, vreinterpretq_u8_u32(a)), vst1q_u8(chars + 16, vreinterpretq_u8_u32(b));
+    else if (width == 2) vst1q_u8(chars, vreinterpretq_u8_u16(halves));
+    else vst1_u8(chars, vmovn_u16(halves));
+}
+
+/* Each lane is cut into four groups of six bits, as if its character had four bytes; those that it lacks are then
+ * shifted out. */
+FP_INLINE size_t neon_encode_four_chars(uint32x4_t code, uint8_t *text) {
+    const uint32x4_t two = vcgtq_u32(code, vdupq_n_u32(0x7f)), three = vcgtq_u32(code, vdupq_n_u32(0x7ff));
+    const uint32x4_t four = vcgtq_u32(code, vdupq_n_u32(0xffff));
+    const uint32x4_t tails = vsubq_u32(vdupq_n_u32(0), vaddq_u32(vaddq_u32(two, three), four));
+    const uint16x8_t pairs = vreinterpretq_u16_u32(vsliq_n_u32(vshrq_n_u32(code, 12), code, 16));
+    uint32x4_t x = vreinterpretq_u32_u16(vsliq_n_u16(vshrq_n_u16(pairs, 6), pairs, 8));
+    x = vorrq_u32(vandq_u32(x, vdupq_n_u32(0x3f3f3f3f)), vdupq_n_u32(0x80808080u));
+    const int32x4_t lacking = vreinterpretq_s32_u32(vsubq_u32(vdupq_n_u32(3), tails));
+    const uint32x4_t lead = vandq_u32(vshlq_u32(vdupq_n_u32(0xf0), lacking), vdupq_n_u32(0xff));
+    x = vorrq_u32(vshlq_u32(x, vmulq_n_s32(lacking, -8)), lead);
+    return neon_join(text, vbslq_u32(two, x, code), tails);
+}
+
+FP_INLINE size_t neon_encode_chars(const uint8_t *chars, size_t width, uint8_t *text) {
+    const uint16x8_t halves = width == 1 ? vmovl_u8(vld1_u8(chars)) : vreinterpretq_u16_u8(vld1q_u8(chars));
+    const uint32x4_t a = width == 4 ? vreinterpretq_u32_u16(halves) : vmovl_u16(vget_low_u16(halves));
+    const uint32x4_t b = width == 4 ? vreinterpretq_u32_u8(vld1q_u8(chars + 16)) : vmovl_high_u16(halves);
+    const size_t split = neon_encode_four_chars(a, text);
+    return split + neon_encode_four_chars(b, text + split);
+}
+
+#include "utf8_loops.h"
+
 #include "loops.h"
 
-static const fp_kernel neon_kernel = {"neon", neon_count, neon_decode, neon_measure, neon_encode};
+static const fp_kernel neon_kernel = {"neon", neon_count, neon_decode, neon_measure, neon_encode, &neon_text};
 
 #endif

@@ -121,8 +121,10 @@ FP_INLINE size_t portable_measure_eights(const uint8_t *values, size_t count, fp
 
 #include "loops.h"
 
+static const fp_text_loops portable_text = {fp_valid_prefix, NULL, NULL, NULL, NULL};
+
 static const fp_kernel portable_kernel = {
-    "portable", portable_count, portable_decode, portable_measure, portable_encode,
+    "portable", portable_count, portable_decode, portable_measure, portable_encode, &portable_text,
 };
 
 #endif

@@ -55,10 +55,13 @@ FP_INLINE void fp_set(uint8_t *element, uint64_t number, fp_form form) {
     else fp_store32(element, form == FP_FORM_SINT32 ? (narrow >> 1) ^ (0 - (narrow & 1)) : narrow);
 }
 
-/* A "mask" has one bit for each byte, set where the varint goes on after that byte. */
-FP_INLINE uint64_t fp_mask8(const uint8_t *wire) {
-    return ((fp_load64(wire) & FP_EACH_BYTE(0x80)) * UINT64_C(0x0002040810204081)) >> 56;
+/* The high bit of each byte, gathered into the low eight bits. */
+FP_INLINE uint64_t fp_high_bits(uint64_t word) {
+    return ((word & FP_EACH_BYTE(0x80)) * UINT64_C(0x0002040810204081)) >> 56;
 }
+
+/* A "mask" has one bit for each byte, set where the varint goes on after that byte. */
+FP_INLINE uint64_t fp_mask8(const uint8_t *wire) { return fp_high_bits(fp_load64(wire)); }
 
 /* A varint is "short" if it has at most four bytes, so that it fits a 32-bit lane. */
 FP_INLINE int fp_all_short(uint64_t mask) {

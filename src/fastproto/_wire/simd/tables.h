@@ -3,6 +3,7 @@
 #define FP_TABLES_H
 
 #include "scalar.h"
+#include "utf8.h"
 
 static struct {
     /* By eight bits that mark where varints start. */
@@ -15,6 +16,11 @@ static struct {
     /* By the highest set bit of a number. */
     uint64_t flags[64]; /* the continuation bits of its first eight bytes */
     uint8_t size[64];   /* the bytes of its varint */
+    uint8_t flagged_bits[64]; /* eight for each of those bytes but the last */
+    /* Permutations of 64 bytes. */
+    uint8_t ramp[64];     /* 0, 1, 2 ... */
+    uint8_t quarters[64]; /* each of the first 16 bytes, four times */
+    uint8_t tens[64];     /* six times: a word of one vector, then the first two bytes of that word of another */
 } fp_tables;
 
 static void fp_fill_tables(void) {
@@ -35,6 +41,13 @@ static void fp_fill_tables(void) {
     for (int bit = 0; bit < 64; bit++) {
         fp_tables.size[bit] = (uint8_t)(bit / 7 + 1);
         for (int i = 0; i < bit / 7 && i < 8; i++) fp_tables.flags[bit] |= UINT64_C(0x80) << (8 * i);
+        fp_tables.flagged_bits[bit] = (uint8_t)(bit / 7 * 8);
+    }
+    for (int i = 0; i < 64; i++) {
+        fp_tables.ramp[i] = (uint8_t)i;
+        fp_tables.quarters[i] = (uint8_t)(i / 4);
+        /* The last four are spare, and get a byte that is zero. */
+        fp_tables.tens[i] = (uint8_t)(i >= 60 ? 127 : i / 10 * 8 + (i % 10 < 8 ? i % 10 : 64 + i % 10 - 8));
     }
 }
 

@@ -55,8 +55,9 @@ static int fp_runs_avx2(const fp_x86 *cpu) {
 }
 
 static int fp_runs_avx512(const fp_x86 *cpu) {
-    const uint32_t foundation = FP_BIT(16), bw = FP_BIT(30), vbmi = FP_BIT(1), vbmi2 = FP_BIT(6), masks_and_zmm = 0xe0;
-    return fp_runs_avx2(cpu) && fp_has_all(cpu->leaf7_ebx, foundation | bw) &&
+    const uint32_t foundation = FP_BIT(16), cd = FP_BIT(28), bw = FP_BIT(30), vbmi = FP_BIT(1), vbmi2 = FP_BIT(6);
+    const uint32_t masks_and_zmm = 0xe0;
+    return fp_runs_avx2(cpu) && fp_has_all(cpu->leaf7_ebx, foundation | cd | bw) &&
            fp_has_all(cpu->leaf7_ecx, vbmi | vbmi2) && fp_has_all(cpu->saved_state, masks_and_zmm);
 }
 
