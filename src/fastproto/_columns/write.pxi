@@ -35,7 +35,7 @@ cdef struct Source:  # The writer's state for a node, in preorder. A message's a
     int depth
 
 
-cdef struct Encoder:
+cdef struct Output:
     Builder* builder
     Buffer* scratch
     const Source* at_fault
@@ -43,8 +43,8 @@ cdef struct Encoder:
     int64_t number
 
 
-cdef inline int fail_at(Encoder* encoder, const Source* source, int status) noexcept nogil:
-    encoder.at_fault = source
+cdef inline int fail_at(Output* output, const Source* source, int status) noexcept nogil:
+    output.at_fault = source
     return status
 
 
@@ -52,7 +52,7 @@ cdef inline bint is_present(const Source* source, size_t row) noexcept nogil:
     return source.valid == NULL or source.valid[row]
 
 
-cdef int write_cell(Encoder* encoder, const Source* source, size_t index) noexcept nogil:
+cdef int write_cell(Output* output, const Source* source, size_t index) noexcept nogil:
     cdef const Field* field = source.field
     cdef uint64_t bits
     if field.width == 8:
@@ -66,38 +66,38 @@ cdef int write_cell(Encoder* encoder, const Source* source, size_t index) noexce
     if bits == 0 and not source.keeps_zero:
         return OK
     if is_undeclared(field, bits):
-        encoder.number = <int32_t>bits
-        return fail_at(encoder, source, UNDECLARED)
-    return OK if likely(add_number(&encoder.builder.out, field, bits)) else NO_MEMORY
+        output.number = <int32_t>bits
+        return fail_at(output, source, UNDECLARED)
+    return OK if likely(add_number(&output.builder.out, field, bits)) else NO_MEMORY
 
 
-cdef int write_numbers(Encoder* encoder, const Source* source, size_t first, size_t count) noexcept nogil:
+cdef int write_numbers(Output* output, const Source* source, size_t first, size_t count) noexcept nogil:
     cdef const Field* field = source.field
     cdef const Kernel* kernel = active_kernel()
     cdef const uint8_t* values
-    cdef Buffer* out = &encoder.builder.out
+    cdef Buffer* out = &output.builder.out
     cdef size_t index, size = count * field.width
     cdef uint8_t* p
     cdef int status = OK
     if not field.packed or count == 0:
         for index in range(first, first + count):
-            status = status or write_cell(encoder, source, index)
+            status = status or write_cell(output, source, index)
         return status
     if count > MAX_MESSAGE_SIZE:
         return ROW_TOO_LARGE
     values = source.values + first * field.width
     if field.wire_type == WIRE_VARINT:
-        values = snapshot(encoder.scratch, values, size)
+        values = snapshot(output.scratch, values, size)
         if values == NULL:
             return NO_MEMORY
         if field.width == 1:
             for index in range(count):
-                encoder.scratch.data[index] = values[index] != 0
+                output.scratch.data[index] = values[index] != 0
         elif field.is_closed_enum:
             for index in range(count):
-                encoder.number = <int32_t>load32(values + index * 4)
-                if is_undeclared(field, encoder.number):
-                    return fail_at(encoder, source, UNDECLARED)
+                output.number = <int32_t>load32(values + index * 4)
+                if is_undeclared(field, output.number):
+                    return fail_at(output, source, UNDECLARED)
         size = kernel.measure(values, count, field.form)
     if not buffer_reserve(out, TAG_AND_NUMBER + size):
         return NO_MEMORY
@@ -110,15 +110,15 @@ cdef int write_numbers(Encoder* encoder, const Source* source, size_t first, siz
     return OK
 
 
-cdef int write_run(Encoder* encoder, const Source* source, size_t row) noexcept nogil:
+cdef int write_run(Output* output, const Source* source, size_t row) noexcept nogil:
     cdef const Field* field = source.field
-    cdef Buffer* out = &encoder.builder.out
+    cdef Buffer* out = &output.builder.out
     cdef size_t first, size
     cdef uint8_t* p
     if unlikely(not read_bounds(&source.offsets, row, &first, &size)):
-        return fail_at(encoder, source, BAD_OFFSETS)
+        return fail_at(output, source, BAD_OFFSETS)
     if field.width:
-        return write_numbers(encoder, source, first, size)
+        return write_numbers(output, source, first, size)
     if size == 0 and not source.keeps_zero:
         return OK
     if unlikely(size > MAX_MESSAGE_SIZE):
@@ -131,69 +131,69 @@ cdef int write_run(Encoder* encoder, const Source* source, size_t row) noexcept 
     copy_bytes(p, source.values + first, size)
     out.size = p + size - out.data
     if field.family == FAMILY_MESSAGE:
-        return check_message(encoder, source, Span(p, size))
+        return check_message(output, source, Span(p, size))
     if field.checks_utf8 and field.family == FAMILY_STRING and not is_utf8(p, size):
-        return fail_at(encoder, source, BAD_TEXT)
+        return fail_at(output, source, BAD_TEXT)
     return OK
 
 
-cdef int check_message(Encoder* encoder, const Source* source, Span body) noexcept nogil:
+cdef int check_message(Output* output, const Source* source, Span body) noexcept nogil:
     """Check a message that was given as bytes and has just been written, and end it."""
     cdef const Table* table = source.field.message
     cdef int status = 0
-    encoder.scratch.size = 0
+    output.scratch.size = 0
     if not is_valid(table, body.data, body.size, DEPTH_CEILING - source.depth):
-        return fail_at(encoder, source, BAD_MESSAGE) if snapshot(encoder.scratch, body.data, body.size) else NO_MEMORY
+        return fail_at(output, source, BAD_MESSAGE) if snapshot(output.scratch, body.data, body.size) else NO_MEMORY
     if table.reaches_required:
-        status = canonicalize(table, body.data, body.size, encoder.scratch)
+        status = canonicalize(table, body.data, body.size, output.scratch)
     if status:
-        encoder.other = NULL
-        return NO_MEMORY if status < 0 else fail_at(encoder, source, MISSING)
-    if source.field.kind == KIND_GROUP and not close_field(encoder.builder, source.field, 0):
+        output.other = NULL
+        return NO_MEMORY if status < 0 else fail_at(output, source, MISSING)
+    if source.field.kind == KIND_GROUP and not close_field(output.builder, source.field, 0):
         return NO_MEMORY
     return OK
 
 
-cdef inline int write_child(Encoder* encoder, const Source* source, size_t row) noexcept nogil:
-    cdef ptrdiff_t opened = open_field(encoder.builder, source.field, 0)
-    cdef int status = NO_MEMORY if unlikely(opened < 0) else write_fields(encoder, source, row)
-    return status or (OK if likely(close_field(encoder.builder, source.field, opened)) else NO_MEMORY)
+cdef inline int write_child(Output* output, const Source* source, size_t row) noexcept nogil:
+    cdef ptrdiff_t opened = open_field(output.builder, source.field, 0)
+    cdef int status = NO_MEMORY if unlikely(opened < 0) else write_fields(output, source, row)
+    return status or (OK if likely(close_field(output.builder, source.field, opened)) else NO_MEMORY)
 
 
-cdef int write_list(Encoder* encoder, const Source* source, size_t row) noexcept nogil:
+cdef int write_list(Output* output, const Source* source, size_t row) noexcept nogil:
     cdef const Source* element = source + 1
     cdef size_t first, count, index
     cdef int status
     if unlikely(not read_bounds(&source.offsets, row, &first, &count)):
-        return fail_at(encoder, source, BAD_OFFSETS)
+        return fail_at(output, source, BAD_OFFSETS)
     for index in range(first, first + count):
         if element.role == ROLE_RUN:
-            status = write_run(encoder, element, index)
+            status = write_run(output, element, index)
         else:
-            status = write_child(encoder, element, index)
+            status = write_child(output, element, index)
         if unlikely(status < 0):
             return status
     return OK
 
 
-cdef int check_rules(Encoder* encoder, const Source* source, size_t row) noexcept nogil:
+cdef int check_rules(Output* output, const Source* source, size_t row) noexcept nogil:
     cdef const Source* member = source.earlier_member
     if not is_present(source, row):
-        encoder.other = source.field
-        return fail_at(encoder, source.parent, MISSING) if source.field.required else OK
+        output.other = source.field
+        return fail_at(output, source.parent, MISSING) if source.field.required else OK
     while member != NULL and not is_present(member, row):
         member = member.earlier_member
     if member == NULL:
         return OK
-    encoder.other = member.field
-    return fail_at(encoder, source, TWO_MEMBERS)
+    output.other = member.field
+    return fail_at(output, source, TWO_MEMBERS)
 
 
-cdef int write_fields(Encoder* encoder, const Source* message, size_t row) noexcept nogil:
+cdef int write_fields(Output* output, const Source* message, size_t row) noexcept nogil:
     cdef const Source* source = message + 1
     cdef const Source* after = message.after
     cdef int status
-    cdef Buffer* out = &encoder.builder.out
+    cdef Buffer* out = &output.builder.out
     cdef uint64_t bits
     cdef uint8_t* p
     while source < after:
@@ -225,21 +225,21 @@ cdef int write_fields(Encoder* encoder, const Source* message, size_t row) noexc
         if not is_present(source, row):
             status = OK
         elif source.role == ROLE_NUMBER:
-            status = write_cell(encoder, source, row)
+            status = write_cell(output, source, row)
         elif source.role == ROLE_RUN:
-            status = write_run(encoder, source, row)
+            status = write_run(output, source, row)
         elif source.role == ROLE_LIST:
-            status = write_list(encoder, source, row)
+            status = write_list(output, source, row)
         else:
-            status = write_child(encoder, source, row)
+            status = write_child(output, source, row)
         if unlikely(source.has_rules) and status == OK:
-            status = check_rules(encoder, source, row)
+            status = check_rules(output, source, row)
         if unlikely(status != OK):
             return status
         source = source.after
     if unlikely(message.lacks != NULL):
-        encoder.other = message.lacks
-        return fail_at(encoder, message, MISSING)
+        output.other = message.lacks
+        return fail_at(output, message, MISSING)
     return OK
 
 
@@ -279,7 +279,7 @@ cdef int shortcut_for(const Field* field) noexcept:
 cdef class MessageWriter(RowWriter):
     cdef Source* sources
     cdef Py_ssize_t source_count
-    cdef Encoder encoder
+    cdef Output output
     cdef const Table* table
 
     def __dealloc__(self):
@@ -313,7 +313,7 @@ cdef class MessageWriter(RowWriter):
         return 0
 
     cdef int write_row(self, size_t row) noexcept nogil:
-        return write_fields(&self.encoder, self.sources, row)
+        return write_fields(&self.output, self.sources, row)
 
     cdef str place(self, const Source* source):
         if source.parent == NULL:
@@ -324,15 +324,15 @@ cdef class MessageWriter(RowWriter):
     cdef object fault(self, int status, Py_ssize_t row):
         if status == ROW_TOO_LARGE:
             return EncodeError(f"the message is larger than 2 GiB, in row {row}", path=self.place(self.sources))
-        cdef const Source* source = self.encoder.at_fault
+        cdef const Source* source = self.output.at_fault
         place = self.place(source)
-        other = None if self.encoder.other == NULL else (<object>self.encoder.other.info).name
+        other = None if self.output.other == NULL else (<object>self.output.other.info).name
         if status == BAD_OFFSETS:
             reason = "the offsets are out of order or out of range"
         elif status == BAD_TEXT:
             reason = "invalid UTF-8"
         elif status == UNDECLARED:
-            reason = f"{self.encoder.number} is not a value of {source.field.enumeration.name.text.decode('utf-8')}"
+            reason = f"{self.output.number} is not a value of {source.field.enumeration.name.text.decode('utf-8')}"
         elif status == BAD_MESSAGE:
             cause = decode_error(
                 source.field.message, self.scratch.data, self.scratch.size, DEPTH_CEILING - source.depth
@@ -357,7 +357,7 @@ def write_tree(message_type, Node top not None, schedule):
         writer = MessageWriter.__new__(MessageWriter)
         writer.prepare(top.length, start, stop)
         writer.table, writer.sources = table_of(message_type), <Source*>allocate(count_nodes(top), sizeof(Source))
-        writer.encoder.builder, writer.encoder.scratch = &writer.builder, &writer.scratch
+        writer.output.builder, writer.output.scratch = &writer.builder, &writer.scratch
         writer.add_source(top, NULL, top.length)
         writers.append(writer)
     return write_payloads(writers, top.length, schedule)
