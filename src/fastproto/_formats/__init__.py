@@ -1,5 +1,5 @@
-"""JSON and the text format, behind the four methods of `Message` that have these names."""
+"""JSON and the text format: the four methods of `Message` that have these names, and what higher layers need."""
 
-from fastproto._formats._translate import from_json, from_text, to_json, to_text
+from fastproto._formats._translate import from_json, from_text, json_of_many, many_of_json, outline, to_json, to_text
 
-__all__ = ["from_json", "from_text", "to_json", "to_text"]
+__all__ = ["from_json", "from_text", "json_of_many", "many_of_json", "outline", "to_json", "to_text"]

@@ -5,6 +5,7 @@ All but `to_utf8` run only after an error. Offsets count the bytes of the UTF-8 
 
 from __future__ import annotations
 
+import json
 import re
 import unicodedata
 
@@ -137,3 +138,8 @@ def bad_escape(data: bytes, backslash: int) -> str:
         return f"the escape {number[0]} is a surrogate, not a character"
     escape = number or re.match(r"(?s)\\([0-7]{3}|[uUxX][0-9a-fA-F]*|.)", ahead)
     return f"{_printable(escape[0] if escape else ahead)} is not a valid escape (a backslash itself is written \\\\)"
+
+
+def json_string(quoted: bytes) -> bytes:
+    """Return the value of a JSON string, as UTF-8."""
+    return str.encode(json.loads(quoted))

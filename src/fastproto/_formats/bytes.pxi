@@ -79,6 +79,12 @@ cdef inline Span bytes_span(bytes data) noexcept:
     return Span(<const uint8_t*>PyBytes_AS_STRING(data), PyBytes_GET_SIZE(data))
 
 
+cdef inline Span ascii_span(str text) except *:
+    cdef Py_ssize_t size
+    cdef const char* data = PyUnicode_AsUTF8AndSize(text, &size)
+    return Span(<const uint8_t*>data, size)
+
+
 cdef bytes span_bytes(Span span):
     return PyBytes_FromStringAndSize(<const char*>span.data, span.size)
 

@@ -19,6 +19,7 @@ cdef struct Wide:
 
 
 cdef Wide[GREATEST_POWER - LEAST_POWER + 1] POWERS  # The first 128 bits of each power of ten, rounded up.
+cdef double[23] EXACT_TENS = [float(f"1e{_power}") for _power in range(23)]
 
 
 cdef int fill_powers() except -1:
@@ -183,3 +184,41 @@ cdef uint8_t* put_real(uint8_t* out, uint64_t bits, int width) noexcept:
     for i in range(whole, -1, -1):
         out[i], moved = moved, out[i]
     return end
+
+
+cdef inline double double_of(uint64_t bits, int width) noexcept:
+    cdef float narrow
+    cdef double wide
+    store32(&narrow, <uint32_t>bits)
+    store64(&wide, bits)
+    return wide if width == 8 else narrow
+
+
+cdef inline uint64_t real_of_double(double wide, int width) noexcept:
+    cdef float narrow = <float>wide
+    return load64(&wide) if width == 8 else load32(&narrow)
+
+
+cdef double google_float(uint32_t bits) except? -1:
+    """The double that Google prints for a finite float: the float rounded to the fewest digits, six or more, that
+    read back through a double.
+
+    Those are the shortest digits, but for subnormal floats, some powers of two, and the pair at NARROWS_WRONGLY.
+    """
+    cdef uint64_t magnitude = magnitude_bits(bits, 4)
+    cdef double exact = double_of(bits, 4), rounded = exact
+    cdef int exponent, precision
+    cdef uint64_t digits
+    if magnitude >> 23 and magnitude - NARROWS_WRONGLY > 1:
+        digits = shortest_digits(magnitude, 4, &exponent)
+        while digits >= TENS[6] and digits % 10 == 0:
+            digits //= 10
+            exponent += 1
+        if -22 <= exponent <= 22 and (bits << 9 or digits < TENS[6]):  # Such powers of ten are exact doubles.
+            rounded = digits * EXACT_TENS[exponent] if exponent >= 0 else digits / EXACT_TENS[-exponent]
+            return rounded if bits == magnitude else -rounded
+    for precision in range(6, 10 if magnitude else 0):
+        rounded = float(format(exact, f".{precision}g"))
+        if <float>rounded == exact:
+            break
+    return rounded

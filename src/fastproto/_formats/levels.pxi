@@ -1,8 +1,7 @@
-# What readers and printers share: the way down from the top message, which makes an error's
-# path, and the search for types and extensions.
+# What readers and printers share: the way down from the top message, which makes an error's path.
 
 cdef enum:
-    SHOWN_STEPS = 24  # steps
+    SHOWN_STEPS = 24
 
 
 cdef struct Nesting:  # One message on the way down; a map entry is one too.
@@ -11,8 +10,8 @@ cdef struct Nesting:  # One message on the way down; a map entry is one too.
     Py_ssize_t index  # of the element in hand, or -1
     MapKey key  # of the map entry in hand, if it `has_key`
     bint has_key
-    # A reader's own:
     const Table* holder  # the table that `field` is in: another schema's extension has its own
+    # A reader's own:
     const uint8_t* start  # of the message in the input
     size_t counts_at
     bint dropped  # `ignore_unknown` dropped an enum value, which takes its map entry with it
@@ -27,6 +26,11 @@ cdef class Translator:
     cdef int depth
     cdef int max_depth
     cdef dict found  # Classes by type URL and by (table, extension), which this also keeps alive.
+    cdef dict held  # See `held_carrier`.
+    cdef int open_anys
+    cdef object message  # the one that is printed, or Google's that is read into
+    cdef bint as_google  # Do exactly as Google's Python does, or else decline; see google.pxi.
+    cdef object host
 
     def __dealloc__(self):
         free(self.levels)
@@ -37,7 +41,8 @@ cdef int start_translator(Translator t, object cls, object schema, int max_depth
         from fastproto._schema.loading import as_schema
 
         schema = as_schema(schema)
-    t.table = table_of(cls)
+    if cls is not None:
+        t.table = table_of(cls)
     t.cls = cls
     t.schema = schema
     t.max_depth = max_depth
@@ -46,6 +51,14 @@ cdef int start_translator(Translator t, object cls, object schema, int max_depth
         raise MemoryError
     start_level(t.level, t.table)
     return 0
+
+
+cdef int decline() except -1:
+    raise Error("Google's code must do this")
+
+
+cdef inline int decline_if(Translator t, bint google_differs) except -1:
+    return decline() if unlikely(t.as_google and google_differs) else 0
 
 
 cdef inline void start_level(Nesting* level, const Table* table) noexcept:
@@ -98,44 +111,4 @@ cdef str path_of(Translator t):
         steps.append(step)
     if len(steps) > SHOWN_STEPS:
         steps[SHOWN_STEPS - 4:len(steps) - 4] = [f".<{len(steps) - SHOWN_STEPS} more>"]
-    return name_str(t.table.name) + "".join(steps)
-
-
-cdef const Table* find_any_type(Translator t, Span url) except? NULL:
-    """The table of the message that a type URL names, or NULL."""
-    if t.found is None:
-        t.found = {}
-    key = span_bytes(url)
-    if key not in t.found:
-        _, slash, name = span_str(url).rpartition("/")
-        t.found[key] = t.cls.__fastproto__.find_type(name, t.schema) if slash else None
-    if t.found[key] is None:
-        return NULL
-    return table_of(t.found[key])
-
-
-cdef str no_such_type(Span url):
-    if "/" not in span_str(url):
-        return f"{excerpt(url)!r} is not a type URL such as 'type.googleapis.com/package.Message'"
-    return f"the type {excerpt(url)!r} is not in this message's schema; pass the one that has it as schema="
-
-
-cdef const Table* find_carrier(Translator t, const Table* table, object name_or_number) except? NULL:
-    """The table whose one field is another schema's extension of `table`, or NULL."""
-    if not table.is_extendable:
-        return NULL
-    if t.found is None:
-        t.found = {}
-    key = (<object>table.owner, name_or_number)
-    if key not in t.found:
-        find = (<object>table.owner).__fastproto__.find_extension
-        extension = find(name_or_number, t.schema)
-        if extension is None:  # The top message's schema can extend a bundled type.
-            extension = find(name_or_number, t.cls.__fastproto__.schema)
-        t.found[key] = None if extension is None else extension._carrier
-    if t.found[key] is None:
-        return NULL
-    cdef const Table* carrier = table_of(t.found[key])
-    if find_field(table, carrier.fields[0].number) != NULL:  # Its bytes would be taken for that field's.
-        return NULL
-    return carrier
+    return "" if t.table == NULL else name_str(t.table.name) + "".join(steps)

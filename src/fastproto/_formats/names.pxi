@@ -56,7 +56,8 @@ cdef struct Names:  # Open addressing, never more than half full.
 
 cdef struct TextTable:
     WellKnown well_known
-    bint names_need_escapes  # in JSON
+    bint has_odd_names  # In JSON, one needs an escape or could mean two fields.
+    bint has_renamed_values  # An enum value has a name of its own in JSON.
     Names json_fields
     Names text_fields
     Names extensions
@@ -67,6 +68,8 @@ cdef struct TextTable:
 cdef class TextTableOwner:
     cdef TextTable value
     cdef size_t field_count
+    cdef tuple keys  # See `key_objects`.
+    cdef list numbers  # See `declared_numbers`.
 
     def __dealloc__(self):
         cdef size_t i
@@ -110,11 +113,12 @@ cdef int reserve_names(Names* names, size_t count) except -1:
     return 0
 
 
-cdef void add_name(Names* names, Name name, const void* target) noexcept:
-    """The first to take a name keeps it."""
+cdef bint add_name(Names* names, Name name, const void* target) noexcept:
+    """The first to take a name keeps it. Return whether that is `target`."""
     cdef NameSlot* slot = slot_for(names, name_span(name))
     if slot.target == NULL:
         slot[0] = NameSlot(name_span(name), target)
+    return slot.target == target
 
 
 cdef list names_in(const Names* names):
@@ -137,6 +141,49 @@ cdef bint needs_escapes(Name name) noexcept:
     return skip_plain(<const uint8_t*>name.text, end, c'"', &seen) != end
 
 
+cdef const Field* json_named(const Table* table, Span name, const Field* besides) noexcept:
+    """The first field but one that has a JSON name, or NULL."""
+    cdef const Field* field
+    cdef size_t i
+    for i in range(table.field_count):
+        field = &table.fields[i]
+        if field != besides and not field.is_extension and span_is(name, field.json_name.text, field.json_name.size):
+            return field
+    return NULL
+
+
+cdef const Field* namesake_of(const Table* table, const Field* field) noexcept:
+    return json_named(table, name_span(field.json_name), field)
+
+
+cdef str shared_json_name(const Field* one, const Field* other):
+    both = f"{name_str(min(one, other).name)!r} and {name_str(max(one, other).name)!r}"
+    return f"the fields {both} have the same JSON name, {name_str(one.json_name)!r}"
+
+
+cdef dict renamed_values(const Field* field):
+    """The JSON names of those values of a field's enum that have one, by their own names. The enum keeps them."""
+    return type(<object>field.enumeration.values[0].member).__fastproto__.json_names
+
+
+cdef int add_json_names(TextTable* built, const Table* table) except -1:
+    """JSON names come before proto names. One that two fields have is neither's."""
+    cdef const Field* field
+    cdef size_t i
+    cdef bint clashes = False
+    for i in range(table.field_count):
+        field = &table.fields[i]
+        clashes |= not (field.is_extension or add_name(&built.json_fields, field.json_name, field))
+    if clashes:
+        built.has_odd_names = True
+        memset(built.json_fields.slots, 0, (built.json_fields.mask + 1) * sizeof(NameSlot))
+        for i in range(table.field_count):
+            field = &table.fields[i]
+            if not field.is_extension and namesake_of(table, field) == NULL:
+                add_name(&built.json_fields, field.json_name, field)
+    return 0
+
+
 cdef int build_text_table(Table* table) except -1:
     cdef TextTableOwner owner = TextTableOwner.__new__(TextTableOwner)
     cdef TextTable* built = &owner.value
@@ -154,17 +201,19 @@ cdef int build_text_table(Table* table) except -1:
     reserve_names(&built.extensions, 2 * extension_count)
     for i in range(table.field_count):
         field = &table.fields[i]
+        if field.family == FAMILY_ENUM and renamed_values(field):
+            built.has_renamed_values = True
         if field.is_extension:
             add_name(&built.extensions, field.name, field)
             add_name(&built.extensions, field.text_name, field)
         else:
-            add_name(&built.json_fields, field.json_name, field)
             add_name(&built.text_fields, field.name, field)
-            built.names_need_escapes |= needs_escapes(field.json_name) or needs_escapes(field.name)
+            built.has_odd_names |= needs_escapes(field.json_name) or needs_escapes(field.name)
+    add_json_names(built, table)
     for i in range(table.field_count):
         field = &table.fields[i]
         if not field.is_extension:
-            add_name(&built.json_fields, field.name, field)
+            built.has_odd_names |= not add_name(&built.json_fields, field.name, field)
             add_name(&built.text_fields, field.text_name, field)
     if table.text_tables == NULL:  # Allocation can let another thread get here first.
         (<MessageType>table.owner).text_cache = owner
@@ -178,13 +227,52 @@ cdef inline TextTable* text_table(const Table* table) except NULL:
     return <TextTable*>table.text_tables
 
 
+cdef inline tuple key_objects(const Table* table):
+    """Each field's JSON name and then its own, as `str`. The table must have its `text_table`."""
+    cdef TextTableOwner owner = <TextTableOwner>(<MessageType>table.owner).text_cache
+    cdef list keys
+    cdef size_t i
+    if unlikely(owner.keys is None):
+        keys = []
+        for i in range(table.field_count):
+            keys += [name_str(table.fields[i].json_name), name_str(table.fields[i].name)]
+        owner.keys = tuple(keys)
+    return owner.keys
+
+
+cdef list declared_numbers(const Table* table):
+    """The numbers of the fields in the order of their declaration. The table must have its `text_table`."""
+    cdef TextTableOwner owner = <TextTableOwner>(<MessageType>table.owner).text_cache
+    if owner.numbers is None:
+        owner.numbers = [field.number for field in (<object>table.owner).__fastproto__.definition.fields]
+    return owner.numbers
+
+
+cdef int fill_enum_names(Names* names, const Field* field) except -1:
+    """A value's own name comes before any name for JSON."""
+    cdef const EnumValue* values = field.enumeration.values
+    cdef dict renamed = renamed_values(field)
+    cdef list others = [renamed.get(name_str(values[i].name)) for i in range(field.enumeration.count if renamed else 0)]
+    cdef Name name
+    cdef Py_ssize_t index
+    cdef Names filled
+    reserve_names(&filled, field.enumeration.count + len(renamed))
+    for index in range(field.enumeration.count):
+        add_name(&filled, values[index].name, &values[index])
+    for index, other in enumerate(others):
+        if other is not None:
+            name.text = PyUnicode_AsUTF8AndSize(other, &name.size)  # It came from UTF-8, and lives with the enum.
+            add_name(&filled, name, &values[index])
+    if names.slots == NULL:  # Allocation can let another thread get here first.
+        names.mask, names.slots, filled.slots = filled.mask, filled.slots, NULL
+    free(filled.slots)
+    return 0
+
+
 cdef inline const Names* enum_names(const Table* table, const Field* field) except NULL:
     cdef Names* names = &text_table(table).enums[field.index]
-    cdef Py_ssize_t i
     if unlikely(names.slots == NULL):
-        reserve_names(names, field.enumeration.count)
-        for i in range(field.enumeration.count):
-            add_name(names, field.enumeration.values[i].name, &field.enumeration.values[i])
+        fill_enum_names(names, field)
     return names
 
 

@@ -13,8 +13,9 @@ cdef class Payload:
     """The valid bytes of a message, ready to print."""
 
     cdef const Table* table
-    cdef Span body  # in `copy`, or in an outer payload
+    cdef Span body  # in `copy`, in `owner`, or in an outer payload
     cdef Buffer copy
+    cdef bytes owner
 
     def __dealloc__(self):
         buffer_free(&self.copy)
@@ -30,7 +31,7 @@ cdef int charge_copy(Printer w, size_t size) except -1:
 cdef Payload ready_to_print(Printer w, const Table* table, Span valid):
     cdef Payload payload = Payload.__new__(Payload)
     payload.table, payload.body = table, valid
-    if w.is_ordered:
+    if w.is_ordered and not w.as_google:
         charge_copy(w, valid.size)
         room(&payload.copy, valid.size)
         must(canonicalize(table, valid.data, valid.size, &payload.copy) >= 0)
@@ -43,6 +44,17 @@ cdef Payload checked_payload(Printer w, const Table* table, Span data, int depth
     if depth > DEPTH_CEILING:
         too_deep_to_print(w)
     return ready_to_print(w, table, data) if is_valid(table, data.data, data.size, DEPTH_CEILING - depth) else None
+
+
+cdef Payload any_payload(Printer w, const Table* table, Span data):
+    """None if the value of the Any in hand is not a valid message of its type."""
+    if not w.as_google:
+        return checked_payload(w, table, data, w.depth + 1)
+    cdef bytes owner = as_google_encodes(w, name_span(table.name), span_bytes(data), True)
+    cdef Payload payload = checked_payload(w, table, bytes_span(owner), w.depth + 1)
+    decline_if(w, payload is None)
+    payload.owner = owner
+    return payload
 
 
 cdef int refuse_payload(Printer w, const Table* table, Span data, int depth) except -1:
@@ -63,6 +75,7 @@ cdef list foreign_extensions(Printer w, Span unknown, Buffer* others):
     cdef Item item
     cdef dict pieces = {}
     cdef list payloads = []
+    cdef Payload payload
     while p < unknown.data + unknown.size:
         start, p = p, take_field(p, &tag, &value)
         item.number = <uint32_t>(tag >> 3)
@@ -79,21 +92,55 @@ cdef list foreign_extensions(Printer w, Span unknown, Buffer* others):
         if payload is None:
             turn_to(w.level, &carrier.fields[0])
             refuse_payload(w, carrier, bytes_span(data), w.depth)
+        payload.owner = data if w.as_google else None
         payloads.append(payload)
+        w.met_extension |= w.open_anys == 0
     return payloads
 
 
-cdef int print_document(Printer w, PrintMessage print_message, bytes valid) except -1:
+cdef inline bint may_hold_foreign(Printer w, const Table* table) noexcept:
+    """Such extensions are unknown fields to the table, and those make a printer start again in order."""
+    return unlikely(w.is_ordered) and table.is_extendable
+
+
+cdef list split_at_foreign(Printer w, Span body, Buffer* others):
+    """The message in hand as payloads in the order of their numbers: runs of its own fields, and other schemas'
+    extensions. Its other unknown fields are appended to `others`, unless that is NULL."""
+    cdef const Table* table = w.level.table
+    cdef Span unknown = unknown_fields_of(w, table, body)
+    cdef const uint8_t* start = body.data
+    cdef const uint8_t* stop = start
+    cdef Payload extension
+    cdef FieldWalk walk
+    cdef list payloads = []
+    start_walk(w, &walk, table, body)
+    for extension in foreign_extensions(w, unknown, others):
+        while walk.field != NULL and walk.field.number < extension.table.fields[0].number:
+            stop = walk.p
+            step(w, &walk)
+        payloads += [run_of_fields(table, start, stop), extension]
+        start = stop
+    payloads.append(run_of_fields(table, start, unknown.data))
+    return payloads
+
+
+cdef Payload run_of_fields(const Table* table, const uint8_t* start, const uint8_t* stop):
+    cdef Payload payload = Payload.__new__(Payload)
+    payload.table, payload.body = table, Span(start, stop - start)
+    return payload
+
+
+cdef int print_document(Printer w, PrintMessage print_message, Span valid) except -1:
     """Print the bytes as they are, which is 2.1x as fast on a graph, or failing that in their deterministic form."""
-    w.may_copy = FREE_COPIES + COPIES_PER_BYTE * <uint64_t>len(valid)
-    room(&w.out, 3 * <size_t>len(valid))
+    w.may_copy = FREE_COPIES + COPIES_PER_BYTE * <uint64_t>valid.size
+    room(&w.out, 3 * valid.size)
     try:
-        return print_message(w, w.table, bytes_span(valid))
+        return print_message(w, w.table, valid)
     except (OutOfOrder, EncodeError):  # What was refused may be a value that a later one replaces.
-        w.out.size = w.entries.size = w.margin = w.depth = 0
+        w.out.size = w.entries.size = w.margin = w.depth = w.open_anys = 0
         w.level, w.is_ordered = w.levels, True
         start_level(w.level, w.table)
-    cdef Payload payload = ready_to_print(w, w.table, bytes_span(valid))
+    cdef Payload payload = ready_to_print(w, w.table, valid)
     try:
         return print_message(w, w.table, payload.body)
     except EncodeError as error:

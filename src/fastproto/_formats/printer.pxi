@@ -15,17 +15,32 @@ cdef class Printer(Translator):
     cdef size_t margin
     cdef bint proto_names
     cdef bint defaults
+    cdef bint enum_numbers
     cdef bint unknown_fields
+    cdef bint short_lists
+    cdef bint ascii_only  # in the text format
+    cdef bint met_extension  # of another schema, outside any Any
+    cdef size_t colon_size  # in JSON: 2 with a space after it
+    cdef size_t comma_size
+    cdef bint sorts_keys
+    cdef Buffer members  # of size_t; see json/sort.pxi
+    # When the output is Python objects; see json/emit.pxi:
+    cdef bint builds_objects
+    cdef object value
+    cdef object key
+    cdef object container
+    cdef list outer  # the containers around it, each with its key in hand
 
     def __dealloc__(self):
         buffer_free(&self.out)
         buffer_free(&self.entries)
+        buffer_free(&self.members)
 
 
-cdef Printer new_printer(object cls, object schema):
+cdef Printer new_printer(object cls, object schema, int max_depth):
     cdef Printer w = Printer.__new__(Printer)
-    start_translator(w, cls, schema, DEPTH_CEILING)
-    w.indent = ONE_LINE
+    start_translator(w, cls, schema, max_depth)
+    w.indent, w.colon_size, w.comma_size = ONE_LINE, 1, 1
     return w
 
 

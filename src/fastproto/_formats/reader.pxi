@@ -16,39 +16,48 @@ cdef class Reader(Transcriber):
     cdef const uint8_t* p
     cdef const uint8_t* end
     cdef bint is_json
-    cdef bint ignore_unknown
+    cdef bint ignore_unknown  # fields
+    cdef bint ignore_unknown_extensions
+    cdef bint ignore_unknown_values  # of enums
+    cdef bint takes_repeats  # of a singular field or a oneof, in the text format
     cdef Span token  # The last name or string, in the input or in `scratch`.
     cdef Decimal number  # The last number.
     cdef Buffer scratch
     cdef Buffer counts  # of uint32_t; see `open_counts`
     cdef dict foreign_counts
-    cdef int open_anys
     cdef Buffer keys  # of MapEntry, for the JSON maps that are open; `data` is the key's quote
     cdef list kept  # Copies of the keys that `scratch` would lose.
     cdef dict type_keys  # See `find_type_key`.
+    cdef set skipped_keys  # See `note_skipped_key`.
+    cdef list named  # See `note_named`.
+    # When the input is Python objects; see json/objects.pxi:
+    cdef bint from_objects
+    cdef object value  # the key or value in hand
+    cdef object value_of_key
+    cdef str string  # owns `token`
+    cdef object container
+    cdef list outer  # the containers around it
+    cdef Buffer positions  # of Py_ssize_t, in each open container
 
     def __dealloc__(self):
         buffer_free(&self.scratch)
         buffer_free(&self.counts)
         buffer_free(&self.keys)
+        buffer_free(&self.positions)
 
 
-cdef Reader new_reader(object cls, object text, bint is_json, bint ignore_unknown, object schema, int max_depth):
+cdef Reader new_reader(object cls, object schema, int max_depth, bint is_json):
+    """With no class, it can only pass over values."""
     cdef Reader r = Reader.__new__(Reader)
-    cdef Py_ssize_t size
     start_translator(r, cls, schema, max_depth)
     r.is_json = is_json
-    r.ignore_unknown = ignore_unknown
-    if type(text) is str and text.isascii():
-        r.source = text
-        r.start = <const uint8_t*>PyUnicode_AsUTF8AndSize(text, &size)
-    else:
-        r.source = _source.to_utf8(text, name_str(r.table.name))
-        r.start = <const uint8_t*>PyBytes_AS_STRING(<bytes?>r.source)
-        size = len(r.source)
-    r.p = r.start
-    r.end = r.start + size
     return r
+
+
+cdef inline int read_from(Reader r, object source, Span text) except -1:
+    """`source` is ASCII `str` or `bytes`, either of which ends in a NUL, and `text` is all of it."""
+    r.source, r.start, r.p, r.end = source, text.data, text.data, text.data + text.size
+    return 0
 
 
 cdef bytes input_of(Reader r):
@@ -56,8 +65,9 @@ cdef bytes input_of(Reader r):
 
 
 cdef int reject(Reader r, const uint8_t* at, str reason) except -1:
+    decline_if(r, True)
     cdef bytes data = input_of(r)
-    if r.wire.out.size == 0 and r.levels[0].field == NULL:  # Nothing made sense: is it the wrong file?
+    if r.table != NULL and r.wire.out.size == 0 and r.levels[0].field == NULL:  # Nothing made sense: the wrong file?
         mistake = _source.mistaken_input(data, r.is_json)
         if mistake:
             raise DecodeError(mistake, path=path_of(r), line=1, column=1)
@@ -66,6 +76,7 @@ cdef int reject(Reader r, const uint8_t* at, str reason) except -1:
 
 
 cdef int expected(Reader r, const uint8_t* at, const char* what) except -1:
+    decline_if(r, True)
     found = _source.describe(input_of(r), at - r.start, r.is_json)
     return reject(r, at, f"expected {what.decode()}, found {found}")
 
@@ -93,6 +104,7 @@ cdef int too_deep(Reader r) except -1:
 
 
 cdef int unknown_field(Reader r, const uint8_t* at, Span name, const Names* known) except -1:
+    decline_if(r, True)
     hint = did_you_mean(excerpt(name), names_in(known))
     return reject(r, at, f"unknown field {excerpt(name)!r} in {name_str(r.level.table.name)}{hint}")
 
@@ -105,6 +117,7 @@ cdef int unknown_extension(Reader r, const uint8_t* at, Span name) except -1:
 
 
 cdef int number_out_of_range(Reader r, const uint8_t* at, const Field* field) except -1:
+    decline_if(r, True)
     if field.family == FAMILY_REAL:
         limit = "1.7976931348623157e308" if field.width == 8 else "3.4028235e38"
         low, high = f"-{limit}", limit
@@ -118,6 +131,11 @@ cdef inline int check_size(Reader r) except -1:
     if r.wire.out.size + r.wire.owed > <size_t>MAX_MESSAGE_SIZE:
         reject(r, r.p, "the message is larger than 2 GiB")
     return 0
+
+
+cdef bytes wire_bytes(Reader r):
+    check_size(r)
+    return span_bytes(Span(r.wire.out.data, r.wire.out.size))
 
 
 cdef inline int enter(Reader r, const Table* table) except -1:
@@ -186,6 +204,19 @@ cdef inline int claim_member(Reader r, const uint8_t* at, const Field* field) ex
     return 0
 
 
+cdef int note_named(Reader r, uint32_t number) except -1:
+    """Add a field of the message in hand to `r.named`, as the numbers that lead to it, if that message may be older
+    than the input: no list, map or Any lies on the way."""
+    cdef list path = []
+    cdef int depth
+    for depth in range(r.depth):
+        if r.levels[depth].field == NULL or r.levels[depth].field.shape != SHAPE_SINGLE:
+            return 0
+        path.append(r.levels[depth].field.number)
+    r.named.append((*path, number))
+    return 0
+
+
 cdef const Field* find_extension(Reader r, Span name) except? NULL:
     cdef const Field* field = <const Field*>find_name(&text_table(r.level.table).extensions, name)
     if field != NULL:
@@ -235,7 +266,7 @@ cdef inline int take_integer(Reader r, const uint8_t* at, const Field* field) ex
 
 
 cdef int unknown_enum_number(Reader r, const uint8_t* at, const Field* field) except -1:
-    if r.ignore_unknown:
+    if r.ignore_unknown_values and not r.as_google:
         return False
     return reject(r, at, f"{excerpt(Span(at, r.p - at))} is not a value of {name_str(field.enumeration.name)}")
 
@@ -243,14 +274,25 @@ cdef int unknown_enum_number(Reader r, const uint8_t* at, const Field* field) ex
 cdef inline int take_enum_name(Reader r, const uint8_t* at, const Field* field) except -1:
     """Write the value that `r.token` names."""
     cdef const EnumValue* value = <const EnumValue*>find_name(enum_names(r.level.holder, field), r.token)
-    if unlikely(value == NULL):
-        return unknown_enum_name(r, at, field)
+    if unlikely(value == NULL or text_table(r.level.holder).has_renamed_values):
+        if value == NULL or not takes_name(r, value):
+            return unknown_enum_name(r, at, field)
     transcribe_number(r, field, <uint64_t><int64_t>value.number)
     return True
 
 
+cdef bint takes_name(Reader r, const EnumValue* value) except -1:
+    """Whether `r.token` may stand for the value: its name for JSON does so only there."""
+    if span_is(r.token, value.name.text, value.name.size):
+        return True
+    decline_if(r, True)  # What Google does depends on its version and on what is imported.
+    return r.is_json
+
+
 cdef int unknown_enum_name(Reader r, const uint8_t* at, const Field* field) except -1:
-    if r.ignore_unknown:
+    if r.ignore_unknown_values:
+        # Google tries `int` on the name, which takes more spellings than JSON has.
+        decline_if(r, not (r.token.size and c'a' <= r.token.data[0] | 0x20 <= c'z'))
         return False
     known = [name_str(field.enumeration.values[i].name) for i in range(field.enumeration.count)]
     hint = did_you_mean(excerpt(r.token), known) or f"; it has {', '.join(known[:8])}{', ...' if known[8:] else ''}"
@@ -270,11 +312,16 @@ cdef Py_ssize_t open_any(Reader r, const uint8_t* at) except -1:
 
 
 cdef int close_any(Reader r, size_t gap) except -1:
+    cdef const Table* payload = r.level.table
     cdef bytes body
-    if r.open_anys <= DETERMINISTIC_ANY_DEPTH:
-        check_size(r)
+    check_size(r)
+    if r.as_google:
+        body = as_google_encodes(r, name_span(payload.name), take_back_body(r, gap), False)
+        append(&r.wire.out, bytes_span(body).data, len(body))
+    elif r.open_anys <= DETERMINISTIC_ANY_DEPTH:
         body = take_back_body(r, gap)
-        must(canonicalize(r.level.table, bytes_span(body).data, len(body), &r.wire.out) >= 0)
+        must(canonicalize(payload, bytes_span(body).data, len(body), &r.wire.out) >= 0)
     r.open_anys -= 1
     ascend(r)
-    return end_unless_empty(r, &r.level.table.fields[1], gap)
+    cdef const Field* value = &r.level.table.fields[1]
+    return end_field(r, value, gap) if r.as_google else end_unless_empty(r, value, gap)

@@ -26,16 +26,21 @@ cdef int demand_order(Printer w) except -1:
     return 0
 
 
-cdef int meet_unknown(Printer w, const Table* table, const uint8_t* p, const uint8_t* end) except -1:
-    """Unknown fields need no order if none is printed and no known one follows, from `p` on."""
+cdef bint has_known_field(const Table* table, Span body) noexcept:
+    cdef const uint8_t* p = body.data
     cdef uint64_t tag
     cdef Span value
-    if w.is_ordered or w.unknown_fields or table.is_extendable:
-        return demand_order(w)
-    while p < end:
+    while p < body.data + body.size:
         p = take_field(p, &tag, &value)
         if resolve_field(table, tag, &value) != NULL:
-            demand_order(w)
+            return True
+    return False
+
+
+cdef int meet_unknown(Printer w, const Table* table, const uint8_t* p, const uint8_t* end) except -1:
+    """Unknown fields need no order if none is printed and no known one follows, from `p` on."""
+    if w.is_ordered or w.unknown_fields or table.is_extendable or has_known_field(table, Span(p, end - p)):
+        demand_order(w)
     return 0
 
 
@@ -48,6 +53,10 @@ cdef inline uint64_t number_in(const Field* field, const uint8_t** p) noexcept:
 
 cdef inline uint64_t number_of(const Field* field, Span value) noexcept:
     return number_in(field, &value.data)
+
+
+cdef inline bint is_zero(const Field* field, Span value) noexcept:
+    return (number_of(field, value) if field.width else value.size) == 0
 
 
 cdef inline int start_walk(Printer w, FieldWalk* walk, const Table* table, Span body) except -1:
@@ -75,7 +84,7 @@ cdef inline int step(Printer w, FieldWalk* walk) except -1:
         is_astray |= field == previous or walk.oneofs & oneof != 0
         walk.oneofs |= oneof
     else:
-        is_astray |= field == previous or (number_of(field, walk.value) if field.width else walk.value.size) == 0
+        is_astray |= field == previous or is_zero(field, walk.value)
     return demand_order(w) if unlikely(is_astray) else 0
 
 
@@ -99,27 +108,30 @@ cdef Span unknown_fields_of(Printer w, const Table* table, Span body) except *:
 
 
 cdef int list_entries(Printer w, FieldWalk* walk, const Field* field) except -1:
-    """Pass the entries of a map, and push them on `w.entries` by key."""
-    cdef size_t first = w.entries.size, count = 0
+    """Pass the entries of a map, and push them on `w.entries` in the order of the input."""
     cdef const uint8_t* p = walk.p
     cdef Span body = walk.value
-    cdef uint64_t tag = 0
+    cdef uint64_t entry_tag = <uint64_t>field.number << 3 | WIRE_LENGTH, tag = entry_tag
     cdef MapEntry* entry
     if walk.field != field:
         return 0
-    while count == 0 or tag == <uint64_t>field.number << 3 | WIRE_LENGTH:
+    while tag == entry_tag:
         entry = <MapEntry*>room(&w.entries, sizeof(MapEntry))
         if not take_key(field.message, body, &entry.key):
             break
         entry.data, entry.size = body.data, <uint32_t>body.size
         w.entries.size += sizeof(MapEntry)
-        count += 1
         walk.p = p
         if p == walk.end:
             break
         p = take_field(p, &tag, &body)
-    w.entries.size = first + sort_entries(<MapEntry*>(w.entries.data + first), count) * sizeof(MapEntry)
     return step(w, walk)
+
+
+cdef inline void order_entries_by_key(Printer w, size_t first) noexcept:
+    cdef size_t count = (w.entries.size - first) // sizeof(MapEntry)
+    if count > 1:
+        w.entries.size = first + sort_entries(<MapEntry*>(w.entries.data + first), count) * sizeof(MapEntry)
 
 
 cdef inline int enter_entry(Printer w, const Field* field, size_t offset, Span* values) except -1:

@@ -7,15 +7,20 @@ cdef class Transcriber(Translator):
         builder_free(&self.wire)
 
 
+cdef inline bint writes_zero(Transcriber t, const Field* field) noexcept:
+    """Bytes for Google are merged into a message, where a zero replaces what was there."""
+    return keeps_zero(t.level.table, field) or t.as_google
+
+
 cdef inline int transcribe_number(Transcriber t, const Field* field, uint64_t bits) except -1:
     """A packed field's run must be open."""
-    return must(add_number(&t.wire.out, field, bits)) if bits or keeps_zero(t.level.table, field) else 0
+    return must(add_number(&t.wire.out, field, bits)) if bits or writes_zero(t, field) else 0
 
 
 cdef inline uint8_t* transcribe_blank(Transcriber t, const Field* field, size_t size) except NULL:
     """Write a string or bytes field but for its content, and return where that goes."""
     cdef uint8_t* out = room(&t.wire.out, TAG_AND_NUMBER + size)
-    if size or keeps_zero(t.level.table, field):
+    if size or writes_zero(t, field):
         out = put_varint(put_tag(out, field), size)
         advance(&t.wire.out, out + size)
     return out

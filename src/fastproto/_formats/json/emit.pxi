@@ -1,7 +1,17 @@
-# The tokens of JSON, written. Every item is followed by a comma, which the closing bracket takes back.
+# The tokens of JSON, written as text or built as dicts, lists and scalars.
+#
+# In text, every item is followed by a comma, which the closing bracket takes back. For objects, a value waits in
+# `w.value` until its comma puts it in `w.container`.
+
+cdef inline int json_item(Printer w) except -1:
+    """Start an item's line, if there are lines."""
+    if w.indent != ONE_LINE:
+        advance(&w.out, json_line(w, 0))
+    return 0
+
 
 cdef inline uint8_t* json_line(Printer w, size_t extra) except NULL:
-    """Start an item's line, if there are lines, and return where to write up to `extra` bytes."""
+    """`json_item` that returns where to write up to `extra` bytes."""
     cdef uint8_t* out = room(&w.out, w.margin + 17 + extra)
     if w.indent == ONE_LINE:
         return out
@@ -9,43 +19,122 @@ cdef inline uint8_t* json_line(Printer w, size_t extra) except NULL:
     return put_margin(w, out + 1)
 
 
+cdef inline int json_comma(Printer w) except -1:
+    if unlikely(w.builds_objects):
+        return place_object(w)
+    cdef uint8_t* out = room(&w.out, 2)
+    out[0], out[1] = c',', c' '
+    w.out.size += w.comma_size
+    return 0
+
+
+cdef int place_object(Printer w) except -1:
+    if type(w.container) is dict:
+        (<dict>w.container)[w.key] = w.value
+    else:
+        (<list>w.container).append(w.value)
+    return 0
+
+
+cdef int begin_object(Printer w, uint8_t bracket) except -1:
+    w.outer.append(w.container)
+    w.outer.append(w.key)
+    w.container = <object>{} if bracket == c'{' else <object>[]
+    return 0
+
+
+cdef int end_object(Printer w) except -1:
+    w.value = w.container
+    w.key = w.outer.pop()
+    w.container = w.outer.pop()
+    return 0
+
+
 cdef inline int json_begin(Printer w, uint8_t bracket) except -1:
+    if unlikely(w.builds_objects):
+        return begin_object(w, bracket)
+    if unlikely(w.sorts_keys) and bracket == c'{':
+        note_member(w, 0)
     w.margin += max(w.indent, 0)
     return append_byte(&w.out, bracket)
 
 
 cdef inline int json_end(Printer w, uint8_t bracket) except -1:
+    if unlikely(w.builds_objects):
+        return end_object(w)
+    if unlikely(w.sorts_keys) and bracket == c'}':
+        sort_members(w)
     w.margin -= max(w.indent, 0)
-    if w.out.data[w.out.size - 1] == c',':
-        w.out.size -= 1
-        advance(&w.out, json_line(w, 0))
+    if w.out.data[w.out.size - 1] != bracket - 2:
+        w.out.size -= w.comma_size
+        json_item(w)
     return append_byte(&w.out, bracket)
 
 
-cdef inline int print_json_colon(Printer w) except -1:
-    return append(&w.out, b": ", 1 + (w.indent != ONE_LINE))
+cdef inline int json_constant(Printer w, const char* word, size_t size, object value) except -1:
+    w.value = value
+    return 0 if w.builds_objects else append(&w.out, word, size)
 
 
-cdef inline int print_plain_key(Printer w, const char* name, size_t size) except -1:
-    cdef uint8_t* out = json_line(w, size + 4)
-    out[0] = c'"'
-    out = copy_bytes(out + 1, name, size)
-    out[0], out[1], out[2] = c'"', c':', c' '
-    advance(&w.out, out + 2 + (w.indent != ONE_LINE))
+cdef inline int json_quoted(Printer w) except -1:
+    """Follow a string with no escapes that was written to `w.out`, with its quotes."""
+    if unlikely(w.builds_objects):
+        w.value = span_str(Span(w.out.data + 1, w.out.size - 2))
+        w.out.size = 0
     return 0
+
+
+cdef inline int begin_key(Printer w) except -1:
+    """Follow this with a string and `end_key`."""
+    if unlikely(w.sorts_keys):
+        note_member(w, w.out.size)
+    return json_item(w)
+
+
+cdef inline int end_key(Printer w) except -1:
+    if unlikely(w.builds_objects):
+        w.key = w.value
+        return 0
+    return append(&w.out, b": ", w.colon_size)
+
+
+cdef int print_json_key(Printer w, Span name) except -1:
+    begin_key(w)
+    print_json_string(w, name)
+    return end_key(w)
 
 
 cdef int print_field_key(Printer w, const Table* table, const Field* field) except -1:
     cdef Name name = field.name if w.proto_names else field.json_name
-    if likely(not field.is_extension and not text_table(table).names_need_escapes):
-        return print_plain_key(w, name.text, name.size)
-    advance(&w.out, json_line(w, 0))
-    if field.is_extension:
+    if unlikely(field.is_extension):
         bracketed = b"[" + span_bytes(name_span(field.name)) + b"]"
-        print_json_string(w, bytes_span(bracketed))
-    else:
-        print_json_string(w, name_span(name))
-    return print_json_colon(w)
+        return print_json_key(w, bytes_span(bracketed))
+    if unlikely(text_table(table).has_odd_names):
+        check_key_reads_back(w, table, field)
+        return print_json_key(w, name_span(name))
+    if unlikely(w.builds_objects):
+        w.key = key_objects(table)[2 * field.index + w.proto_names]
+        return 0
+    if unlikely(w.sorts_keys):
+        note_member(w, w.out.size)
+    cdef uint8_t* out = json_line(w, name.size + 4)
+    out[0] = c'"'
+    out = copy_bytes(out + 1, name.text, name.size)
+    out[0], out[1], out[2] = c'"', c':', c' '
+    advance(&w.out, out + 1 + w.colon_size)
+    return 0
+
+
+cdef int check_key_reads_back(Printer w, const Table* table, const Field* field) except -1:
+    cdef const Field* other = namesake_of(table, field)
+    if w.proto_names:
+        other = <const Field*>find_name(&text_table(table).json_fields, name_span(field.name))
+    if other == NULL or other == field:
+        return 0
+    turn_to(w.level, field)
+    if w.proto_names:
+        return refuse(w, f"its name is also the JSON name of {name_str(other.name)!r}, and would read back as that")
+    return refuse(w, f"{shared_json_name(field, other)}; print with proto_names=True")
 
 
 cdef int print_json_string(Printer w, Span text) except -1:
@@ -54,6 +143,9 @@ cdef int print_json_string(Printer w, Span text) except -1:
     cdef const uint8_t* end = p + text.size
     cdef const uint8_t* stop
     cdef uint8_t* out
+    if unlikely(w.builds_objects):
+        w.value = PyUnicode_DecodeUTF8(<const char*>text.data, text.size, NULL)
+        return 0
     append_byte(&w.out, c'"')
     while True:
         stop = skip_plain(p, end, c'"', &seen)
@@ -71,16 +163,37 @@ cdef int print_json_string(Printer w, Span text) except -1:
 
 cdef uint8_t* put_json_escape(uint8_t* out, uint8_t c) noexcept:
     cdef const char* letters = b'"\\nrtbf'
-    out[0] = c'\\'
     while letters[0]:
         if short_escape(letters[0]) == c:
-            out[1] = letters[0]
+            out[0], out[1] = c'\\', letters[0]
             return out + 2
         letters += 1
-    copy_bytes(out + 1, b"u00", 3)
-    out[4], out[5] = HEX_DIGITS[c >> 4], HEX_DIGITS[c & 15]
+    return put_unit_escape(out, c)
+
+
+cdef inline uint8_t* put_unit_escape(uint8_t* out, uint32_t unit) noexcept:
+    """Write a code unit of UTF-16, in six bytes."""
+    out[0], out[1] = c'\\', c'u'
+    out[2], out[3] = HEX_DIGITS[unit >> 12], HEX_DIGITS[unit >> 8 & 15]
+    out[4], out[5] = HEX_DIGITS[unit >> 4 & 15], HEX_DIGITS[unit & 15]
     return out + 6
 
 
-cdef inline int json_comma(Printer w) except -1:
-    return append_byte(&w.out, c',')
+cdef int escape_beyond_ascii(Printer w) except -1:
+    """Rewrite finished JSON as `json.dumps` has it by default. That escapes DEL too."""
+    cdef Py_UCS4 character
+    cdef uint32_t code
+    if is_ascii(w.out.data, w.out.size) and memchr(w.out.data, 0x7F, w.out.size) == NULL:
+        return 0
+    cdef str text = printed_text(w)
+    w.out.size = 0
+    for character in text:
+        code = character
+        if code < 0x7F:
+            append_byte(&w.out, <uint8_t>code)
+            continue
+        if code > 0xFFFF:
+            advance(&w.out, put_unit_escape(room(&w.out, 6), 0xD800 + ((code - 0x10000) >> 10)))
+            code = 0xDC00 + (code & 0x3FF)
+        advance(&w.out, put_unit_escape(room(&w.out, 6), code))
+    return 0

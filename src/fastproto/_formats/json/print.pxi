@@ -10,31 +10,42 @@ cdef inline int print_json_message(Printer w, const Table* table, Span body) exc
     return json_end(w, c'}')
 
 
-cdef int print_json_fields(Printer w, const Table* table, Span body) except -1:
-    """`table` is that of the message in hand, or of one of its extensions from another schema."""
+cdef inline int print_json_fields(Printer w, const Table* table, Span body) except -1:
+    cdef uint32_t unseen
+    decline_if(w, text_table(table).has_odd_names)
+    unseen = print_json_pieces(w, body) if may_hold_foreign(w, table) else print_json_known(w, table, body, 0)
+    if unlikely(w.defaults):
+        if w.as_google:
+            return print_google_defaults(w, table, body)
+        print_json_defaults(w, table, unseen, table.field_count)
+    return 0
+
+
+cdef int print_json_pieces(Printer w, Span body) except -1:
     cdef uint32_t unseen = 0
+    cdef Payload piece
+    for piece in split_at_foreign(w, body, NULL):
+        w.level.holder = piece.table
+        if piece.table == w.level.table:
+            unseen = print_json_known(w, piece.table, piece.body, unseen)
+        else:
+            print_json_known(w, piece.table, piece.body, 0)
+    return unseen
+
+
+cdef int print_json_known(Printer w, const Table* table, Span body, uint32_t unseen) except -1:
+    """`unseen` and the result are the index of the first field that is neither printed nor passed."""
     cdef FieldWalk walk
     start_walk(w, &walk, table, body)
     while walk.field != NULL:
-        if unlikely(w.defaults):
+        if unlikely(w.defaults) and not w.as_google:
             print_json_defaults(w, table, unseen, walk.field.index)
             unseen = walk.field.index + 1
         turn_to(w.level, walk.field)
         print_field_key(w, table, walk.field)
         print_json_field(w, &walk, walk.field)
         json_comma(w)
-    if unlikely(w.defaults):
-        print_json_defaults(w, table, unseen, table.field_count)
-    if unlikely(walk.p != walk.end) and table.is_extendable and table == w.level.table:
-        print_json_foreign(w, Span(walk.p, walk.end - walk.p))
-    return 0
-
-
-cdef int print_json_foreign(Printer w, Span unknown) except -1:
-    cdef Payload payload
-    for payload in foreign_extensions(w, unknown, NULL):
-        print_json_fields(w, payload.table, payload.body)
-    return 0
+    return unseen
 
 
 cdef inline int print_json_field(Printer w, FieldWalk* walk, const Field* field) except -1:
@@ -54,7 +65,7 @@ cdef int print_json_list(Printer w, FieldWalk* walk, const Field* field) except 
             print_json_run(w, field, walk.value)
         else:
             w.level.index += 1
-            advance(&w.out, json_line(w, 0))
+            json_item(w)
             print_json_value(w, field, walk.value)
             json_comma(w)
         step(w, walk)
@@ -62,17 +73,20 @@ cdef int print_json_list(Printer w, FieldWalk* walk, const Field* field) except 
 
 
 cdef int print_json_map(Printer w, FieldWalk* walk, const Field* field) except -1:
-    cdef size_t first = w.entries.size, at = first
+    cdef size_t first = w.entries.size, done = 0
     cdef Span[2] entry
     list_entries(w, walk, field)
+    if not w.as_google:
+        order_entries_by_key(w, first)
     json_begin(w, c'{')
-    while at < w.entries.size:
-        enter_entry(w, field, at, entry)
+    while first + done < w.entries.size:
+        # Google prints a map in the order of its hash table, and upb encodes that from back to front.
+        enter_entry(w, field, w.entries.size - done - sizeof(MapEntry) if w.as_google else first + done, entry)
         print_json_map_key(w, &field.message.fields[0], entry[0])
         print_json_value(w, &field.message.fields[1], entry[1])
         ascend(w)
         json_comma(w)
-        at += sizeof(MapEntry)
+        done += sizeof(MapEntry)
     w.entries.size = first
     return json_end(w, c'}')
 
@@ -105,8 +119,10 @@ cdef int print_json_well_known(Printer w, WellKnown well_known, Span body) excep
     w.level.field = walk.field if well_known == VALUE else &table.fields[0]
     if well_known == FIELD_MASK:
         return print_json_field_mask(w, &walk)
-    if w.level.field == NULL:
-        return append(&w.out, b"null", 4)
+    if w.level.field == NULL or w.level.field.family == FAMILY_ENUM:
+        if w.level.field != NULL:
+            step(w, &walk)  # It finds a later member, if there is one.
+        return json_constant(w, b"null", 4, None)
     if w.level.field.family == FAMILY_REAL and magnitude_bits(load64(walk.value.data), 8) >= infinity_bits(8):
         refuse(w, "a Value cannot be NaN or infinite in JSON, where it would read back as a string")
     return print_json_field(w, &walk, w.level.field)
@@ -119,18 +135,23 @@ cdef int print_json_any(Printer w, Span url, Span data) except -1:
     cdef const Table* table = find_any_type(w, url)
     if table == NULL:
         refuse(w, no_such_type(url))
-    cdef Payload payload = checked_payload(w, table, data, w.depth + 1)
+    cdef Payload payload = any_payload(w, table, data)
     if payload is None:
         refuse_payload(w, table, data, w.depth + 1)
-    print_plain_key(w, b"@type", 5)
+    print_json_key(w, Span(<const uint8_t*>b"@type", 5))
     print_json_string(w, url)
     json_comma(w)
     go_down(w, table)
+    w.open_anys += 1
     if text_table(table).well_known == ORDINARY:
         print_json_fields(w, table, payload.body)
     else:
-        print_plain_key(w, b"value", 5)
+        print_json_key(w, Span(<const uint8_t*>b"value", 5))
         print_json_well_known(w, text_table(table).well_known, payload.body)
         json_comma(w)
+    w.open_anys -= 1
     ascend(w)
-    return json_end(w, c'}')
+    json_end(w, c'}')
+    if w.builds_objects:
+        w.value = OrderedDict(w.value)  # as Google's
+    return 0

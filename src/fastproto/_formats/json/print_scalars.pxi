@@ -11,18 +11,51 @@ cdef int print_json_scalar(Printer w, const Field* field, Span value) except -1:
         return print_json_string(w, value)
     append_byte(&w.out, c'"')
     append_base64(&w.out, value)
-    return append_byte(&w.out, c'"')
+    append_byte(&w.out, c'"')
+    return json_quoted(w)
 
 
 cdef inline int print_json_number(Printer w, const Field* field, uint64_t bits) except -1:
     cdef const EnumValue* value
     if field.family == FAMILY_ENUM:
         value = enum_value_of(w, field, bits)
-        if is_null_value(field):
-            return append(&w.out, b"null", 4)
-        if value != NULL:
-            return print_json_string(w, name_span(value.name))
+        if is_null_value(field) and not (w.enum_numbers and w.as_google):
+            return json_constant(w, b"null", 4, None)
+        if value != NULL and not w.enum_numbers:
+            return print_json_enum(w, field, value)
+    if unlikely(w.as_google):
+        return print_google_number(w, field, bits)
     advance(&w.out, put_json_number(room(&w.out, LONGEST_NUMBER), field, bits))
+    return 0
+
+
+cdef inline int print_json_enum(Printer w, const Field* field, const EnumValue* value) except -1:
+    if unlikely(text_table(w.level.holder).has_renamed_values):
+        return print_renamed_value(w, field, name_str(value.name))
+    return print_json_string(w, name_span(value.name))
+
+
+cdef int print_renamed_value(Printer w, const Field* field, str name) except -1:
+    cdef bytes renamed = renamed_values(field).get(name, name).encode()
+    decline_if(w, name in renamed_values(field))
+    return print_json_string(w, bytes_span(renamed))
+
+
+cdef int print_google_number(Printer w, const Field* field, uint64_t bits) except -1:
+    cdef double real
+    if field.family == FAMILY_REAL and magnitude_bits(bits, field.width) < infinity_bits(field.width):
+        real = double_of(bits, 8) if field.width == 8 else google_float(<uint32_t>bits)
+        if w.builds_objects:
+            w.value = real
+        else:
+            advance(&w.out, put_real(room(&w.out, LONGEST_NUMBER), real_of_double(real, 8), 8))
+    elif w.builds_objects and field.family == FAMILY_BOOL:
+        w.value = bits != 0
+    elif w.builds_objects and field.family != FAMILY_REAL and field.width == 4:
+        w.value = <int64_t>bits
+    else:
+        advance(&w.out, put_json_number(room(&w.out, LONGEST_NUMBER), field, bits))
+        json_quoted(w)
     return 0
 
 
@@ -52,34 +85,59 @@ cdef inline uint8_t* put_json_real(uint8_t* out, uint64_t bits, int width) noexc
 cdef int print_json_run(Printer w, const Field* field, Span run) except -1:
     cdef const uint8_t* p = run.data
     while p < run.data + run.size:
-        advance(&w.out, json_line(w, 0))
+        json_item(w)
         print_json_number(w, field, number_in(field, &p))
         json_comma(w)
     return 0
 
 
 cdef inline int print_json_map_key(Printer w, const Field* field, Span key) except -1:
-    cdef bint add_quotes = field.family != FAMILY_STRING and field.width != 8
-    advance(&w.out, json_line(w, 0))
-    append(&w.out, b'"', add_quotes)
-    print_json_scalar(w, field, key)
-    append(&w.out, b'"', add_quotes)
-    return print_json_colon(w)
+    cdef uint8_t* out
+    begin_key(w)
+    if field.width:
+        out = room(&w.out, LONGEST_NUMBER)
+        out[0] = c'"'
+        out = put_json_number(out + (field.width != 8), field, number_of(field, key))
+        advance(&w.out, copy_bytes(out, b'"', field.width != 8))  # 64 bits have their quotes already.
+        json_quoted(w)
+    else:
+        print_json_string(w, key)
+    return end_key(w)
+
+
+cdef int print_json_default(Printer w, const Table* table, const Field* field) except -1:
+    """Print a field that is absent, unless it has presence."""
+    if field.is_extension or field.has_presence:
+        return 0
+    print_field_key(w, table, field)
+    if field.shape == SHAPE_SINGLE:
+        print_json_scalar(w, field, NO_VALUE)
+    else:
+        json_begin(w, c'{' if field.shape == SHAPE_MAP else c'[')
+        json_end(w, c'}' if field.shape == SHAPE_MAP else c']')
+    return json_comma(w)
 
 
 cdef int print_json_defaults(Printer w, const Table* table, uint32_t first, uint32_t stop) except -1:
-    cdef const Field* field
     cdef uint32_t index
     for index in range(first, stop):
-        field = &table.fields[index]
-        if field.is_extension or (field.shape == SHAPE_SINGLE and (field.has_presence or field.message != NULL)):
-            continue
-        print_field_key(w, table, field)
-        if field.shape == SHAPE_SINGLE:
-            print_json_scalar(w, field, NO_VALUE)
-        else:
-            append(&w.out, <const char*>b"{}" if field.shape == SHAPE_MAP else <const char*>b"[]", 2)
-        json_comma(w)
+        print_json_default(w, table, &table.fields[index])
+    return 0
+
+
+cdef int print_google_defaults(Printer w, const Table* table, Span body) except -1:
+    """Google puts them after the fields that are set, in the order of their declaration."""
+    cdef bytearray is_set = bytearray(table.field_count)
+    cdef const Field* field
+    cdef FieldWalk walk
+    start_walk(w, &walk, table, body)
+    while walk.field != NULL:
+        is_set[walk.field.index] = True
+        step(w, &walk)
+    for number in declared_numbers(table):
+        field = find_field(table, number)
+        if not is_set[field.index]:
+            print_json_default(w, table, field)
     return 0
 
 
@@ -109,7 +167,7 @@ cdef int print_json_time(Printer w, WellKnown well_known, const Span* values) ex
             " (it takes the sign of the seconds)",
         )
         advance(&w.out, put_duration(room(&w.out, LONGEST_TIME), time))
-    return 0
+    return json_quoted(w)
 
 
 cdef int print_json_field_mask(Printer w, FieldWalk* walk) except -1:
@@ -119,6 +177,7 @@ cdef int print_json_field_mask(Printer w, FieldWalk* walk) except -1:
     cdef uint8_t c
     while walk.field != NULL:
         path = walk.value
+        decline_if(w, not is_ascii(path.data, path.size))  # Google minds the case of other letters too.
         step(w, walk)
         w.level.index += 1
         if w.level.index:

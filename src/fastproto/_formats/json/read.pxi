@@ -4,10 +4,7 @@ cdef int read_json_document(Reader r) except -1:
     json_peek(r)
     read_json_message(r, r.table)
     turn_to(r.level, NULL)
-    json_peek(r)
-    if r.p != r.end:
-        expected(r, r.p, b"the end of the input after one message")
-    return 0
+    return json_finish(r)
 
 
 cdef inline int read_json_message(Reader r, const Table* table) except -1:
@@ -22,6 +19,7 @@ cdef int read_json_fields(Reader r, const Table* table, const uint8_t* type_url)
     cdef const Names* names = &text_table(table).json_fields
     cdef const Field* field
     cdef const uint8_t* at
+    decline_if(r, text_table(table).has_odd_names)
     open_counts(r)
     cdef bint more = json_open(r, c'{', b"an object")
     while more:
@@ -37,6 +35,10 @@ cdef int read_json_fields(Reader r, const Table* table, const uint8_t* type_url)
             if r.p[0] != c'n' or (field.shape == SHAPE_SINGLE and takes_null(field)) or not json_word(r, b"null", 4):
                 claim_member(r, at, field)
                 read_json_field(r, field)
+            elif r.as_google:
+                decline_if(r, takes_null(field))
+                if r.named is not None:
+                    note_named(r, field.number)
             start_level(r.level, table)
         more = json_next(r, c'}')
     close_counts(r)
@@ -53,15 +55,19 @@ cdef const Field* json_other_key(Reader r, const uint8_t* at, const uint8_t* typ
             reject(r, at, '"@type" is given twice')
         json_string(r)
         return NULL
-    if name.size > 2 and name.data[0] == c'[' and name.data[name.size - 1] == c']':
+    if name.size >= 2 and name.data[0] == c'[' and name.data[name.size - 1] == c']':
         name = Span(name.data + 1, name.size - 2)
         field = find_extension(r, name)
         if field != NULL:
             return field
-        if not r.ignore_unknown:
+        if not r.ignore_unknown_extensions:
             unknown_extension(r, at, name)
+    field = json_named(r.level.table, name, NULL) if text_table(r.level.table).has_odd_names else NULL
+    if field != NULL:
+        reject(r, at, f"{shared_json_name(field, namesake_of(r.level.table, field))}; use their own names")
     if not r.ignore_unknown:
         unknown_field(r, at, name, &text_table(r.level.table).json_fields)
+    note_skipped_key(r, r.level.start)
     json_colon(r)
     json_skip(r, r.depth, False)
     return NULL
@@ -77,6 +83,8 @@ cdef inline bint takes_null(const Field* field) except -1:
 cdef inline int read_json_field(Reader r, const Field* field) except -1:
     if field.shape == SHAPE_SINGLE:
         return read_json_value(r, field)
+    if unlikely(r.named is not None):
+        note_named(r, field.number)
     if field.shape == SHAPE_MAP:
         return read_json_map(r, field)
     return read_json_list(r, field)
@@ -110,7 +118,7 @@ cdef int read_json_map(Reader r, const Field* field) except -1:
             end_field(r, field, gap)
         else:
             drop_field(&r.wire, field, gap)
-            r.keys.size -= sizeof(MapEntry)
+            r.keys.size -= 0 if r.as_google else sizeof(MapEntry)  # Google refuses its key a second time too.
         more = json_next(r, c'}')
     if r.keys.size - first_key > sizeof(MapEntry):
         check_keys_differ(r, <MapEntry*>(r.keys.data + first_key), (r.keys.size - first_key) // sizeof(MapEntry))
@@ -141,6 +149,8 @@ cdef int read_json_well_known(Reader r, const Table* table, WellKnown well_known
     if well_known == TIMESTAMP or well_known == DURATION:
         return read_json_time(r, table, well_known)
     if well_known == FIELD_MASK:
+        if r.named is not None:
+            note_named(r, field.number)
         return read_json_field_mask(r, field)
     if well_known == VALUE:
         field = &table.fields[value_field_for(r)]
@@ -168,21 +178,12 @@ cdef int value_field_for(Reader r) except -1:
 
 
 cdef int read_json_any(Reader r) except -1:
-    cdef const uint8_t* brace = r.p
-    if not json_open(r, c'{', b'an object with "@type"'):
-        return 0
-    r.p = brace
-    cdef const uint8_t* type_url = find_type_key(r)
+    cdef const uint8_t* type_url = read_type_url(r)
     if type_url == NULL:
-        reject(r, brace, 'an Any needs the key "@type"')
-    if type_url[0] != c'"':
-        expected(r, type_url, b"a type URL")
-    r.p = type_url
-    json_string(r)
-    r.p = brace
+        return 0
     cdef Py_ssize_t gap = open_any(r, type_url)
     cdef const Table* payload = r.level.table
-    if text_table(payload).well_known != ORDINARY or is_empty_type(payload):
+    if text_table(payload).well_known != ORDINARY or (is_empty_type(payload) and not r.as_google):
         read_json_any_value(r, payload, type_url)
     else:
         read_json_fields(r, payload, type_url)
@@ -198,6 +199,7 @@ cdef int read_json_any_value(Reader r, const Table* payload, const uint8_t* type
     """Read an Any whose payload stands under the key "value"."""
     cdef const uint8_t* brace = r.p
     cdef const uint8_t* at
+    r.level.start = brace
     cdef bint seen = False, more = json_open(r, c'{', b"")
     while more:
         at = r.p

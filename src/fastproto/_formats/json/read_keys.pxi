@@ -12,9 +12,11 @@ cdef int read_json_map_key(Reader r, const Field* field) except -1:
             expected(r, quote, b'"true" or "false" as the key')
         transcribe_number(r, field, r.token.size == 4)
     elif token_is_number(r):
-        take_integer(r, quote, field)
+        take_json_integer(r, quote, field)
     else:
         expected(r, quote, b"a whole number as the key")
+    if r.from_objects and not field.width:  # They differ already, and `r.token` does not last.
+        return 0
     note_key(r, written)
     (<MapEntry*>room(&r.keys, sizeof(MapEntry)))[0] = MapEntry((r.level - 1).key, quote, 0, 0)
     r.keys.size += sizeof(MapEntry)

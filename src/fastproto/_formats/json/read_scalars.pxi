@@ -20,24 +20,47 @@ cdef int read_json_scalar(Reader r, const Field* field) except -1:
         transcribe_number(r, field, at[0] == c't')
     elif field.family == FAMILY_REAL:
         transcribe_number(r, field, json_real(r, at, field))
-    elif token_is_number(r) if quoted else json_number(r):
+    elif r.from_objects and at[0] == c'0':
+        object_number(r)
         return take_integer(r, at, field)
+    elif token_is_number(r) if quoted else json_number(r):
+        return take_json_integer(r, at, field)
     elif field.family != FAMILY_ENUM:
         expected(r, at, b"a whole number")
     elif quoted:
         return take_enum_name(r, at, field)
     elif is_null_value(field) and json_word(r, b"null", 4):
+        decline_if(r, field.shape != SHAPE_SINGLE or r.level.table.is_map_entry)
         transcribe_number(r, field, 0)
     else:
         expected(r, at, b"an enum value's name in double quotes, or its number")
     return True
 
 
+cdef inline int take_json_integer(Reader r, const uint8_t* at, const Field* field) except -1:
+    cdef bint taken = take_integer(r, at, field)
+    if unlikely(not r.number.is_integer):  # Google reads it as a double, or in quotes as an enum value's name.
+        decline_if(r, r.number.digits >> 53 != 0 or field.family == FAMILY_ENUM)
+    return taken
+
+
+cdef inline uint64_t google_real(Reader r, double value, int width) except? 1:
+    """Google reads a double, tests its range, and narrows it."""
+    decline_if(r, not fabs(value) <= (DBL_MAX if width == 8 else FLT_MAX))
+    return real_of_double(value, width)
+
+
 cdef inline uint64_t json_real(Reader r, const uint8_t* at, const Field* field) except? 1:
     """If the value at `at` is a string, it is in `r.token` already."""
     cdef bint quoted = at[0] == c'"'
     cdef uint64_t bits
+    if r.from_objects and at[0] == c'0':
+        return google_real(r, r.value, field.width)
     if token_is_number(r) if quoted else json_number(r):
+        if r.as_google:
+            if not quoted and r.number.is_integer and r.number.digits == 0:  # "-0" is an `int` first.
+                return 0
+            return google_real(r, double_of(real_of_decimal(&r.number, 8), 8), field.width)
         bits = real_of_decimal(&r.number, field.width)
         if unlikely(magnitude_bits(bits, field.width) == infinity_bits(field.width)):
             number_out_of_range(r, at, field)
@@ -79,6 +102,7 @@ cdef int read_json_field_mask(Reader r, const Field* paths) except -1:
     if at[0] != c'"':
         expected(r, at, b'paths in a string such as "user.displayName,photo"')
     json_string(r)
+    decline_if(r, not is_ascii(r.token.data, r.token.size))  # Google changes the case of other letters too.
     if r.token.size == 0:
         return 0
     gap = begin_field(r, paths)

@@ -1,5 +1,9 @@
 # The tokens of JSON, and the way past a value that no field takes.
 
+cdef enum:
+    PYTHON_DIGITS = 640  # Python may be set to refuse an integer that has more.
+
+
 cdef inline uint8_t json_peek(Reader r) noexcept:
     """Pass white space and return the byte at the cursor."""
     cdef const uint8_t* p = r.p
@@ -21,6 +25,8 @@ cdef inline bint json_word(Reader r, const char* word, size_t size) noexcept:
 
 cdef inline int json_string(Reader r) except -1:
     """Read the string at the cursor into `r.token`, which a quote or a NUL follows."""
+    if unlikely(r.from_objects):
+        return object_string(r, r.value)
     cdef uint64_t seen = 0
     cdef const uint8_t* quote = r.p
     cdef const uint8_t* p = skip_plain(quote + 1, r.end, c'"', &seen)
@@ -93,6 +99,8 @@ cdef inline int json_open(Reader r, uint8_t bracket, const char* what) except -1
     """Pass an opening bracket, and return whether anything follows before its mate, else pass that too."""
     if unlikely(json_peek(r) != bracket):
         expected(r, r.p, what)
+    if unlikely(r.from_objects):
+        return open_object(r)
     r.p += 1
     if json_peek(r) != bracket + 2:
         return True
@@ -102,6 +110,8 @@ cdef inline int json_open(Reader r, uint8_t bracket, const char* what) except -1
 
 cdef inline int json_next(Reader r, uint8_t closer) except -1:
     """Pass a comma or the closing bracket, and return whether it was a comma."""
+    if unlikely(r.from_objects):
+        return next_object(r)
     cdef uint8_t c = json_peek(r)
     cdef const uint8_t* at = r.p
     if unlikely(c != c',' and c != closer):
@@ -123,10 +133,29 @@ cdef inline int json_key(Reader r) except -1:
 
 cdef inline int json_colon(Reader r) except -1:
     """Go on to the value."""
+    if unlikely(r.from_objects):
+        return turn_to_object(r, r.value_of_key)
     if unlikely(json_peek(r) != c':'):
         expected(r, r.p, b"':'")
     r.p += 1 + (r.p[1] == c' ')
     json_peek(r)
+    return 0
+
+
+cdef int json_finish(Reader r) except -1:
+    json_peek(r)
+    return 0 if r.p == r.end else expected(r, r.p, b"the end of the input after one message")
+
+
+cdef int note_skipped_key(Reader r, const uint8_t* brace) except -1:
+    """Google refuses a key that comes twice even where it ignores the value. `r.token` is one of an object's keys."""
+    if not r.as_google or r.from_objects:
+        return 0
+    if r.skipped_keys is None:
+        r.skipped_keys = set()
+    key = (brace - r.start, span_bytes(r.token))
+    decline_if(r, key in r.skipped_keys)
+    r.skipped_keys.add(key)
     return 0
 
 
@@ -137,6 +166,8 @@ cdef int json_skip(Reader r, int depth, bint note_types) except -1:
     """
     cdef const uint8_t* start = r.p
     cdef bint more, is_type
+    if r.from_objects:
+        return 0
     if start[0] == c'"':
         json_string(r)
     elif start[0] == c'{':
@@ -145,6 +176,8 @@ cdef int json_skip(Reader r, int depth, bint note_types) except -1:
             too_deep(r)
         while more:
             json_key(r)
+            if not note_types:
+                note_skipped_key(r, start)
             is_type = span_is(r.token, b"@type", 5)
             json_colon(r)
             if is_type and note_types:
@@ -158,7 +191,9 @@ cdef int json_skip(Reader r, int depth, bint note_types) except -1:
                 too_deep(r)
             json_skip(r, depth + (r.p[0] == c'['), note_types)
             more = json_next(r, c']')
-    elif not (json_number(r) or json_word(r, b"true", 4) or json_word(r, b"false", 5) or json_word(r, b"null", 4)):
+    elif json_number(r):
+        decline_if(r, r.number.text.size > PYTHON_DIGITS)
+    elif not (json_word(r, b"true", 4) or json_word(r, b"false", 5) or json_word(r, b"null", 4)):
         expected(r, start, b"a value")
     return 0
 
@@ -190,3 +225,30 @@ cdef const uint8_t* find_type_key(Reader r) except? NULL:
         json_skip(r, r.depth, True)
         if not json_next(r, c'}'):
             return NULL
+
+
+cdef const uint8_t* read_type_url(Reader r) except? NULL:
+    """Read the "@type" of the Any at the cursor into `r.token`, and return its place. The cursor stays.
+
+    If the object is empty, this passes it and returns NULL.
+    """
+    cdef const uint8_t* brace = r.p
+    if r.from_objects and brace[0] == c'{':
+        if not r.value:
+            return NULL
+        url = r.value.get("@type")
+        decline_if(r, type(url) is not str)
+        object_string(r, url)
+        return <const uint8_t*>QUOTE
+    if not json_open(r, c'{', b'an object with "@type"'):
+        return NULL
+    r.p = brace
+    cdef const uint8_t* type_url = find_type_key(r)
+    if type_url == NULL:
+        reject(r, brace, 'an Any needs the key "@type"')
+    if type_url[0] != c'"':
+        expected(r, type_url, b"a type URL")
+    r.p = type_url
+    json_string(r)
+    r.p = brace
+    return type_url

@@ -40,7 +40,10 @@ cdef inline int print_text_number(Printer w, const Field* field, uint64_t bits) 
     elif field.family != FAMILY_REAL:
         out = put_integer(out, bits, field.family != FAMILY_UNSIGNED)
     elif magnitude_bits(bits, field.width) < infinity_bits(field.width):
-        out = put_real(out, bits, field.width)
+        if w.as_google and field.width == 4:
+            out = put_real(out, real_of_double(google_float(<uint32_t>bits), 8), 8)
+        else:
+            out = put_real(out, bits, field.width)
     elif magnitude_bits(bits, field.width) > infinity_bits(field.width):
         out = copy_bytes(out, b"nan", 3)
     else:
@@ -77,7 +80,8 @@ cdef int print_text_string(Printer w, Span value, bint is_text) except -1:
     cdef const uint8_t* stop
     cdef uint8_t* out
     cdef uint64_t word
-    cdef bint keeps_high = is_text and is_utf8(value.data, value.size)
+    cdef bint keeps_high = is_text and not w.ascii_only and is_utf8(value.data, value.size)
+    decline_if(w, is_text and not (keeps_high or w.ascii_only))  # Google escapes only the bytes at fault.
     append_byte(&w.out, c'"')
     while p < end:
         stop = p + min(<size_t>(end - p), <size_t>4096)
@@ -119,3 +123,19 @@ cdef int print_text_scalars(Printer w, const Field* field, Span value) except -1
         append_byte(&w.out, line_end(w))
         if not field.width or p >= value.data + value.size:
             return 0
+
+
+cdef int print_short_list(Printer w, FieldWalk* walk) except -1:
+    """Print and pass the repeated number in hand, as one field."""
+    cdef const Field* field = walk.field
+    cdef const uint8_t* p
+    print_label(w, name_span(field.text_name), field.is_extension, False)
+    append_byte(&w.out, c'[')
+    while walk.field == field:
+        p = walk.value.data
+        while p < walk.value.data + walk.value.size:
+            print_text_number(w, field, number_in(field, &p))
+            append(&w.out, b", ", 2)
+        step(w, walk)
+    w.out.data[w.out.size - 2], w.out.data[w.out.size - 1] = c']', line_end(w)
+    return 0

@@ -35,6 +35,7 @@ cdef int read_text_fields(Reader r, const Table* table, uint8_t closer) except -
 
 cdef int text_unknown_field(Reader r, const uint8_t* at) except -1:
     """Pass the value of the field that `r.token` names, if that is allowed."""
+    decline_if(r, not r.ignore_unknown)  # Google knows no reserved names.
     if not (r.ignore_unknown or span_str(r.token) in (<object>r.level.table.owner).__fastproto__.reserved_names):
         if is_digit(at[0]):
             expected(r, at, b"a field name (fields given by number are dropped with ignore_unknown=True)")
@@ -47,11 +48,14 @@ cdef const Field* text_bracketed_field(Reader r) except? NULL:
     cdef const uint8_t* at = r.p
     if text_bracketed_name(r) and text_table(r.level.table).well_known == ANY:
         read_text_any(r, at)
+        decline_if(r, text_peek(r) in b",;")
         return NULL
     cdef const Field* field = find_extension(r, r.token)
     if field == NULL:
-        if not r.ignore_unknown:
+        if not r.ignore_unknown_extensions:
             unknown_extension(r, at, r.token)
+        if r.as_google:
+            decline_if(r, not (r.level.table.is_extendable and is_dotted_name(span_str(r.token))))
         text_skip(r, r.depth)
     return field
 
@@ -73,9 +77,11 @@ cdef int read_text_any(Reader r, const uint8_t* at) except -1:
 cdef inline int read_text_field(Reader r, const uint8_t* at, const Field* field) except -1:
     """Read what follows the field's name, which is at `at`."""
     r.level.field = field
-    if field.shape == SHAPE_SINGLE:
+    if field.shape == SHAPE_SINGLE and not r.takes_repeats:
         claim_field(r, at, field)
         claim_member(r, at, field)
+        if unlikely(r.named is not None) and r.depth == 0:
+            note_named(r, field.number)
     if not text_take(r, c':') and field.family != FAMILY_MESSAGE:
         expected(r, r.p, b"':'")
     cdef bint is_list = text_peek(r) == c'['
@@ -119,8 +125,9 @@ cdef int read_text_scalar(Reader r, const Field* field) except -1:
     if field.family == FAMILY_STRING or field.family == FAMILY_BYTES:
         if unlikely(not is_quote(at[0])):
             expected(r, at, b"a string in quotes")
-        if not text_string(r) and field.checks_utf8 and not is_utf8(r.token.data, r.token.size):
-            not_utf8(r, at)
+        if not text_string(r) and field.family == FAMILY_STRING and (field.checks_utf8 or r.as_google):
+            if not is_utf8(r.token.data, r.token.size):
+                not_utf8(r, at)
         transcribe_span(r, field, r.token)
     elif field.family == FAMILY_REAL:
         transcribe_number(r, field, text_real(r, field.width))
@@ -135,6 +142,8 @@ cdef int read_text_scalar(Reader r, const Field* field) except -1:
             if field.family == FAMILY_ENUM:
                 expected(r, at, b"an enum value's name without quotes, or its number")
             expected(r, at, b"an integer")
+        if field.family == FAMILY_ENUM:  # Google reads no octal number there.
+            decline_if(r, at[r.number.negative] == c'0' and is_digit(at[r.number.negative + 1]))
         r.level.dropped |= not take_integer(r, at, field)
     if r.level.table.is_map_entry and field.index == 0 and r.depth and r.levels[r.depth - 1].field != NULL:
         note_key(r, written)
@@ -145,6 +154,8 @@ cdef inline uint64_t text_real(Reader r, int width) except? 1:
     cdef const uint8_t* at = r.p
     text_sign(r)
     if likely(text_decimal(r)):
+        if r.as_google:  # It reads a double and narrows that.
+            return real_of_double(double_of(real_of_decimal(&r.number, 8), 8), width)
         return real_of_decimal(&r.number, width)
     cdef uint64_t sign = sign_bit(width) if r.number.negative else 0
     text_word(r)
@@ -158,6 +169,7 @@ cdef inline uint64_t text_real(Reader r, int width) except? 1:
 cdef inline int text_bool(Reader r) except -1:
     cdef const uint8_t* at = r.p
     if text_integer(r):
+        decline_if(r, r.p != at + 1)
         if r.number.digits <= 1 and not r.number.exponent:
             return <int>r.number.digits
     else:

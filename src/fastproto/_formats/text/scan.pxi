@@ -52,6 +52,7 @@ cdef bint word_is(Span word, const char* lowercase, size_t size) noexcept:
 cdef int text_bracketed_name(Reader r) except -1:
     """Read an extension's name or a type URL into `r.token`; return whether it is a URL."""
     cdef bint is_url = False
+    cdef const uint8_t* bracket = r.p
     r.p += 1
     r.scratch.size = 0
     while is_url_character(text_peek(r)):
@@ -63,7 +64,12 @@ cdef int text_bracketed_name(Reader r) except -1:
     if not text_take(r, c']'):
         expected(r, r.p, b"']'")
     r.token = Span(r.scratch.data, r.scratch.size)
+    decline_if(r, <size_t>(r.p - bracket) != r.token.size + 2)  # Google does not allow blanks everywhere in it.
     return is_url
+
+
+cdef bint is_dotted_name(str name) except -1:
+    return all([part.isidentifier() for part in name.split(".")])
 
 
 cdef inline bint is_quote(uint8_t c) noexcept:
@@ -118,6 +124,7 @@ cdef inline const uint8_t* text_escape(Reader r, const uint8_t* backslash) excep
     cdef const uint8_t* p = backslash + 2
     cdef int64_t code
     cdef int digits
+    decline_if(r, letter in b"X?")
     if is_octal(letter):
         code = letter - c'0'
         while p < backslash + 4 and is_octal(p[0]):
@@ -132,6 +139,7 @@ cdef inline const uint8_t* text_escape(Reader r, const uint8_t* backslash) excep
         code = hex_number(p, digits)
         if not 0 <= code <= 0x10FFFF or 0xD800 <= code < 0xE000:
             bad_escape(r, backslash)
+        decline_if(r, code < 0x80)  # Google resolves these first, so that they can join another escape.
         append_code_point(&r.scratch, <uint32_t>code)
         return p + digits
     elif letter in b"'?":
@@ -144,11 +152,13 @@ cdef inline const uint8_t* text_escape(Reader r, const uint8_t* backslash) excep
     return p
 
 
-cdef inline void text_sign(Reader r) noexcept:
+cdef inline int text_sign(Reader r) except -1:
     r.number.negative = r.p[0] == c'-'
     if r.number.negative:
         r.p += 1
+        decline_if(r, r.p[0] <= c'#')  # Google allows nothing between the sign and the number.
         text_peek(r)
+    return 0
 
 
 cdef inline bint text_number_ends(Reader r, const uint8_t* p) noexcept:
@@ -223,35 +233,50 @@ cdef inline int text_list_goes_on(Reader r) except -1:
 cdef int text_skip(Reader r, int depth) except -1:
     """Pass what follows a field's name in a message at `depth`, and check its syntax."""
     cdef bint has_colon = text_take(r, c':')
-    cdef bint is_list = text_take(r, c'[')
-    cdef uint8_t closer
-    if is_list and text_take(r, c']'):
-        return 0
-    while True:
-        if text_peek(r) in b"{<":
-            if depth >= r.max_depth:
-                too_deep(r)
-            closer = text_open(r)
-            while not text_closes(r, closer):
-                if r.p[0] == c'[':
-                    text_bracketed_name(r)
-                else:
-                    text_word(r)
-                text_skip(r, depth + 1)
-                text_separator(r)
-        elif has_colon:
-            text_skip_scalar(r)
-        else:
-            expected(r, r.p, b"':' or '{'")
-        if not (is_list and text_list_goes_on(r)):
-            return 0
+    if not text_take(r, c'['):
+        return text_skip_value(r, depth, has_colon)
+    decline_if(r, not has_colon)
+    cdef bint more = not text_take(r, c']')
+    while more:
+        text_skip_value(r, depth, has_colon)
+        more = text_list_goes_on(r)
+    return 0
+
+
+cdef int text_skip_value(Reader r, int depth, bint has_colon) except -1:
+    """The cursor ends just after the value's last byte."""
+    if text_peek(r) not in b"{<":
+        return text_skip_scalar(r) if has_colon else expected(r, r.p, b"':' or '{'")
+    if depth >= r.max_depth:
+        too_deep(r)
+    cdef uint8_t closer = text_open(r)
+    while not text_closes(r, closer):
+        text_skip_name(r)
+        text_skip(r, depth + 1)
+        text_separator(r)
+    return 0
+
+
+cdef inline int text_skip_name(Reader r) except -1:
+    if r.p[0] != c'[':
+        return text_word(r)
+    text_bracketed_name(r)
+    return r.as_google and decline_if(r, not is_dotted_name(span_str(r.token).removeprefix("type.googleapis.com/")))
 
 
 cdef int text_skip_scalar(Reader r) except -1:
     cdef const uint8_t* at = r.p
     if is_quote(at[0]):
-        return text_string(r)
+        while is_quote(text_peek(r)):
+            r.scratch.size = 0
+            text_literal(r)
+            at = r.p
+        r.p = at
+        return 0
     text_sign(r)
     if IN_WORD[r.p[0]] and not is_digit(r.p[0]):
-        return text_word(r)
-    return text_integer(r) or text_decimal(r) or expected(r, at, b"a value")
+        text_word(r)
+        return decline_if(r, r.number.negative and not word_is(r.token, b"inf", 3))
+    if text_integer(r):
+        return decline_if(r, r.number.exponent != 0 or (r.number.negative and r.number.digits >> 63 != 0))
+    return text_decimal(r) or expected(r, at, b"a value")
