@@ -1,12 +1,14 @@
 from collections.abc import Iterable, Iterator, Mapping, MutableSequence, Sequence
 from enum import IntEnum
-from typing import Any, ClassVar, Generic, SupportsIndex, TypeVar, final, overload
+from types import ModuleType
+from typing import Any, ClassVar, Generic, SupportsIndex, TypeAlias, TypeVar, final, overload
 
 from _typeshed import ReadableBuffer, WriteableBuffer
 from typing_extensions import Self
 
 from fastproto import Extension, Schema
 
+_Schemas: TypeAlias = Schema | ModuleType | Sequence[Schema | ModuleType]
 _T = TypeVar("_T")
 _M = TypeVar("_M", bound=Message)
 
@@ -48,7 +50,7 @@ class Message:
         indent: int | None = None,
         proto_names: bool = False,
         defaults: bool = False,
-        schema: Schema | None = None,
+        schema: _Schemas | None = None,
     ) -> str: ...
     @classmethod
     def from_json(
@@ -56,17 +58,19 @@ class Message:
         text: str | ReadableBuffer,
         *,
         ignore_unknown: bool = False,
-        schema: Schema | None = None,
+        schema: _Schemas | None = None,
         max_depth: int = 100,
     ) -> Self: ...
-    def to_text(self, *, one_line: bool = False, unknown_fields: bool = False, schema: Schema | None = None) -> str: ...
+    def to_text(
+        self, *, one_line: bool = False, unknown_fields: bool = False, schema: _Schemas | None = None
+    ) -> str: ...
     @classmethod
     def from_text(
         cls,
         text: str | ReadableBuffer,
         *,
         ignore_unknown: bool = False,
-        schema: Schema | None = None,
+        schema: _Schemas | None = None,
         max_depth: int = 100,
     ) -> Self: ...
     def SerializeToString(self, *, deterministic: bool = False) -> bytes: ...
@@ -167,6 +171,13 @@ def split_fields(data: ReadableBuffer, max_depth: int = 100) -> list[tuple[int, 
     A varint or fixed value is an unsigned int; a length-delimited value or a group's body is bytes.
     """
 
+def plain_view(data: object) -> memoryview:
+    """`memoryview(data)`, but a `TypeError` for a buffer of objects or pointers, and for one with no format."""
+
+def carriers_in(message: Message) -> list[type[Message]]:
+    """Return the classes of the carriers in the message and in those of its children that are built."""
+
+def show_array(array: Array[Any]) -> str: ...
 def unknown_bytes(message: Message) -> bytes: ...
 def encode_partial(message: Message, deterministic: bool = False) -> bytes: ...
 def set_fields(message: Message) -> list[tuple[FieldInfo, Any]]: ...

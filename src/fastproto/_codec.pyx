@@ -7,6 +7,7 @@ across them. It knows nothing of descriptors or of TensorFlow.
 cimport cython
 from cpython.buffer cimport (
     PyBUF_FORMAT,
+    PyBUF_FULL_RO,
     PyBUF_ND,
     PyBUF_RECORDS_RO,
     PyBUF_STRIDES,
@@ -26,9 +27,10 @@ from cpython.slice cimport PySlice_AdjustIndices, PySlice_Unpack
 from libc.math cimport fabs, isinf, ldexp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
-from libc.string cimport memcmp, memcpy, memmove, memset, strncmp
+from libc.string cimport memcmp, memcpy, memmove, memset, strlen, strncmp
 
 from _collections_abc import MutableSequence
+from itertools import islice
 from sys import intern
 
 from fastproto import _hooks
@@ -48,6 +50,7 @@ include "_message/memory/sealing.pxi"
 include "_message/memory/loans.pxi"
 include "_message/memory/lifetime.pxi"
 include "_message/names.pxi"
+include "_message/buffers.pxi"
 
 include "_message/values/text.pxi"
 include "_message/values/scalars.pxi"
@@ -71,8 +74,11 @@ include "_message/encode/entry.pxi"
 
 include "_message/classes/extensions.pxi"
 include "_message/classes/dicts.pxi"
+include "_message/classes/repr.pxi"
+include "_message/classes/copies.pxi"
 include "_message/classes/attributes.pxi"
 include "_message/classes/message.pxi"
+include "_message/classes/inspection.pxi"
 include "_message/classes/tables.pxi"
 include "_message/classes/define.pxi"
 include "_message/schemaless.pxi"

@@ -2,11 +2,30 @@
 
 from __future__ import annotations
 
+from fastproto import _hooks
+
 
 class Error(ValueError):
     """The base of `DecodeError` and `EncodeError`."""
 
     __module__ = "fastproto"
+
+
+class _Reason:
+    """The reason of an error that the codec made, which has the start of its input as `_input` instead.
+
+    To say what that looks like costs several times as much as the failure, and many callers never read the reason.
+    """
+
+    def __get__(self, error: Error | None, cls: type) -> object:
+        if error is None:
+            return self
+        head = vars(error).get("_input")
+        what = head and _hooks.looks_like(head, "binary")
+        reason = f"{error.args[0]} (the input looks like {what})" if what else error.args[0]
+        reason = vars(error).setdefault("reason", reason)
+        vars(error).pop("_input", None)
+        return reason
 
 
 class DecodeError(Error):
@@ -31,6 +50,8 @@ class DecodeError(Error):
 
     __module__ = "fastproto"
 
+    reason: str = _Reason()  # type: ignore[assignment]
+
     def __init__(
         self,
         reason: str,
@@ -50,6 +71,9 @@ class DecodeError(Error):
         self.column = column
         self.file = file
         self.record = record
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), self.args, {"reason": self.reason, **vars(self)}
 
     def __str__(self) -> str:
         record = None if self.record is None else f"record {self.record}"

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import sys
 
 import pytest
 
@@ -145,3 +146,59 @@ def test_the_depth_of_an_input_stays_with_that_input():
         with pytest.raises(EncodeError, match="deeper"):
             too_deep.encode()
     assert Node(next=deep.next).encode() == wire.nested(1, 1000)
+
+
+class Slotted(Leaf):
+    __slots__ = ("__hidden", "note", "unset")
+
+
+class Both(Slotted):
+    pass
+
+
+@pytest.mark.parametrize(
+    "duplicate",
+    [copy.copy, copy.deepcopy, Leaf.clone, *(lambda m, p=p: pickle.loads(pickle.dumps(m, p)) for p in (0, 2, 5))],
+)
+def test_a_copy_of_a_subclass_keeps_its_slots_and_its_dict(duplicate):
+    message = Both(a=1)
+    message.note, message._Slotted__hidden, message.free = [1], message, {"k": 2}
+    twin = duplicate(message)
+    assert type(twin) is Both and twin.a == 1 and twin._Slotted__hidden is twin and not hasattr(twin, "unset")
+    assert (twin.note, twin.free) == ([1], {"k": 2}) and twin.note is not message.note
+
+
+def test_deepcopy_of_a_subclass_honours_the_memo():
+    shared, first, second = [], Both(), Both()
+    first.note = second.free = shared
+    first.partner, second.partner = second, first
+    copies = copy.deepcopy([shared, first, second])
+    assert copies[1].note is copies[2].free is copies[0] is not shared
+    assert copies[1].partner is copies[2] and copies[2].partner is copies[1]
+
+
+@pytest.mark.parametrize("text", ["", "plain", "it's", 'a "b"', "back\\slash", "\n\x7f", "é\udc80", "x" * 80])
+def test_repr_quotes_as_python_does(text):
+    assert repr(Two(optional_string=text)) == f"All(optional_string={text!r})"
+
+
+def test_repr_of_each_shape():
+    message = Three(optional_int64=-(2**63), optional_bool=True, repeated_enum=[1, 9], map_int32_int32={1: 2, 3: 4})
+    assert repr(message) == (
+        f"All(optional_int64={-(2**63)}, optional_bool=True, repeated_enum=[Color.RED, 9],"
+        " map_int32_int32={1: 2, 3: 4})"
+    )
+    assert repr(Leaf.decode(b"\x08\x01\x78\x01")) == "Leaf(a=1, <2 bytes of unknown fields>)"
+    assert repr(Leaf(r=range(9))) == "Leaf(r=[0, 1, 2, 3, 4, 5, 6, 7, ...(1 more)])"
+    assert repr(Leaf(r=range(300)).r) == repr(list(range(300)))
+    loop = Node(value=1)
+    loop.children += [loop, Node()]
+    assert repr(loop) == "Node(children=[Node(...), Node()], value=1)"
+
+
+def test_sizeof_counts_the_content_and_never_raises():
+    data = Three(optional_message={"s": "x" * 10**5}).encode()
+    assert 10**5 < sys.getsizeof(Three.decode(data)) < 2 * 10**5
+    loop = Node()
+    loop.next = loop
+    assert sys.getsizeof(loop) < 1000 and sys.getsizeof(Holder(one={})) < 1000

@@ -176,3 +176,8 @@ cdef void set_maker(type cls, PyObject* (*make)(Type*, PyObject*, PyObject*) exc
     """Cython's own code goes on making instances the direct way."""
     (<Type*>cls).tp_new = make
     (<Type*>cls).tp_vectorcall = NULL
+
+
+cdef object new_exception(object cls, tuple arguments):
+    """Make an exception without a call of its `__init__`, which is in Python."""
+    return adopt((<Type*>cls).tp_new(<Type*>cls, <PyObject*>arguments, NULL))

@@ -63,10 +63,7 @@ cdef class Message:
 
     def encoded_len(self):
         """Return `len(self.encode())`."""
-        cdef Encoder* w = write_top(<Instance*>self, False)
-        cdef Py_ssize_t size = w.end - w.first
-        close_encoder(w)
-        return size
+        return encoded_size(<Instance*>self, False)
 
     def encode_length_delimited(self):
         """Return the message's size as a varint, then the message."""
@@ -132,11 +129,7 @@ cdef class Message:
 
     def clone(self):
         """Return a deep copy, which holds on to nothing of the input that this message came from."""
-        copy = copy_of(<PyObject*>type_of(<PyObject*>self), <Instance*>self, self)
-        if <PyObject*>type_of(<PyObject*>self) != table_in(<Instance*>self).owner and getattr(self, "__dict__", None):
-            from copy import deepcopy
-            copy.__dict__.update(deepcopy(self.__dict__, {id(self): copy}))
-        return copy
+        return clone_message(self, None)
 
     def clone_from(self, other):
         """Become a deep copy of another message of this type."""
@@ -229,50 +222,23 @@ cdef class Message:
         return left == right or canonical_bytes(table, left) == canonical_bytes(table, right)
 
     def __repr__(self):
-        return _hooks.show_message(self)
+        return show_message(self)
+
+    def __sizeof__(self):
+        # Dask weighs partitions by this, so it counts the content, and never raises.
+        try:
+            return type_of(<PyObject*>self).tp_basicsize + encoded_size(<Instance*>self, True)
+        except EncodeError:
+            return type_of(<PyObject*>self).tp_basicsize
 
     def __copy__(self):
-        return Message.clone(self)
+        return clone_message(self, None)
 
     def __deepcopy__(self, memo):
-        return Message.clone(self)
+        return clone_message(self, memo)
 
     def __reduce__(self):
-        return _hooks.reduce_message(self)
+        return reduce_message(self)
 
-
-cdef bytes copy_source(Instance* m, object other):
-    """Copies go through bytes: they then share nothing, and cost only what is read of them."""
-    if not is_instance_of(<PyObject*>other, table_in(m)):
-        raise TypeError(f"expected a {text_of(table_in(m).name)} of the same schema, got {type_name(other)}")
-    return encode_message(other, True)
-
-
-cdef object copy_of(PyObject* cls, Instance* like, object other):
-    source = copy_source(like, other)
-    return decode_source(cls, table_in(like), <PyObject*>source, DEPTH_CEILING, 0)
-
-
-def unknown_bytes(message):
-    cdef Instance* m = instance_of(message)
-    return b"" if m.extra == NULL else bytes_from((<Extra>m.extra).unknown.data, (<Extra>m.extra).unknown.size)
-
-
-def encode_partial(message, bint deterministic=False):
-    return encode_as_asked(message, True, deterministic)
-
-
-def set_fields(message):
-    """List (FieldInfo, value) for what is set, with the extensions of other schemas that were used."""
-    cdef Instance* m = instance_of(message)
-    cdef const Field* field
-    cdef list found = []
-    cdef size_t index
-    for index in range(table_in(m).field_count):
-        field = &table_in(m).fields[index]
-        if has_value(m, field):
-            found.append((info_of(field), adopt(read_field(m, field))))
-    if m.extra != NULL and (<Extra>m.extra).carriers:
-        for carrier in list((<Extra>m.extra).carriers.values()):
-            found += set_fields(carrier)
-    return found
+    def __reduce_ex__(self, protocol):
+        return self.__reduce__() if is_subclassed(self) else reduce_message(self)

@@ -13,10 +13,12 @@ cdef int checked_depth(object max_depth) except -1:
     return depth
 
 
-cdef int raise_decode_error(const Table* table, PyObject* source, int max_depth, Py_ssize_t shift) except -1:
+cdef object error_in(const Table* table, PyObject* source, int max_depth, Py_ssize_t shift):
     error = decode_error(table, data_of(source), bytes_size(source), max_depth)
-    error.offset = max(error.offset + shift, 0)
-    raise error
+    if shift:  # The source is not what the caller gave, so its first bytes say nothing.
+        error.offset, error.reason = max(error.offset + shift, 0), error.args[0]
+        vars(error).pop("_input", None)
+    return error
 
 
 cdef object checked_source(const Table* table, PyObject* source, int max_depth, Py_ssize_t shift):
@@ -31,7 +33,7 @@ cdef object checked_source(const Table* table, PyObject* source, int max_depth, 
         with nogil:
             problem = scan_message(table, data, size, max_depth, &scan)
     if unlikely(problem != NO_PROBLEM):
-        raise_decode_error(table, source, max_depth, shift)
+        raise error_in(table, source, max_depth, shift)
     return <object>source if likely(scan.deepest <= DEFAULT_DEPTH) else DeepSource(<object>source)
 
 

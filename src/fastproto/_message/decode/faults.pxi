@@ -1,5 +1,11 @@
 # Turning a failed scan into an error that names the cause and the place.
 
+cdef enum:
+    SIGNATURE_SIZE = 512  # what `looks_like` needs of an input
+
+cdef dict BLANK_ERROR = {name: value for name, value in vars(DecodeError("")).items() if name != "reason"}
+
+
 cdef const uint8_t* body_of(const Frame* frame) noexcept:
     """Where the message below `frame` starts."""
     cdef uint64_t raw
@@ -129,5 +135,12 @@ cdef object decode_error(const Table* table, const uint8_t* data, size_t size, i
     if problem == NO_PROBLEM:
         return DecodeError("the input changed while it was read", path=text_of(table.name), offset=0)
     path = joined_path(table, steps_to_fault(&scan, data))
-    reason = reason_for(problem, &scan, max_depth)
-    return DecodeError(reason, path=path, offset=scan.position - data)
+    error = new_exception(DecodeError, (reason_for(problem, &scan, max_depth),))
+    cdef dict attributes = BLANK_ERROR.copy()
+    attributes["path"], attributes["offset"] = path, scan.position - data
+    # A length in a prefix, which starts with a zero, is compared with that of the whole input.
+    attributes["_input"] = bytes_from(data, min(size, SIGNATURE_SIZE) if data[0] else size)
+    error.__dict__ = attributes
+    if not data[0] and size > SIGNATURE_SIZE:
+        error.reason = error.reason  # To read it lets go of the copy.
+    return error

@@ -127,7 +127,7 @@ cdef int merge_unknown(Instance* m, PyObject* source, Span whole) except -1:
     """A field that belongs to a carrier goes there, so that a value that was handed out sees it."""
     cdef Extra extra = extra_of(m)
     cdef const Table* table
-    for carrier in list(extra.carriers.values()) if extra.carriers else ():
+    for carrier in carriers_of(m):
         table = table_in(<Instance*>carrier)
         if belongs_to(table, whole.data) and is_valid(table, whole.data, whole.size, DEFAULT_DEPTH):
             return fill(<Instance*>carrier, source, whole)

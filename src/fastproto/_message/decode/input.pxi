@@ -1,33 +1,6 @@
 # From what callers pass to the `bytes` that a message may keep. Only exact `bytes` is borrowed:
 # any other buffer can change, so the part that is needed is copied before it is checked.
 
-@cython.final
-@cython.no_gc
-@cython.internal
-cdef class View:
-    """A contiguous buffer, which its owner cannot move or resize until this is dropped."""
-    cdef Py_buffer buffer
-    cdef uint8_t* start
-    cdef uint8_t* end
-
-    def __dealloc__(self):
-        PyBuffer_Release(&self.buffer)  # which does nothing if it was never filled
-
-
-cdef View view_of(object data, Py_ssize_t offset):
-    """`start` is at `offset`."""
-    if isinstance(data, str) or not PyObject_CheckBuffer(data):
-        raise TypeError(f"expected bytes or another buffer, got {type_name(data)}")
-    cdef View view = View.__new__(View)
-    PyObject_GetBuffer(data, &view.buffer, PyBUF_STRIDES)
-    if not PyBuffer_IsContiguous(&view.buffer, b"C"):
-        raise TypeError("the buffer is not contiguous; pass bytes(data)")
-    if not 0 <= offset <= view.buffer.len:
-        raise ValueError(f"the offset {offset} is outside the buffer of {view.buffer.len} bytes")
-    view.start, view.end = <uint8_t*>view.buffer.buf + offset, <uint8_t*>view.buffer.buf + view.buffer.len
-    return view
-
-
 cdef inline object whole_source(const Table* table, object data):
     return data if likely(is_exact_bytes(<PyObject*>data)) else copied_source(table, data)
 

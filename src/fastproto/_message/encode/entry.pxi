@@ -30,3 +30,10 @@ cdef bytes encode_message(object message, bint partial):
 cdef bytes encode_as_asked(object message, bint partial, bint deterministic):
     data = encode_message(message, partial)
     return canonical_bytes(table_in(<Instance*>message), data) if deterministic else data
+
+
+cdef Py_ssize_t encoded_size(Instance* m, bint partial) except -1:
+    cdef Encoder* w = write_top(m, partial)
+    cdef Py_ssize_t size = w.end - w.first
+    close_encoder(w)
+    return size

@@ -119,3 +119,21 @@ cdef Extra extra_of(Instance* m):
         if m.extra == NULL:
             m.extra = share(<PyObject*>extra)
     return <Extra>m.extra
+
+
+cdef inline const Field* next_set_field(Instance* m, const Field* previous) noexcept:
+    """Walk the set fields by number, from NULL to NULL. The bitmap is read afresh, so `m` may change on the way."""
+    cdef const Table* table = table_in(m)
+    cdef size_t limit = 64 * storage_of(table).words if previous == NULL else previous.slot, word
+    cdef uint64_t found
+    while limit:
+        word = (limit - 1) >> 6
+        found = bitmap_of(m)[word] & ~0ULL >> (64 * word + 64 - limit)
+        if found:
+            return field_at(table, 64 * word + highest_bit(found))
+        limit = 64 * word
+    return NULL
+
+
+cdef inline tuple carriers_of(Instance* m):
+    return tuple((<Extra>m.extra).carriers.values()) if m.extra != NULL and (<Extra>m.extra).carriers else ()

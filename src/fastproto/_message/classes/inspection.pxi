@@ -1,0 +1,45 @@
+# What the layers above may ask about a message, beyond its methods.
+
+def unknown_bytes(message):
+    cdef Instance* m = instance_of(message)
+    return b"" if m.extra == NULL else bytes_from((<Extra>m.extra).unknown.data, (<Extra>m.extra).unknown.size)
+
+
+def encode_partial(message, bint deterministic=False):
+    return encode_as_asked(message, True, deterministic)
+
+
+def set_fields(message):
+    """List (FieldInfo, value) for what is set, with the extensions of other schemas that were used."""
+    cdef Instance* m = instance_of(message)
+    cdef const Field* field = next_set_field(m, NULL)
+    cdef list found = []
+    while field != NULL:
+        if has_value(m, field):
+            found.append((info_of(field), adopt(read_field(m, field))))
+        field = next_set_field(m, field)
+    for carrier in carriers_of(m):
+        found += set_fields(carrier)
+    return found
+
+
+def carriers_in(message):
+    cdef Instance* m
+    cdef const Field* field
+    cdef list waiting = [message]
+    cdef dict found = {}, seen = {}
+    while waiting:
+        value = waiting.pop()
+        if not is_message(value) or id(value) in seen:
+            continue
+        seen[id(value)], m = value, <Instance*>value
+        for carrier in carriers_of(m):
+            found[type(carrier)] = None
+            waiting.append(carrier)
+        field = next_set_field(m, NULL)
+        while field != NULL:
+            if field.holds_messages and not is_span(m.slots[field.slot]):
+                held = adopt(read_field(m, field))
+                waiting += held.values() if field.shape == SHAPE_MAP else held if field.shape == SHAPE_LIST else [held]
+            field = next_set_field(m, field)
+    return list(found)
