@@ -50,6 +50,7 @@ class Message:
         indent: int | None = None,
         proto_names: bool = False,
         defaults: bool = False,
+        enum_numbers: bool = False,
         schema: _Schemas | None = None,
     ) -> str: ...
     @classmethod
@@ -62,7 +63,12 @@ class Message:
         max_depth: int = 100,
     ) -> Self: ...
     def to_text(
-        self, *, one_line: bool = False, unknown_fields: bool = False, schema: _Schemas | None = None
+        self,
+        *,
+        one_line: bool = False,
+        unknown_fields: bool = False,
+        short_lists: bool = False,
+        schema: _Schemas | None = None,
     ) -> str: ...
     @classmethod
     def from_text(

@@ -174,18 +174,18 @@ cdef class Message:
             raise TypeError(f"expected a mapping, got {type_name(values)}")
         return message_from_dict(<PyObject*>cls, table_of(cls), values, 0)
 
-    def to_json(self, *, indent=None, proto_names=False, defaults=False, schema=None):
+    def to_json(self, *, indent=None, proto_names=False, defaults=False, enum_numbers=False, schema=None):
         """Return the message as ProtoJSON. `schema` is another place to find `Any` types and extensions."""
-        return _hooks.to_json(self, indent, proto_names, defaults, schema)
+        return _hooks.to_json(self, indent, proto_names, defaults, schema, enum_numbers)
 
     @classmethod
     def from_json(cls, text, *, ignore_unknown=False, schema=None, max_depth=100):
         """Read ProtoJSON from `str` or bytes."""
         return _hooks.from_json(cls, text, ignore_unknown, schema, max_depth)
 
-    def to_text(self, *, one_line=False, unknown_fields=False, schema=None):
+    def to_text(self, *, one_line=False, unknown_fields=False, short_lists=False, schema=None):
         """Return the message in the text format of `.pbtxt` files."""
-        return _hooks.to_text(self, one_line, unknown_fields, schema)
+        return _hooks.to_text(self, one_line, unknown_fields, schema, short_lists)
 
     @classmethod
     def from_text(cls, text, *, ignore_unknown=False, schema=None, max_depth=100):
