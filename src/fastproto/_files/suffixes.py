@@ -14,6 +14,8 @@ _FORMATS = {
         "json": "json",
         "jsonl": "jsonl ndjson",
         "text": "txtpb pbtxt textproto textpb prototxt txt",
+        "yaml": "yaml yml",
+        "parquet": "parquet",
         "tfrecord": "tfrecord tfrecords tfrec",
         "delimited": "delimited",
     }.items()
@@ -24,11 +26,19 @@ _SHARD = re.compile(r"-\d+(-of-\d+)?$")
 
 def format_by_name(name: str) -> str | None:
     """Name the format of `data.jsonl.gz`, `train.tfrecord-00001-of-00010` or `events.out.tfevents.1.host`."""
-    parts = os.path.basename(name).lower().split(".")[1:]
-    if parts and f".{parts[-1]}" in _COMPRESSIONS:
-        parts.pop()
+    parts = _suffixes(name)
     format = _FORMATS.get(_SHARD.sub("", parts[-1])) if parts else None
     return format or ("tfrecord" if "tfevents" in parts else None)
+
+
+def format_to_write(name: str) -> str | None:
+    """Like `format_by_name`, but `.config` and `.cfg` are text. In a file that is read, they may be anything."""
+    return format_by_name(name) or ("text" if _suffixes(name)[-1:] in (["config"], ["cfg"]) else None)
+
+
+def _suffixes(name: str) -> list[str]:
+    parts = os.path.basename(name).lower().split(".")[1:]
+    return parts[:-1] if parts and f".{parts[-1]}" in _COMPRESSIONS else parts
 
 
 def compression_by_name(name: str) -> str:

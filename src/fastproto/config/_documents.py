@@ -1,0 +1,93 @@
+"""One message to and from the bytes of a file, in each format."""
+
+from __future__ import annotations
+
+import io
+from typing import Any
+
+from fastproto import _encoding
+from fastproto._codec import Message, unknown_bytes
+from fastproto._errors import DecodeError
+from fastproto.config._fields import Scope
+from fastproto.config._layers import Layer, TextLayer
+
+FORMATS = ("text", "json", "yaml", "binary", "jsonl", "tfrecord", "delimited")
+RECORD_FORMATS = ("tfrecord", "delimited")
+BINARY_FORMATS = ("binary", *RECORD_FORMATS)
+
+
+def check_format(format: str | None) -> None:
+    if format is not None and format not in FORMATS:
+        raise ValueError(f"format must be one of {', '.join(map(repr, FORMATS))}, got {format!r}")
+
+
+def parse(data: bytes, format: str, scope: Scope) -> Any:
+    if format == "yaml":
+        return _parse_yaml(data, scope)[0]
+    if format in RECORD_FORMATS:
+        data = _only_record(data, format)
+    elif format != "binary":
+        return scope.parse(scope.top, data, is_json=format != "text")
+    return scope.top.decode(data, max_depth=scope.max_depth)
+
+
+def parse_layer(data: bytes, format: str, scope: Scope) -> Layer:
+    if format == "yaml":
+        message, json = _parse_yaml(data, scope)
+        return TextLayer(message, scope, json, is_json=True)
+    message = parse(data, format, scope)
+    if format in BINARY_FORMATS:
+        return Layer(message, scope)
+    return TextLayer(message, scope, _encoding.to_utf8(data), is_json=format != "text")
+
+
+def _parse_yaml(data: bytes, scope: Scope) -> tuple[Message, bytes]:
+    from fastproto._signatures import looks_like
+    from fastproto.config._yaml import read
+
+    try:
+        return read.parse(_encoding.decode(data), scope)
+    except DecodeError as error:
+        if what := looks_like(data, "yaml"):
+            error.reason += f" (the input looks like {what})"
+        raise
+
+
+def _only_record(data: bytes, format: Any) -> bytes:
+    from fastproto import records
+
+    payloads = list(records.read(io.BytesIO(data), format=format, compression="none"))
+    if len(payloads) != 1:
+        raise DecodeError(f"a config is one message, and this file has {len(payloads):,}")
+    return payloads[0]
+
+
+def render(message: Message, format: Any, scope: Scope) -> bytes:
+    if format == "binary":
+        return message.encode(deterministic=True)
+    if format in RECORD_FORMATS:
+        from fastproto import records
+
+        records.write(out := io.BytesIO(), [message.encode(deterministic=True)], format=format)
+        return out.getvalue()
+    if format == "yaml":
+        from fastproto.config._yaml import write
+
+        return write.render(message, scope).encode()
+    if format == "text":
+        return message.to_text(schema=scope.schema).encode()
+    return f"{message.to_json(indent=2 if format == 'json' else None, schema=scope.schema)}\n".encode()
+
+
+def has_unknown_fields(message: Message, scope: Scope) -> bool:
+    """Tell whether a format with no place for them would lose some."""
+    pending = [message]
+    while pending:
+        message = pending.pop()
+        for _, value in scope.set_fields(message):
+            members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
+            if isinstance(next(iter(members), None), Message):
+                pending += members
+        if unknown_bytes(message):
+            return True
+    return False

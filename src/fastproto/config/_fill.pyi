@@ -1,0 +1,20 @@
+from enum import IntEnum
+
+class Action(IntEnum):
+    COPY = 0
+    OPEN = 1
+    CLOSE = 2
+    CLOSE_OR_DROP = 3
+    FILL = 4
+    FILL_UNLESS_ZERO = 5
+
+def wire_type_of(cls: type, number: int) -> int | None: ...
+def cut(data: bytes) -> list[tuple[int, bytes, bytes]]: ...
+
+class Template:
+    def __init__(
+        self,
+        program: tuple[tuple[Action, bytes, int], ...],
+        axes: tuple[tuple[bytes | tuple[bytes, ...], int, int, int], ...],
+    ) -> None: ...
+    def rows(self, count: int) -> list[bytes]: ...

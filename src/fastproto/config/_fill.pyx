@@ -1,0 +1,185 @@
+# cython: boundscheck=False, wraparound=False
+"""Payloads from a template of wire bytes and the values of its holes. `_template.py` makes the template."""
+
+cimport cython
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport calloc, free
+
+from fastproto._codec cimport table_of
+from fastproto._wire.buffer cimport buffer_append
+from fastproto._wire.builder cimport Builder, add_varint, body_start, builder_free, close_length, open_length
+from fastproto._wire.bytes cimport Span
+from fastproto._wire.cursor cimport WIRE_LENGTH, take_field, take_value
+from fastproto._wire.table cimport MAX_MESSAGE_SIZE, SHAPE_MAP, Field, find_field
+
+from fastproto._errors import EncodeError
+
+
+cpdef enum Action:  # Each writes its instruction's bytes first.
+    COPY
+    OPEN  # a length
+    CLOSE  # that length
+    CLOSE_OR_DROP  # that length; an empty body takes all back, from the bytes of its OPEN on
+    FILL  # the axis's value for this row
+    FILL_UNLESS_ZERO  # the same, but a zero is left out, with the instruction's bytes
+
+
+cdef struct Instruction:
+    Action action
+    Span before
+    size_t operand  # the axis to fill from, or the index of the OPEN to close
+    size_t start, gap, last_length  # of an OPEN, in the row in hand
+
+
+cdef struct Axis:
+    Span* values
+    size_t count
+    bint needs_length
+    size_t stride, wait, current  # A value lasts `stride` rows, of which `wait` are left.
+
+
+cdef inline Span span_in(bytes data) noexcept:
+    return Span(<const uint8_t*>PyBytes_AS_STRING(data), PyBytes_GET_SIZE(data))
+
+
+def wire_type_of(cls, uint32_t number):
+    """That of one value of a field or a map; None for a MessageSet's item and for another schema's extension."""
+    cdef const Field* field = find_field(table_of(cls), number)
+    if field == NULL or field.is_item:
+        return None
+    return field.message.fields[1].wire_type if field.shape == SHAPE_MAP else field.wire_type
+
+
+def cut(bytes data not None):
+    """List (number, bare value, all its bytes) for each field of a message. The bytes must be the encoder's own."""
+    cdef const uint8_t* p = span_in(data).data
+    cdef const uint8_t* end = p + len(data)
+    cdef const uint8_t* start
+    cdef uint64_t tag
+    cdef Span value
+    records = []
+    while p < end:
+        start = p
+        p = take_field(p, &tag, &value)
+        records.append((tag >> 3, value.data[:value.size], start[:p - start]))
+    return records
+
+
+cdef inline bint is_zero_value(Span value, bint needs_length) noexcept:
+    cdef size_t i
+    if not needs_length:
+        for i in range(value.size):
+            if value.data[i]:
+                return False
+    return value.size == 0 or not needs_length
+
+
+@cython.final
+cdef class Template:
+    """`program` is (action, bytes, operand); `axes` is (values, count, wire type, stride).
+
+    An axis's values are a packed run that we wrote, or a tuple of bytes; these get a length if the wire type has one.
+    Lengths must nest, and an axis must have a value. The spans point into the tuples, which cannot change.
+    """
+
+    cdef tuple owners
+    cdef Instruction* program
+    cdef Axis* axes
+    cdef size_t program_size, axis_count
+    cdef Builder builder
+
+    def __cinit__(self, tuple program, tuple axes):
+        cdef Instruction* instruction
+        self.owners = program, axes
+        self.program = <Instruction*>calloc(len(program) + 1, sizeof(Instruction))
+        self.axes = <Axis*>calloc(len(axes) + 1, sizeof(Axis))
+        if self.program == NULL or self.axes == NULL:
+            raise MemoryError
+        for action, before, operand in program:
+            instruction = &self.program[self.program_size]
+            instruction.action, instruction.before, instruction.operand = action, span_in(before), operand
+            self.program_size += 1
+        for values, count, wire_type, stride in axes:
+            self.add_axis(values, count, wire_type, stride)
+
+    def __dealloc__(self):
+        for i in range(self.axis_count):
+            free(self.axes[i].values)
+        free(self.axes)
+        free(self.program)
+        builder_free(&self.builder)
+
+    cdef int add_axis(self, object values, size_t count, int wire_type, size_t stride) except -1:
+        cdef Span* spans = <Span*>calloc(count, sizeof(Span))
+        cdef const uint8_t* p
+        cdef size_t i
+        if spans == NULL:
+            raise MemoryError
+        self.axes[self.axis_count] = Axis(spans, count, wire_type == WIRE_LENGTH, stride, stride, 0)
+        self.axis_count += 1
+        if isinstance(values, bytes):
+            p = span_in(values).data
+            for i in range(count):
+                p = take_value(p, wire_type, &spans[i])
+        else:
+            for i in range(count):
+                spans[i] = span_in((<tuple?>values)[i])
+        return 0
+
+    def rows(self, size_t count):
+        cdef list payloads = []
+        cdef Axis* axis
+        cdef size_t row, i
+        for row in range(count):
+            self.builder.out.size = 0
+            for i in range(self.program_size):
+                if not self.follow(&self.program[i]):
+                    raise MemoryError
+            if self.builder.out.size > <size_t>MAX_MESSAGE_SIZE:
+                raise EncodeError(f"row {row} is larger than 2 GiB")
+            payloads.append(PyBytes_FromStringAndSize(<const char*>self.builder.out.data, self.builder.out.size))
+            for i in range(self.axis_count):
+                axis = &self.axes[i]
+                axis.wait -= 1
+                if axis.wait == 0:
+                    axis.wait = axis.stride
+                    axis.current = axis.current + 1 if axis.current + 1 < axis.count else 0
+            if row & 0xFFF == 0:
+                PyErr_CheckSignals()
+        return payloads
+
+    cdef inline bint follow(self, Instruction* instruction) noexcept:
+        """False if memory ran out."""
+        cdef Builder* builder = &self.builder
+        cdef Action action = instruction.action
+        cdef const Axis* axis = NULL
+        cdef Instruction* opened
+        cdef Span value = Span(NULL, 0)
+        cdef ptrdiff_t gap
+        if action == FILL or action == FILL_UNLESS_ZERO:
+            axis = &self.axes[instruction.operand]
+            value = axis.values[axis.current]
+            if action == FILL_UNLESS_ZERO and is_zero_value(value, axis.needs_length):
+                return True
+        instruction.start = builder.out.size
+        if not buffer_append(&builder.out, instruction.before.data, instruction.before.size):
+            return False
+        if axis != NULL:
+            if axis.needs_length and not add_varint(&builder.out, value.size):
+                return False
+            return buffer_append(&builder.out, value.data, value.size)
+        if action == OPEN:
+            gap = open_length(builder, instruction.last_length)
+            instruction.gap = <size_t>gap
+            return gap >= 0
+        if action != COPY:
+            opened = &self.program[instruction.operand]
+            opened.last_length = builder.out.size - body_start(builder, opened.gap)
+            if not close_length(builder, opened.gap):
+                return False
+            if action == CLOSE_OR_DROP and opened.last_length == 0:
+                builder.out.size = opened.start
+        return True

@@ -1,0 +1,153 @@
+"""Deterministic wire bytes, cut into the program of a `_fill.Template` with holes at some places."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+from fastproto import WireType
+from fastproto._codec import MAX_DEPTH_CEILING, encode_packed, encode_partial, encode_varint, unknown_bytes
+from fastproto.config._fill import Action, Template, cut, wire_type_of
+from fastproto.config._places import ItemPlace, PackedPlace, Place
+
+Record: TypeAlias = tuple[int, bytes, bytes]  # What `cut` gives: a field's number, its bare value, and all its bytes.
+
+_ENTRY_VALUE = 2
+_LENGTH, _GROUP = WireType.LENGTH_DELIMITED, WireType.START_GROUP
+
+
+class _Branch:
+    """A place on the way to holes, with the next ones by field number, index or key; or a hole, with its axis."""
+
+    def __init__(self, place: Any) -> None:
+        self.place = place
+        self.below: dict[Any, _Branch] = {}
+        self.axis = -1
+
+
+def wire_type(place: Place) -> Any:
+    """Return that of one value, or None for what is not written by its own number in its message's table."""
+    return wire_type_of(place.field.owner, place.field.number)
+
+
+def bare_value(place: Place, value: Any) -> bytes:
+    """Return what fills the hole at `place`: all the bytes of a list or a map, or else a value with no tag."""
+    field = place.field
+    holder = field.alone(field.collection_of(value, place.key) if isinstance(place, ItemPlace) else value)
+    if field.holds_messages:
+        held = field.read(holder)
+        for message in held.values() if field.map_key else held if field.repeated else [held]:
+            message.encode()  # It may lack a required field.
+    data = encode_partial(holder, True)
+    if place.is_collection:
+        return data
+    if not data:  # A zero with no presence.
+        return b"" if wire_type(place) == _LENGTH else b"\0"
+    body = cut(data)[0][1]
+    return cut(body)[1][1] if field.map_key else body
+
+
+def build(data: bytes, holes: Iterable[tuple[Place, Any, int, int]]) -> Template:
+    """A hole is its place, its values, how many they are, and how many rows each lasts."""
+    root = _Branch(None)
+    axes: list[tuple[Any, int, int, int]] = []
+    for place, values, count, stride in holes:
+        branch = root
+        for step in place.lineage():
+            branch = branch.below.setdefault(
+                step.key if isinstance(step, ItemPlace) else step.field.number, _Branch(step)
+            )
+        axis = values, count, _GROUP if place.is_collection else wire_type(place), stride
+        if not axes or axes[-1][0] is not values or axes[-1][1:] != axis[1:]:  # The places of `[*]` share one.
+            axes.append(axis)
+        branch.axis = len(axes) - 1
+    program = _Program()
+    program.message(data, root)
+    program.add(Action.COPY)
+    return Template(tuple(program.instructions), tuple(axes))
+
+
+class _Program:
+    def __init__(self) -> None:
+        self.instructions: list[tuple[Action, bytes, int]] = []
+        self._waiting: list[bytes] = []
+
+    def add(self, action: Action, tag: bytes = b"", operand: int = 0, *, is_optional: bool = False) -> int:
+        """The bytes that wait go with the instruction, unless it may leave its own out."""
+        if is_optional and self._waiting:
+            self.add(Action.COPY)
+        self.instructions.append((action, b"".join([*self._waiting, tag]), operand))
+        self._waiting = []
+        return len(self.instructions) - 1
+
+    def message(self, data: bytes, branch: _Branch) -> None:
+        """Known fields stand by number, and after them the unknown ones, whose numbers may be any."""
+        unknown = b""
+        if branch.below:
+            cls = next(iter(branch.below.values())).place.field.owner
+            unknown = unknown_bytes(cls.decode(data, max_depth=MAX_DEPTH_CEILING))
+        by_number: dict[int, list[Record]] = {number: [] for number in branch.below}
+        for record in cut(data[: len(data) - len(unknown)]):
+            by_number.setdefault(record[0], []).append(record)
+        for number, records in sorted(by_number.items()):
+            inner = branch.below.get(number)
+            if inner is None:
+                self._waiting += (record[2] for record in records)
+            elif not inner.place.is_collection:
+                self._value(number, records[0][1] if records else b"", inner, not inner.place.field.has_presence)
+            elif not inner.below:
+                self.add(Action.FILL, b"", inner.axis)
+            elif inner.place.field.packed:
+                self._run(inner)
+            else:
+                self._items(records, inner)
+        self._waiting.append(unknown)
+
+    def _value(self, number: int, data: bytes, branch: _Branch, omits_zero: bool = False) -> None:
+        layout = wire_type(branch.place)
+        tag = _tag(number, layout)
+        if not branch.below:
+            self.add(Action.FILL_UNLESS_ZERO if omits_zero else Action.FILL, tag, branch.axis, is_optional=omits_zero)
+        elif layout == _GROUP:
+            self._waiting.append(tag)
+            self.message(data, branch)
+        else:
+            is_packed = isinstance(branch.place, PackedPlace)
+            opened = self.add(Action.OPEN, tag, is_optional=is_packed)
+            self.message(data, branch)
+            self.add(Action.CLOSE_OR_DROP if is_packed else Action.CLOSE, b"", opened)
+        if layout == _GROUP:
+            self._waiting.append(_tag(number, WireType.END_GROUP))
+
+    def _run(self, branch: _Branch) -> None:
+        field, items = branch.place.field, branch.place.value
+        opened, start = self.add(Action.OPEN, _tag(field.number, _LENGTH)), 0
+        for index in [*sorted(branch.below), len(items)]:
+            self._waiting.append(encode_packed(items[start:index], "int32" if field.kind == "enum" else field.kind))
+            if index < len(items):
+                self.add(Action.FILL, b"", branch.below[index].axis)
+            start = index + 1
+        self.add(Action.CLOSE, b"", opened)
+
+    def _items(self, records: list[Record], branch: _Branch) -> None:
+        field = branch.place.field
+        keys: Any = range(len(records)) if field.repeated else sorted(branch.place.value, key=_wire_order)
+        for key, (number, body, whole) in zip(keys, records, strict=True):
+            if key not in branch.below:
+                self._waiting.append(whole)
+            elif field.repeated:
+                self._value(number, body, branch.below[key])
+            else:
+                opened = self.add(Action.OPEN, _tag(number, _LENGTH))
+                entry_key, entry_value = cut(body)
+                self._waiting.append(entry_key[2])
+                self._value(_ENTRY_VALUE, entry_value[1], branch.below[key])
+                self.add(Action.CLOSE, b"", opened)
+
+
+def _tag(number: int, layout: int) -> bytes:
+    return encode_varint(number << 3 | layout)
+
+
+def _wire_order(key: Any) -> Any:
+    return key.encode("utf-8", "surrogateescape") if isinstance(key, str) else key
