@@ -58,7 +58,7 @@ cdef inline bint is_ascii(const uint8_t* text, size_t size) noexcept nogil:
         seen = load64(text) | load64(text + size - 8)
         if size > 16:
             seen |= load64(text + 8) | load64(text + size - 16)
-            while offset + 16 < size:
+            while offset + 16 < size and not seen & HIGH_BITS:
                 seen |= load64(text + offset) | load64(text + offset + 8)
                 offset += 16
     elif size >= 4:

@@ -3,6 +3,9 @@
 # Converting an argument can run code that changes the array, so every method converts first and
 # looks at the length afterwards.
 
+from cpython.object cimport Py_EQ, Py_NE
+
+
 @cython.final
 @cython.no_gc
 cdef class Array(Elements):
@@ -25,15 +28,13 @@ cdef class Array(Elements):
         return self.length
 
     def __iter__(self):
-        cdef ArrayIterator iterator = ArrayIterator.__new__(ArrayIterator)
-        iterator.array = self
-        return iterator
+        return new_iterator(self, 0, 1)
 
     def __reversed__(self):
-        return reversed(elements_of(self))
+        return new_iterator(self, self.length - 1, -1)
 
     def __contains__(self, value):
-        return value in iter(self)
+        return find_element(self, value, 0, PY_SSIZE_T_MAX) >= 0
 
     def __getitem__(self, index):
         cdef Py_ssize_t start, stop, step
@@ -91,6 +92,8 @@ cdef class Array(Elements):
     def __richcmp__(self, other, int op):
         if type(other) is Array:
             other = elements_of(other)
+        if type(other) is list and (op == Py_EQ or op == Py_NE):
+            return equals_list(self, other) == (op == Py_EQ)
         return PyObject_RichCompare(elements_of(self), other, op) if isinstance(other, list) else NotImplemented
 
     def __add__(self, other):
@@ -148,7 +151,7 @@ cdef class Array(Elements):
 
     def remove(self, value, /):
         """Remove the first value that equals `value`."""
-        del self[self.index(value)]
+        del self[index_of(self, value, 0, PY_SSIZE_T_MAX)]
 
     def clear(self):
         """Remove every value."""
@@ -156,15 +159,22 @@ cdef class Array(Elements):
 
     def index(self, value, start=0, stop=None, /):
         """Return the index of the first value that equals `value`."""
-        return elements_of(self).index(value, start, self.length if stop is None else stop)
+        cdef Py_ssize_t first = 0, last = 0, step = 0
+        PySlice_Unpack(slice(start, stop), &first, &last, &step)
+        PySlice_AdjustIndices(self.length, &first, &last, 1)
+        return index_of(self, value, first, last)
 
     def count(self, value, /):
         """Return how many values equal `value`."""
-        return elements_of(self).count(value)
+        cdef Py_ssize_t index = 0, count = 0
+        while index < self.length:
+            count += holds_at(self, index, value)
+            index += 1
+        return count
 
     def reverse(self):
         """Reverse the order, in place."""
-        self[:] = self[::-1]
+        reverse_elements(self)
 
     def sort(self, *, key=None, reverse=False):
         """Sort in place."""
@@ -183,18 +193,32 @@ cdef class Array(Elements):
 @cython.no_gc
 @cython.internal
 cdef class ArrayIterator:
-    cdef Elements array
+    cdef Elements array  # None once it is used up
     cdef Py_ssize_t index
+    cdef Py_ssize_t step
 
     def __iter__(self):
         return self
 
     def __next__(self):
-        if self.array is None or self.index >= self.array.length:
+        if self.array is None or not 0 <= self.index < self.array.length:
             self.array = None
             raise StopIteration
-        self.index += 1
-        return element_at(self.array, self.index - 1)
+        self.index += self.step
+        return element_at(self.array, self.index - self.step)
+
+
+cdef inline ArrayIterator new_iterator(Elements array, Py_ssize_t index, Py_ssize_t step):
+    cdef ArrayIterator iterator = ArrayIterator.__new__(ArrayIterator)
+    iterator.array, iterator.index, iterator.step = array, index, step
+    return iterator
+
+
+cdef Py_ssize_t index_of(Elements array, object value, Py_ssize_t start, Py_ssize_t stop) except -1:
+    cdef Py_ssize_t index = find_element(array, value, start, stop)
+    if index < 0:
+        raise ValueError(f"{value!r} is not in list")
+    return index
 
 
 cdef inline Array new_array(const Field* field):

@@ -5,6 +5,7 @@
 
 cdef enum:
     RECURSIVE_LEVELS = 32
+    NEWEST_ITEMS = 8
 
 
 cdef inline bint is_ready(const Field* field, PyObject* value) noexcept:
@@ -12,7 +13,7 @@ cdef inline bint is_ready(const Field* field, PyObject* value) noexcept:
     if field.family == FAMILY_MESSAGE:
         return is_instance_of(value, field.message)
     if field.family == FAMILY_STRING:
-        return is_exact_str(value) and is_ascii_str(value)
+        return is_exact_str(value) and (likely(is_ascii_str(value)) or is_surely_encodable(value))
     return field.family == FAMILY_BYTES and is_exact_bytes(value)
 
 
@@ -73,15 +74,22 @@ cdef object checked_element(const Field* owner, const Field* field, object value
         raise
 
 
-cdef dict checked_map(const Field* field, object values, int depth):
+cdef inline int check_entry(const Field* field, object key, object value, dict entries, int depth) except -1:
+    """Put what the map holds for a key and a value in `entries`, unless that is None."""
     cdef const Field* parts = field.message.fields
+    if not is_ready(&parts[0], <PyObject*>key):
+        key = checked_element(field, &parts[0], key, None, depth)
+    if not is_ready(&parts[1], <PyObject*>value):
+        value = checked_element(field, &parts[1], value, key, depth + 1)
+    if entries is not None:
+        entries[key] = value
+    return 0
+
+
+cdef dict checked_map(const Field* field, object values, int depth):
     cdef dict entries = {}
     for key, value in as_dict(field, values).items():
-        if not is_ready(&parts[0], <PyObject*>key):
-            key = checked_element(field, &parts[0], key, None, depth)
-        if not is_ready(&parts[1], <PyObject*>value):
-            value = checked_element(field, &parts[1], value, key, depth + 1)
-        entries[key] = value
+        check_entry(field, key, value, entries, depth)
     return entries
 
 
@@ -105,10 +113,33 @@ cdef inline int assign(Instance* m, const Field* field, PyObject* value, int dep
     return assign_object(m, field, <object>value, depth)
 
 
+cdef int check_newest(const Field* field, object container) except -1:
+    """`+=` and `|=` change a field's own list or dict, and then assign it to the field.
+
+    Nothing says what they added, and checking it all would make a loop quadratic. So the newest few are checked, to
+    catch a mistake on its line. `encode` checks the rest, as it does whatever is put in a container directly.
+    """
+    cdef Py_ssize_t index = 0
+    if field.shape == SHAPE_LIST:
+        items = (<list>container)[-NEWEST_ITEMS:]
+        for item in items:
+            if not is_ready(field, <PyObject*>item):
+                checked_element(field, field, item, len(container) - len(items) + index, 0)
+            index += 1
+    elif field.shape == SHAPE_MAP:
+        for key, value in reversed((<dict>container).items()):
+            check_entry(field, key, value, None, 0)
+            index += 1
+            if index == NEWEST_ITEMS:
+                break
+    return 0
+
+
 cdef int assign_object(Instance* m, const Field* field, object value, int depth) except -1:
-    cdef bint is_own = field.shape != SHAPE_SINGLE and <size_t><PyObject*>value == m.slots[field.slot]
+    if field.shape != SHAPE_SINGLE and unlikely(<size_t><PyObject*>value == m.slots[field.slot]):
+        return check_newest(field, value)  # Whoever holds the container still holds the field.
     if field.shape == SHAPE_ARRAY:
-        value = value if is_own else checked_array(field, value)
+        value = checked_array(field, value)
     elif field.shape == SHAPE_LIST:
         value = checked_list(field, value, depth)
     elif field.shape == SHAPE_MAP:
@@ -121,8 +152,7 @@ cdef int assign_object(Instance* m, const Field* field, object value, int depth)
         if not field.has_presence and not len(value):
             reset_slot(m, field.slot)
             return 0
-    if not is_own:  # After `+=`, whoever holds the container still holds the field.
-        store_container(m, field, share(<PyObject*>value))
+    store_container(m, field, share(<PyObject*>value))
     return 0
 
 

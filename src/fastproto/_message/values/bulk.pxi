@@ -36,20 +36,11 @@ cdef char category_of(const Field* field) noexcept:
     return b"i"
 
 
-cdef double widen_half(uint64_t bits) noexcept:
-    cdef int exponent = bits >> 10 & 31
-    cdef double size
-    if exponent == 31:
-        return double_of_bits(bits >> 15 << 63 | 0x7FFULL << 52 | (bits & 1023) << 42)
-    size = ldexp((bits & 1023) + (1024 if exponent else 0), max(exponent, 1) - 25)
-    return -size if bits >> 15 else size
-
-
 cdef void widen(const Py_buffer* view, Layout layout, const uint8_t* p, uint64_t* wide, size_t count) noexcept:
     """Give each item 64 bits: an integer is extended and a real becomes a double."""
     cdef Py_ssize_t stride = view.strides[0] if view.strides != NULL else view.itemsize, index
     cdef int spare = 64 - 8 * view.itemsize, byte
-    cdef uint64_t bits, sign = 1ULL << (63 - spare)
+    cdef uint64_t bits
     if spare == 0:
         for index in range(count):
             wide[index] = load64(p + index * stride)
@@ -66,32 +57,23 @@ cdef void widen(const Py_buffer* view, Layout layout, const uint8_t* p, uint64_t
                 wide[index] = wide[index] << 8 | (bits >> 8 * byte & 0xFF)
     if spare and layout.category == b"i":
         for index in range(count):
-            wide[index] = (wide[index] ^ sign) - sign
+            wide[index] = extended(b"i", wide[index], 64 - spare)
     elif spare and layout.category == b"f":
         for index in range(count):
-            wide[index] = bits_of_double(widen_float(<uint32_t>wide[index]) if spare == 32 else widen_half(wide[index]))
-
-
-cdef inline bint fits_wide(const Field* field, char category, uint64_t bits) noexcept:
-    if category == b"u" and bits >> 63:
-        return field.family == FAMILY_UNSIGNED and field.width == 8
-    return fits(field, <int64_t>bits)
+            wide[index] = extended(b"f", wide[index], 64 - spare)
 
 
 cdef Py_ssize_t narrow(const Field* field, char category, const uint64_t* wide, uint8_t* out, size_t count) noexcept:
     """Store widened items as elements. Returns the index of one that is out of range, or -1."""
     cdef size_t index
-    cdef uint64_t bits, seen = 0
-    cdef double real
+    cdef uint64_t bits = 0, seen = 0
     if field.family == FAMILY_BOOL:
         for index in range(count):
             out[index] = wide[index] != 0
         return -1
     if field.family == FAMILY_REAL:
         for index in range(count):
-            bits = wide[index]
-            real = double_of_bits(bits) if category == b"f" else <double><int64_t>bits if category == b"i" else bits
-            if not real_bits(field, real, &bits):
+            if not real_bits(field, real_of_wide(category, wide[index]), &bits):
                 return index
             put_element(field.width, out, index, bits)
         return -1
@@ -184,13 +166,15 @@ cdef Elements fill_checked(Elements array, object values):
     cdef uint8_t* out
     cdef uint64_t bits = 0
     if type(values) is list or type(values) is tuple:
-        count, items = PySequence_Fast_GET_SIZE(values), PySequence_Fast_ITEMS(values)
-        out = writable(array, count)
-        for index in range(count):
-            if unlikely(not quick_bits(field, items[index], &bits)):
-                break
-            put_element(field.width, out, index, bits)
-        else:
+        with cython.critical_section(values):  # Nothing in here runs Python code, so the items stay.
+            count, items = PySequence_Fast_GET_SIZE(values), PySequence_Fast_ITEMS(values)
+            out, index = writable(array, count), 0
+            while index < count and (
+                likely(quick_bits(field, items[index], &bits)) or numpy_bits(field, items[index], &bits)
+            ):
+                put_element(field.width, out, index, bits)
+                index += 1
+        if likely(index == count):
             array.length = count
             return array
     elif not isinstance(values, str) and PyObject_CheckBuffer(values) and copy_if_numbers(array, values):

@@ -1,4 +1,4 @@
-# Reading, changing and exporting the elements of an array. Only making a list can run Python code.
+# Reading, changing and exporting the elements of an array. Only making a list, and comparing, can run Python code.
 
 @cython.final
 @cython.no_gc
@@ -157,6 +157,49 @@ cdef Py_ssize_t position_in(Elements array, Py_ssize_t index) except -1:
     if not -array.length <= index < array.length:
         raise IndexError(f"{place_of(array)}: index {index} is out of range for {array.length} values")
     return index + array.length if index < 0 else index
+
+
+cdef inline bint holds_at(Elements array, Py_ssize_t index, object value) except -1:
+    """Whether an element equals the value. Comparing with an unusual one can run code that changes the array."""
+    cdef const Field* field = array.field
+    cdef uint64_t wanted = 0, bits = get_element(field, array.data, index)
+    if field.family == FAMILY_REAL:
+        if likely(is_exact_float(<PyObject*>value)):
+            return real_of(field, bits) == float_value(<PyObject*>value)
+    elif likely(quick_bits(field, <PyObject*>value, &wanted)) or numpy_bits(field, <PyObject*>value, &wanted):
+        return bits == wanted
+    return bool(element_at(array, index) == value)
+
+
+cdef Py_ssize_t find_element(Elements array, object value, Py_ssize_t start, Py_ssize_t stop) except -2:
+    """The index of the first element that equals the value, or -1."""
+    while start < min(stop, array.length):
+        if holds_at(array, start, value):
+            return start
+        start += 1
+    return -1
+
+
+cdef bint equals_list(Elements array, list items) except -1:
+    cdef Py_ssize_t index = 0
+    while index < array.length == len(items):
+        if not holds_at(array, index, items[index]):
+            return False
+        index += 1
+    return array.length == len(items)
+
+
+cdef int reverse_elements(Elements array) except -1:
+    cdef const Field* field = array.field
+    cdef uint8_t* data = writable(array, array.length)
+    cdef Py_ssize_t low, high
+    cdef uint64_t bits
+    for low in range(array.length // 2):
+        high = array.length - 1 - low
+        bits = get_element(field, data, low)
+        put_element(field.width, data, low, get_element(field, data, high))
+        put_element(field.width, data, high, bits)
+    return 0
 
 
 cdef list slice_of(Elements array, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t step):

@@ -18,11 +18,15 @@ cdef inline PyObject* box_enum(const Field* field, int32_t number) except NULL:
     return share(value.member) if likely(value != NULL) else new_int(number)
 
 
+cdef inline double real_of(const Field* field, uint64_t bits) noexcept:
+    return widen_float(<uint32_t>bits) if field.width == 4 else double_of_bits(bits)
+
+
 cdef inline PyObject* box(const Field* field, uint64_t bits) except NULL:
     if field.family == FAMILY_SIGNED:
         return box_signed(<int64_t>bits)
     if field.family == FAMILY_REAL:
-        return new_float(widen_float(<uint32_t>bits) if field.width == 4 else double_of_bits(bits))
+        return new_float(real_of(field, bits))
     if field.family == FAMILY_ENUM:
         return box_enum(field, <int32_t>bits)
     if field.family == FAMILY_BOOL:
@@ -47,6 +51,13 @@ cdef inline bint fits(const Field* field, int64_t value) noexcept nogil:
     if field.family == FAMILY_UNSIGNED:
         return value >= 0 and (field.width == 8 or value <= 0xFFFFFFFFLL)
     return (field.width == 8 or value == <int32_t>value) and not is_undeclared(field, value)
+
+
+cdef inline bint fits_wide(const Field* field, char category, uint64_t bits) noexcept:
+    """`fits` for the 64 bits of an integer of the category "i" or "u"."""
+    if category == b"u" and bits >> 63:
+        return field.family == FAMILY_UNSIGNED and field.width == 8
+    return fits(field, <int64_t>bits)
 
 
 cdef inline bint real_bits(const Field* field, double value, uint64_t* bits) noexcept nogil:
@@ -82,6 +93,59 @@ cdef inline bint quick_bits(const Field* field, PyObject* value, uint64_t* bits)
     return fits(field, number)
 
 
+cdef double widen_half(uint64_t bits) noexcept:
+    cdef int exponent = bits >> 10 & 31
+    cdef double size
+    if exponent == 31:
+        return double_of_bits(bits >> 15 << 63 | 0x7FFULL << 52 | (bits & 1023) << 42)
+    size = ldexp((bits & 1023) + (1024 if exponent else 0), max(exponent, 1) - 25)
+    return -size if bits >> 15 else size
+
+
+cdef inline uint64_t extended(char category, uint64_t narrow, int size) noexcept:
+    """Give a number of `size` bits all 64: an integer ("i", "u") keeps its value, and a real ("f") becomes a double."""
+    cdef uint64_t sign = 1ULL << (size - 1)
+    if category == b"f" and size < 64:
+        return bits_of_double(widen_float(<uint32_t>narrow) if size == 32 else widen_half(narrow))
+    return (narrow ^ sign) - sign if category == b"i" else narrow
+
+
+cdef inline double real_of_wide(char category, uint64_t wide) noexcept:
+    return double_of_bits(wide) if category == b"f" else <double><int64_t>wide if category == b"i" else <double>wide
+
+
+cdef inline bint is_numpy_type(const Type* cls) noexcept:
+    """A class made in Python can take any name, but is not immutable."""
+    return cls.tp_flags & Py_TPFLAGS_IMMUTABLETYPE and strncmp(cls.tp_name, "numpy.", 6) == 0
+
+
+cdef bint numpy_bits(const Field* field, PyObject* value, uint64_t* bits) noexcept:
+    """`quick_bits` for NumPy's integers and floats of up to 64 bits.
+
+    We do not import NumPy, so the type's name tells them. The number follows the object's header: NumPy's
+    `arrayscalars.h` makes that part of its ABI.
+    """
+    if not is_numpy_type(type_of(value)) or field.family == FAMILY_BOOL:
+        return False
+    cdef const char* name = type_of(value).tp_name + 6
+    cdef char category = name[0]
+    cdef int letters = 3 if category == b"i" else 4 if category == b"u" else 5
+    if strncmp(name, "int" if category == b"i" else "uint" if category == b"u" else "float", letters) != 0:
+        return False
+    name += letters
+    cdef int size = 0
+    while b"0" <= name[0] <= b"9":
+        size, name = 10 * size + name[0] - 48, name + 1
+    if name[0] or size not in (8, 16, 32, 64):
+        return False
+    cdef const uint8_t* p = <const uint8_t*>(value + 1)
+    cdef uint64_t wide = load64(p) if size == 64 else load32(p) if size == 32 else load16(p) if size == 16 else p[0]
+    bits[0] = wide = extended(category, wide, size)
+    if field.family == FAMILY_REAL:
+        return real_bits(field, real_of_wide(category, wide), bits)
+    return category != b"f" and fits_wide(field, category, wide)
+
+
 cdef object wrong_type(const Field* field, str wanted, object value):
     return TypeError(f"{info_of(field).place}: expected {wanted}, got {type_name(value)}")
 
@@ -110,9 +174,11 @@ cdef str number_class(object value):
         return "i"
     if isinstance(value, float):
         return "f"
+    if cls is str or value is None:
+        return ""
     if hasattr(cls, "__len__"):
         return "array"
-    if strncmp((<Type*>cls).tp_name, "numpy.", 6) == 0:
+    if is_numpy_type(<Type*>cls):
         return getattr(getattr(value, "dtype", None), "kind", "")
     return "i" if hasattr(cls, "__index__") else "f" if hasattr(cls, "__float__") else ""
 
@@ -131,6 +197,8 @@ cdef object enum_number(const Field* field, object value):
 
 cdef uint64_t converted_bits(const Field* field, object value) except? 0xFEEDFEED:
     cdef uint64_t bits = 0
+    if numpy_bits(field, <PyObject*>value, &bits):
+        return bits
     if field.family == FAMILY_ENUM and field.enumeration != NULL:
         value = enum_number(field, value)
     found = number_class(value)
@@ -176,13 +244,30 @@ cdef object checked_str(const Field* field, object value):
     if not isinstance(value, str):
         raise wrong_type(field, "a str", value)
     text = PyUnicode_FromObject(value)
-    utf8_of(field, text)
+    cdef Py_ssize_t size
+    try:
+        str_utf8(<PyObject*>text, &size)  # The `str` keeps it for `encode`.
+    except UnicodeEncodeError:
+        utf8_of(field, text)
     return text
 
 
+cdef int refuse_masked(object value, str place) except -1:
+    """The buffer of a masked array holds whatever lies under the mask."""
+    if not is_numpy_type(type_of(<PyObject*>value)) and hasattr(type(value), "filled") and hasattr(value, "mask"):
+        if value.mask.any():
+            raise ValueError(f"{place}: the array has masked values; fill or drop them first")
+    return 0
+
+
 cdef object checked_bytes(const Field* field, object value):
+    if isinstance(value, bytes):
+        return bytes_from(data_of(<PyObject*>value), bytes_size(<PyObject*>value))
+    if type(value) is bytearray:
+        return bytes(value)
     if isinstance(value, str) or not PyObject_CheckBuffer(value):
         raise wrong_type(field, "bytes or a buffer", value)
+    refuse_masked(value, info_of(field).place)
     with memoryview(value) as view:
         # A NumPy number has a buffer too, and an array of objects would give their addresses.
         has_objects = "O" in "".join(view.format.split(":")[::2])  # Between colons are field names.
