@@ -1,6 +1,6 @@
 /* The kernel for x86-64 with AVX-512 VBMI2, whose byte compression and permutation need no tables.
  *
- * It has only the loops that it wins. One-byte runs, short runs and text go to the AVX2 kernel. */
+ * It has only the loops that it wins. One-byte runs and short runs go to the AVX2 kernel. */
 #ifndef FP_AVX512_H
 #define FP_AVX512_H
 
@@ -287,10 +287,12 @@ static FP_AVX512_TARGET void avx512_encode(const void *values, size_t count, uin
 #undef STEP
 }
 
+#include "avx512_utf8.h"
+
 #undef AVX512
 
 static const fp_kernel avx512_kernel = {
-    "avx512", avx512_count, avx512_decode, avx512_measure, avx512_encode, &avx2_text,
+    "avx512", avx512_count, avx512_decode, avx512_measure, avx512_encode, &avx512_text,
 };
 
 #endif

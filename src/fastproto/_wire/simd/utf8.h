@@ -77,7 +77,10 @@ static size_t fp_valid_prefix(const uint8_t *text, size_t size) {
 static const uint8_t fp_lead_bits[16] = {127, 127, 127, 127, 127, 127, 127, 127, 0, 0, 0, 0, 31, 31, 15, 7};
 static const uint8_t fp_lead_shift[16] = {18, 18, 18, 18, 18, 18, 18, 18, 0, 0, 0, 0, 12, 12, 6, 0};
 
-/* A bit for each of eight bytes, set unless the byte is a tail: one whose high bits are 10. */
+/* A character is a lead and up to three tails. */
+FP_INLINE int fp_is_tail(uint8_t byte) { return (byte & 0xc0) == 0x80; }
+
+/* A bit for each of eight bytes, set unless the byte is a tail. */
 FP_INLINE size_t fp_lead_mask8(const uint8_t *text) {
     const uint64_t word = fp_load64(text);
     return (size_t)fp_high_bits(~word | word << 1);
@@ -87,9 +90,9 @@ FP_INLINE uint32_t fp_get_char(const uint8_t *chars, size_t width) {
     return width == 1 ? *chars : width == 2 ? fp_load16(chars) : fp_load32(chars);
 }
 
-FP_INLINE uint8_t fp_tails_of(uint32_t code) { return (uint8_t)((code >= 0x80) + (code >= 0x800) + (code >= 0x10000)); }
-
-FP_INLINE int fp_is_surrogate(uint32_t code) { return code >> 11 == 0xd800 >> 11; }
+/* Macros, so that they work in the type of their argument: a compiler then makes vectors with lanes that narrow. */
+#define FP_TAILS_OF(code) (((code) >= 0x80) + ((code) >> 11 != 0) + ((code) >> 16 != 0))
+#define FP_IS_SURROGATE(code) (((code) & ~0x7ff) == 0xd800)
 
 FP_INLINE void fp_set_char(uint8_t *chars, uint32_t code, size_t width) {
     if (width == 1) *chars = (uint8_t)code;
@@ -99,10 +102,10 @@ FP_INLINE void fp_set_char(uint8_t *chars, uint32_t code, size_t width) {
 
 /* Tails at the start are passed over: they belong to a character that is done. */
 FP_INLINE void fp_decode_chars(const uint8_t *text, const uint8_t *end, uint8_t *chars, size_t count, size_t width) {
-    while (text < end && (*text & 0xc0) == 0x80) text++;
+    while (text < end && fp_is_tail(*text)) text++;
     for (; text < end && count > 0; count--, chars += width) {
         uint32_t code = *text & fp_lead_bits[*text >> 4];
-        while (++text < end && (*text & 0xc0) == 0x80) code = code << 6 | (*text & 0x3f);
+        while (++text < end && fp_is_tail(*text)) code = code << 6 | (*text & 0x3f);
         fp_set_char(chars, code, width);
     }
 }
@@ -110,7 +113,7 @@ FP_INLINE void fp_decode_chars(const uint8_t *text, const uint8_t *end, uint8_t 
 FP_INLINE void fp_encode_chars(const uint8_t *chars, size_t count, size_t width, uint8_t *text, const uint8_t *end) {
     for (; count > 0; count--, chars += width) {
         const uint32_t code = fp_get_char(chars, width);
-        int tails = fp_tails_of(code);
+        int tails = FP_TAILS_OF(code);
         if (end - text <= tails) return;
         *text++ = (uint8_t)(tails ? 0xff80u >> tails | code >> 6 * tails : code);
         while (tails--) *text++ = (uint8_t)(0x80 | (code >> 6 * tails & 0x3f));

@@ -98,24 +98,31 @@ static K_TARGET void K(decode_text)(const uint8_t *text, size_t size, void *char
     else K(decode_text_as)(text, size, chars, count, 4);
 }
 
-/* Written so that compilers turn the inner loop into vectors: its count is fixed and its sums are narrow. */
+/* Compilers turn the inner loop into vectors, as its count is fixed and all its numbers have one type. */
+#define FP_MEASURE_BLOCKS(type)                                                     \
+    for (; count - done >= 128; done += 128) {                                      \
+        type tails = 0, surrogates = 0;                                             \
+        for (size_t i = 0; i < 128; i++) {                                          \
+            const type code = (type)fp_get_char(chars + (done + i) * width, width); \
+            tails += FP_TAILS_OF(code), surrogates += FP_IS_SURROGATE(code);        \
+        }                                                                           \
+        size += (size_t)tails, has_surrogate |= surrogates != 0;                    \
+    }
+
 FP_INLINE K_TARGET ptrdiff_t K(measure_text_as)(const uint8_t *chars, size_t count, size_t width) {
     size_t size = count, done = 0;
-    uint16_t has_surrogate = 0;
-    for (; count - done >= 128; done += 128) {
-        uint16_t tails = 0;
-        for (size_t i = 0; i < 128; i++) {
-            const uint32_t code = fp_get_char(chars + (done + i) * width, width);
-            tails += fp_tails_of(code), has_surrogate |= fp_is_surrogate(code);
-        }
-        size += tails;
-    }
+    int has_surrogate = 0;
+    if (width == 1) FP_MEASURE_BLOCKS(uint8_t)
+    if (width == 2) FP_MEASURE_BLOCKS(uint16_t)
+    if (width == 4) FP_MEASURE_BLOCKS(int32_t)
     for (; done < count; done++) {
         const uint32_t code = fp_get_char(chars + done * width, width);
-        size += fp_tails_of(code), has_surrogate |= fp_is_surrogate(code);
+        size += FP_TAILS_OF(code), has_surrogate |= FP_IS_SURROGATE(code);
     }
     return has_surrogate ? -1 : (ptrdiff_t)size;
 }
+
+#undef FP_MEASURE_BLOCKS
 
 static K_TARGET ptrdiff_t K(measure_text)(const void *chars, size_t count, size_t width) {
     if (width == 1) return K(measure_text_as)(chars, count, 1);
