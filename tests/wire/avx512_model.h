@@ -32,6 +32,8 @@ typedef union {
 
 MODEL(cvtepi32_epi64, (__m256i x), {.half = x}, 8, out.i64[i] = in.i32[i])
 MODEL(cvtepu32_epi64, (__m256i x), {.half = x}, 8, out.i64[i] = in.u32[i])
+MODEL(cvtepu16_epi32, (__m256i x), {.half = x}, 16, out.u32[i] = in.u8[2 * i] | in.u8[2 * i + 1] << 8)
+MODEL(cvtepu8_epi32, (__m128i x), {.half = _mm256_castsi128_si256(x)}, 16, out.u32[i] = in.u8[i])
 MODEL(srai_epi32, (__m512i x, int bits), {x}, 16, out.i32[i] = in.i32[i] >> bits)
 MODEL(srai_epi64, (__m512i x, int bits), {x}, 8, out.i64[i] = in.i64[i] >> bits)
 MODEL(lzcnt_epi32, (__m512i x), {x}, 16, out.u32[i] = _lzcnt_u32(in.u32[i]))
@@ -56,6 +58,10 @@ static uint16_t model_mask_testn_epi32_mask(uint16_t among, __m512i x, __m512i y
 #define _mm512_cvtepi32_epi64 model_cvtepi32_epi64
 #undef _mm512_cvtepu32_epi64
 #define _mm512_cvtepu32_epi64 model_cvtepu32_epi64
+#undef _mm512_cvtepu16_epi32
+#define _mm512_cvtepu16_epi32 model_cvtepu16_epi32
+#undef _mm512_cvtepu8_epi32
+#define _mm512_cvtepu8_epi32 model_cvtepu8_epi32
 #undef _mm512_srai_epi32
 #define _mm512_srai_epi32 model_srai_epi32
 #undef _mm512_srai_epi64
