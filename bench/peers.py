@@ -8,7 +8,7 @@ from typing import Any
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from bench.harness import OURS, PROTOBUF_PY, UPB, require_upb
-from fastproto._schema.build.files import descriptor_set_of as descriptor_set
+from fastproto._schema.building.files import descriptor_set_of as descriptor_set
 
 
 @cache

@@ -22,7 +22,7 @@ from pathlib import Path
 
 from fastproto._codegen import render
 from fastproto._codegen.layout import MARK, arrange
-from fastproto._schema.build.protos import FileSet
+from fastproto._schema.building.protos import FileSet
 from fastproto._schema.loading.protoc import compile_protos
 from fastproto._schema.loading.reading import DescriptorCatalog, decode_file
 from fastproto._schema.model.checking import check

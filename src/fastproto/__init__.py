@@ -10,8 +10,8 @@ from fastproto._errors import DecodeError, EncodeError, Error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from fastproto._schema.build.extension import Extension
-    from fastproto._schema.build.schema import Schema
+    from fastproto._schema.building.extension import Extension
+    from fastproto._schema.building.schema import Schema
     from fastproto._schema.loading import load
     from fastproto._schema.reflection import (
         WireType,
@@ -28,7 +28,9 @@ else:
         # The schema layer loads on first use, which keeps importing one generated class quick.
         if name not in __all__:
             raise AttributeError(f"module 'fastproto' has no attribute {name!r}")
-        home = {"Extension": "build.extension", "Schema": "build.schema", "load": "loading"}.get(name, "reflection")
+        home = {"Extension": "building.extension", "Schema": "building.schema", "load": "loading"}.get(
+            name, "reflection"
+        )
         value = globals()[name] = getattr(__import__(f"fastproto._schema.{home}", fromlist=[name]), name)
         return value
 

@@ -15,6 +15,7 @@ _PROVIDERS = {
     "reduce_schema": "fastproto._schema.stable",
     "reduce_type": "fastproto._schema.stable",
     "restore_message": "fastproto._schema.stable",
+    "expand": "fastproto._files.sources",
     "_bundled": "fastproto.schemas",
 }
 

@@ -4,15 +4,27 @@ import itertools
 import pickle
 import shutil
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
+from google.protobuf import api_pb2
 
 import fastproto
 from fastproto._codegen import generate
-from fastproto._schema.build.files import descriptor_set_of
+from fastproto._schema.building.files import descriptor_set_of
 from fastproto.schemas.tensorflow import TensorShapeProto
-from tests.schema.samples import PROTOS, ROOT_FILES, descriptor_set, needs_protoc, one_field, sample, upb_class
+from tests.schema.samples import (
+    PROTOS,
+    ROOT_FILES,
+    compiled,
+    descriptor_set,
+    needs_protoc,
+    one_field,
+    sample,
+    upb_class,
+    upb_pool,
+)
 from tests.support import manifest, run_python
 
 STORED = Path(__file__).parent / "stored"
@@ -186,3 +198,82 @@ def test_onnx_works_loaded_and_generated(shared, tmp_path, import_from):
         ours, expected = model.decode(data), theirs.FromString(data)
         assert [node.op_type for node in ours.graph.node] == [node.op_type for node in expected.graph.node]
         assert theirs.FromString(model.from_dict(ours.to_dict()).encode()) == expected
+
+
+def many(count):
+    """Each package has a holder of an Any and a type that refers to the package before."""
+    holder = "message_type { name: 'Holder' field { name: 'x' number: 1 type_name: '.google.protobuf.Any' } }"
+    return descriptor_set(
+        *(
+            f"""name: 'p{index}.proto' package: 'p{index}' {holder} message_type {{ name: 'Leaf' }}
+            message_type {{ name: 'M' field {{ name: 'x' number: 1 type_name: '.p{max(index - 1, 0)}.Leaf' }} }}"""
+            for index in range(count)
+        )
+    )
+
+
+def test_the_size_of_the_modules_is_linear_in_the_number_of_packages(tmp_path):
+    small, large = (sum(path.stat().st_size for path in generate_set(tmp_path, many(count))) for count in (30, 120))
+    assert large < 4.2 * small
+
+
+def test_a_large_run_imports_what_it_needs_and_still_finds_the_rest(tmp_path):
+    generate_set(tmp_path, many(40))
+    program = """
+        import pickle, sys, fastproto
+        sys.path.insert(0, sys.argv[1])
+        from out import p7
+
+        def imported():
+            return sorted(name for name in sys.modules if name.startswith("out."))
+
+        data = pickle.dumps(p7.Holder(x=fastproto.pack_any(p7.M(x={}))))
+        assert imported() == ["out.p6", "out.p7"] and len(data) < 1000
+        assert p7.Holder.from_json('{"x": {"@type": "x/p33.M", "x": {}}}').x.value == b"\\x0a\\x00"
+        assert imported() == ["out.p0", "out.p32", "out.p33", "out.p6", "out.p7"]
+        print(len(fastproto.load(p7)))
+    """
+    assert run_python(program, tmp_path).strip() == "120"
+
+
+def test_a_second_run_warns_of_the_types_that_it_drops(tmp_path):
+    more = "message_type { name: 'Gone' nested_type { name: 'Too' } } enum_type { name: 'E' value { name: 'Z' } }"
+    generate_set(tmp_path, one_field("twice", more=more))
+    with pytest.warns(UserWarning, match=r"__init__\.py no longer has twice\.E, twice\.Gone: "):
+        generate_set(tmp_path, one_field("twice"))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        generate_set(tmp_path, one_field("twice", more=more))
+
+
+@needs_protoc
+def test_a_glob_stands_for_its_files(generated, tmp_path):
+    generate([str(PROTOS / "odd" / "*.proto"), str(PROTOS / "**" / "ord*.proto")], str(tmp_path))
+    assert contents(tmp_path) == contents(generated / "app/protos")
+    with pytest.raises(FileNotFoundError, match="No file matches"):
+        generate([str(tmp_path / "*.proto")], str(tmp_path))
+
+
+def test_a_generated_module_is_a_schema(generated, import_from):
+    shop = import_from(generated, "app.protos.shop")
+    schema, packed = fastproto.load(shop), fastproto.pack_any(shop.Gift(text="hi"))
+    assert schema["shop.Order"] is shop.Order and fastproto.load([shop, schema]) is schema
+    for named in (shop, [fastproto.load(one_field("unrelated")), shop], (api_pb2, schema)):
+        assert packed.to_json(schema=named) == '{"@type":"type.googleapis.com/shop.Gift","text":"hi"}'
+    both = fastproto.load([shop, one_field("joined", "name: 'x' number: 1 type_name: '.shop.Gift'")])
+    assert type(both["joined.M"](x={}).x) is shop.Gift and both["shop.Order"] is shop.Order
+    with pytest.raises(TypeError, match="a generated module or a list of these, not str"):
+        packed.to_json(schema=["shop.proto"])
+
+
+def test_generated_modules_keep_their_files_and_services(generated, import_from):
+    rebuilt = descriptor_set_of(import_from(generated, "app.protos.shop").Order)
+    ours, theirs = (upb_pool(data).FindFileByName("shop/order.proto") for data in (rebuilt, compiled()))
+    assert ours.serialized_pb == theirs.serialized_pb and ours.services_by_name
+
+
+def test_the_files_of_a_first_format_module_are_made_up(tmp_path, import_from):
+    shutil.copy(STORED / "format1.py", tmp_path / "made_up.py")
+    customer = import_from(tmp_path, "made_up").Customer
+    theirs = upb_class("shop.Customer", descriptor_set_of(customer))
+    assert theirs(name="n", address={"city": "c"}).SerializeToString() == b"\x0a\x01n\x13\x1a\x01c\x14"

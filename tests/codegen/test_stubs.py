@@ -49,6 +49,7 @@ assert_type(names.list, list[str])
 assert_type(names.outer, import_.Shadow | None)
 assert_type(names.inner, import_.Names.Shadow | None)
 fastproto.load(["a.proto", "b.proto"], include=["protos"])
+order.to_json(schema=[shop, fastproto.load(billing)])
 
 print(order.idd)  # wrong
 order.nte = "a"  # wrong
@@ -72,6 +73,68 @@ print(model.graph.node[0].op_type.lower())
 print(model.graph.nodes)  # wrong
 model.ir_version = "9"  # wrong
 """
+SERVICES = """\
+from collections.abc import AsyncIterator, Iterator
+from typing import Any
+
+import grpc
+from typing_extensions import assert_type
+
+from app.rpc.bare_grpc import BareStub
+from app.rpc.money import Amount
+from app.rpc.till import Item
+from app.rpc.till.services_grpc import TillServicer, TillStub, add_TillServicer_to_server
+
+
+class Plain(TillServicer):
+    def Price(self, request: Item, context: grpc.ServicerContext) -> Amount:
+        return Amount()
+
+    def Scan(self, items: Iterator[Item], context: grpc.ServicerContext) -> Iterator[Amount]:
+        yield Amount()
+
+    def Total(self, items: Iterator[Item], context: Any) -> Item:  # wrong
+        return Item()
+
+
+class Waiting(TillServicer):
+    async def Total(self, items: AsyncIterator[Item], context: grpc.aio.ServicerContext[Item, Amount]) -> Amount:
+        return Amount()
+
+    async def Split(self, request: Item, context: Any) -> AsyncIterator[Amount]:
+        yield Amount()
+
+
+def call(channel: grpc.Channel, server: grpc.Server) -> TillStub:
+    add_TillServicer_to_server(Plain(), server)
+    stub = TillStub(channel)
+    assert_type(stub.Price(Item(), timeout=1), Amount)
+    assert_type(stub.Total.future(iter([Item()])).result(), Amount)
+    assert_type(next(stub.Split(Item())), Amount)
+    assert_type(list(stub.Scan(iter([Item()]))), list[Amount])
+    assert_type(BareStub(channel).import_(Item()), Item)
+    stub.Price(Amount())  # wrong
+    stub.Total(Item())  # wrong
+    print(stub.Prize)  # wrong
+    return stub
+
+
+async def wait(channel: grpc.aio.Channel, server: grpc.aio.Server) -> None:
+    add_TillServicer_to_server(Waiting(), server)
+    stub = TillStub(channel)
+    assert_type(await stub.Price(Item()), Amount)
+    assert_type([each async for each in stub.Scan([Item()])], list[Amount])
+    await stub.Price(Amount())  # wrong
+    add_TillServicer_to_server(stub, server)  # wrong
+
+
+async def untyped(channel: Any) -> None:
+    stub = TillStub(channel)
+    print(stub.Price(Item()).cents, [each.cents for each in stub.Split(Item())])
+    print([each.cents async for each in stub.Split(Item())])
+    stub.Price(Amount())  # wrong
+    print((await stub.Price(Item())).cents)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +142,8 @@ def project(generated, tmp_path_factory):
     root = tmp_path_factory.mktemp("typed")
     shutil.copytree(generated / "app", root / "app")
     (root / "program.py").write_text(PROGRAM)
+    generate([str(Path(__file__).parent / "protos" / "bare.proto")], str(root / "app" / "rpc"), grpc=True)
+    (root / "services.py").write_text(SERVICES)
     if (SHARED / "schemas").is_dir():
         generate([str(SHARED / "schemas" / "onnx.binpb")], str(root / "app" / "onnx"))
         (root / "model.py").write_text(ONNX)

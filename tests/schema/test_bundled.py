@@ -9,7 +9,7 @@ from google.protobuf import descriptor_pb2
 
 import fastproto
 from fastproto import schemas
-from fastproto._schema.build.schema import bundled
+from fastproto._schema.building.schema import bundled
 from fastproto.schemas.tensorflow import tpu
 from fastproto.schemas.xla import PrecisionConfig
 from tests.schema.samples import needs_protoc

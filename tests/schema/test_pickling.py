@@ -11,7 +11,7 @@ import fastproto
 from fastproto._schema import stable
 from fastproto.schemas.google.protobuf import FieldOptions
 from fastproto.schemas.xla import PrecisionConfig
-from tests.schema.samples import sample
+from tests.schema.samples import descriptor_set, sample
 from tests.support import run_python
 
 STORED = Path(__file__).parent / "stored"
@@ -138,3 +138,46 @@ def test_damaged_definitions_raise_value_error():
             assert restored.decode(b"") == restored()
             assert fastproto.descriptor(restored).name == "Customer"
     assert 250 < refused < 500
+
+
+def large_schema(package):
+    holder = """message_type { name: 'Outer' field { name: 'inner' number: 1 type_name: 'Holder' } }
+        message_type { name: 'Holder'
+            field { name: 'x' number: 1 label: LABEL_REPEATED type_name: '.google.protobuf.Any' } }"""
+    field = "field { name: 'n' number: 1 type: TYPE_INT32 }"
+    others = " ".join(f"message_type {{ name: 'M{index}' {field} }}" for index in range(2000))
+    return fastproto.load(descriptor_set(f"package: '{package}' {holder} {others}"))
+
+
+def test_a_message_of_a_large_schema_takes_along_only_the_types_that_it_holds(tmp_path):
+    schema = large_schema("large")
+    outer, holder = schema["large.Outer"], schema["large.Holder"]
+
+    def holding(index):
+        inner = holder(x=[fastproto.pack_any(schema[f"large.M{index}"](n=index))])
+        return outer(inner={"x": [fastproto.pack_any(inner), fastproto.pack_any(PrecisionConfig())]})
+
+    messages = [holding(index) for index in range(50)]
+    assert len(pickle.dumps(messages[0])) < 1000
+    assert pickle.loads(pickle.dumps(odd := holder(x=[{"type_url": "x/large.Holder", "value": b"\xff"}, {}]))) == odd
+    (tmp_path / "pickles").write_bytes(pickle.dumps([pickle.dumps(message) for message in messages]))
+    program = """
+        import gc, pickle, sys
+        messages = [pickle.loads(each) for each in pickle.load(open(sys.argv[1], "rb"))]
+        gc.collect()
+        print(*(message.inner.to_json() for message in messages), sep="\\n")
+        open(sys.argv[1], "wb").write(pickle.dumps([pickle.dumps(message) for message in messages]))
+    """
+    for _ in range(2):  # The second process opens what the first pickled again.
+        assert run_python(program, tmp_path / "pickles").split() == [each.inner.to_json() for each in messages]
+
+
+def test_a_class_of_a_large_schema_can_still_print_any_message_of_it(tmp_path):
+    holder = large_schema("whole")["whole.Holder"]
+    pickle.loads(pickle.dumps(holder()))
+    (tmp_path / "class").write_bytes(pickle.dumps(holder))
+    program = """
+        import pickle, sys
+        print(pickle.load(open(sys.argv[1], "rb"))(x=[{"type_url": "x/whole.M1999"}]).to_json())
+    """
+    assert json.loads(run_python(program, tmp_path / "class")) == {"x": [{"@type": "x/whole.M1999"}]}

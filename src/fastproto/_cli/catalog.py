@@ -11,8 +11,8 @@ from typing import Any
 
 import fastproto
 from fastproto._codec import Message
-from fastproto._schema.build.extension import Extension
-from fastproto._schema.build.schema import Schema, bundled
+from fastproto._schema.building.extension import Extension
+from fastproto._schema.building.schema import Schema, bundled
 from fastproto._schema.reflection import FieldDescription
 from fastproto._suggest import did_you_mean
 

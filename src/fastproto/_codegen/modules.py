@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
-from fastproto._codegen.layout import MARK, Layout, Module
+from fastproto._codegen.layout import HEADER, Layout, Module
 from fastproto._codegen.source import INDENT, LINE_LENGTH, docstring, literal
 from fastproto._schema.model.definitions import Enum, Field, Message
 from fastproto._schema.stable import FORMAT
@@ -14,9 +15,7 @@ _ROWS = ("_proto.Field(", "_proto.Value(", "_proto.Method(")
 
 def render_module(module: Module, layout: Layout) -> str:
     lines = [
-        MARK,
-        "# fmt: off",
-        "# ruff: noqa",
+        *HEADER,
         *docstring(module.summary, ""),
         "",
         "from fastproto._schema import stable as _proto",
@@ -25,7 +24,8 @@ def render_module(module: Module, layout: Layout) -> str:
         "    globals(),",
         f"    format={FORMAT},",
         f"    module={literal(module.name)},",
-        *_dict("modules", {each.name: each.package for each in layout.modules.values()}),
+        *_dict("modules", {each.name: each.package for each in layout.listed_by(module)}),
+        *([f"    index={literal(layout.index.name)},"] if layout.index else []),
         "    definitions={",
     ]
     for name, definition in module.definitions.items():
@@ -37,6 +37,11 @@ def render_module(module: Module, layout: Layout) -> str:
     types = [name for name, definition in module.definitions.items() if isinstance(definition, (Message, Enum))]
     lines += _dict("comments", {name: comments[name] for name in types if name in comments})
     return "\n".join([*lines, ")", ""])
+
+
+def declared_names(text: str) -> set[str]:
+    """Return the full names in the text of a module that this or an earlier release wrote."""
+    return set(re.findall(r'^ +"([\w.]+)": lambda: ', text, re.MULTILINE))
 
 
 def _dict(keyword: str, entries: dict[str, str]) -> list[str]:

@@ -11,7 +11,7 @@ from fastproto._schema.loading import read_checked
 from fastproto._schema.model.files import EDITION_PROTO2, EDITION_UNSTABLE
 from fastproto.schemas.google.protobuf.compiler import CodeGeneratorRequest, CodeGeneratorResponse
 
-_USAGE = "protoc-gen-fastproto is run by protoc: protoc --fastproto_out=FOLDER FILE.proto"
+_USAGE = "protoc-gen-fastproto is run by protoc: protoc --fastproto_out=FOLDER [--fastproto_opt=grpc] FILE.proto"
 
 
 def respond(request: CodeGeneratorRequest) -> CodeGeneratorResponse:
@@ -22,11 +22,13 @@ def respond(request: CodeGeneratorRequest) -> CodeGeneratorResponse:
         maximum_edition=EDITION_UNSTABLE,
     )
     try:
-        if request.parameter:
-            raise ValueError(f"the plugin takes no options, but was given {request.parameter!r}")
+        options = {option.strip() for option in request.parameter.split(",")} - {""}
+        if unknown := options - {"grpc"}:
+            raise ValueError(f"the plugin takes no options but 'grpc', and was given {min(unknown)!r}")
         catalog = read_checked([file.encode() for file in request.proto_file])
         imported = {file.name for file in request.proto_file}.difference(request.file_to_generate)
-        response.file = [{"name": name, "content": text} for name, text in render(plan(catalog, imported)).items()]
+        texts = render(plan(catalog, imported, grpc="grpc" in options))
+        response.file = [{"name": name, "content": text} for name, text in texts.items()]
     except ValueError as error:
         response.error = str(error)
     return response

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from fastproto._codegen.layout import MARK, Layout, Module
+from fastproto._codegen.layout import HEADER, Layout, Module
 from fastproto._codegen.source import INDENT, bracketed, docstring
 from fastproto._schema.model import names
 from fastproto._schema.model.definitions import PACKABLE_KINDS, Enum, Extension, Field, Message, is_map_entry
@@ -16,11 +16,6 @@ _SCALARS = {
     "string": ("str", None),
     "bytes": ("bytes", "Bytes"),
 }
-_HEADER = [
-    MARK,
-    "# fmt: off",
-    "# ruff: noqa",
-]
 # A schema's names can hide what a base class has, such as an enum value called `name` or `real`.
 _HIDES_BASE = "  # type: ignore[assignment, misc, unused-ignore]"
 _INT_ENUM_ATTRIBUTES = frozenset(
@@ -29,11 +24,7 @@ _INT_ENUM_ATTRIBUTES = frozenset(
 )
 
 
-def render_stub(module: Module, layout: Layout) -> str:
-    return _Stub(module, layout).render()
-
-
-class _Stub:
+class Stub:
     """Writes one stub. A schema can use any name, so each name that the stub itself needs is checked against them."""
 
     def __init__(self, module: Module, layout: Layout) -> None:
@@ -49,9 +40,12 @@ class _Stub:
 
     def render(self) -> str:
         body = [line for name in self._top_level for line in ("", *self._declaration(name, ""))]
+        return self._file(self._module.summary, body)
+
+    def _file(self, summary: str, body: list[str]) -> str:
         imports = sorted(self._imports, key=lambda line: (line.startswith("from"), line.startswith("from ."), line))
         aliases = ["", *sorted(self._aliases)] if self._aliases else []
-        return "\n".join([*_HEADER, *docstring(self._module.summary, ""), "", *imports, *body, *aliases, ""])
+        return "\n".join([*HEADER, *docstring(summary, ""), "", *imports, *body, *aliases, ""])
 
     def _python_name(self, name: str) -> str:
         return names.qualified_name(name, self._module.package).rpartition(".")[2]
@@ -76,9 +70,9 @@ class _Stub:
         self._imports.add(f"import {module} as {alias}")
         return f"{alias}.{name}"
 
-    def _hint(self, name: str) -> str:
-        alias = self._private_name("t")
-        self._imports.add(f"from fastproto._schema import hints as {alias}")
+    def _hint(self, name: str, module: str = "hints") -> str:
+        alias = self._private_name("t" if module == "hints" else "rpc")
+        self._imports.add(f"from fastproto._schema import {module} as {alias}")
         return f"{alias}.{name}"
 
     def _builtin(self, name: str) -> str:

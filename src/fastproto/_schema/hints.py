@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
     from fastproto._codec import Array, Message
-    from fastproto._schema.build.extension import Extension
+    from fastproto._schema.building.extension import Extension
 
     __all__ = [
         "Array",

@@ -6,23 +6,27 @@ its fields and bytes are Latin-1 text. The pickle of a whole schema has the list
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import json
 import typing
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from fastproto._schema.build.protos import check_options
-from fastproto._schema.build.schema import Schema, bundled, bundled_google_type
-from fastproto._schema.model.checking import check
-from fastproto._schema.model.definitions import Enum, Extension, Message, dependencies
+from fastproto import _codec
+from fastproto._codec import MAX_DEPTH_CEILING, set_fields
+from fastproto._errors import DecodeError
+from fastproto._schema.building.schema import Schema, bundled, bundled_google_type, definition_of
+from fastproto._schema.model.definitions import Enum, Extension, Message, requirements
 from fastproto._schema.model.files import File
 from fastproto._schema.model.graphs import reach
-from fastproto._schema.model.names import local_name
 from fastproto._schema.registry.catalogs import Catalog
 from fastproto._schema.registry.infos import TypeInfo
 
+Token = tuple[str, bytes]  # The name of a type, and packed definitions among which are all that it needs.
+
+_ANY = "google.protobuf.Any"
 _FORMAT = 1
 _RECORD_TYPES: dict[str, type] = {"Message": Message, "Enum": Enum, "Extension": Extension}
 _MAX_UNPACKED_SIZE = 256 << 20
@@ -33,23 +37,65 @@ def pack_schema(schema: Schema) -> bytes:
 
 
 def pack_type(info: TypeInfo) -> bytes:
-    if info.pickled is None:
-        catalog = info.latest_schema._catalog
-        needed = reach([info.full_name], functools.partial(_needs, catalog))
-        # An Any can hold any message of the schema, and the text formats must still find it.
-        info.pickled = _pack(catalog, catalog.names() if "google.protobuf.Any" in needed else needed)
-    return info.pickled
+    """A class that reaches an `Any` takes its whole schema along, since it may yet decode any message of it."""
+    if not _needs(info).has_any:
+        return _token(info)[1]
+    schema = info.latest_schema
+    if schema._packed is None:
+        schema._packed = _pack(schema._catalog, schema._catalog.names())
+    return schema._packed
 
 
-def _needs(catalog: Catalog, name: str) -> Iterator[str]:
-    """Yield the names without which `name` is no valid schema: its dependencies, its parent and its extendee."""
-    definition = catalog.get(name)
-    if definition is not None:
-        yield from dependencies(name, definition)
-        if "." in local_name(name, definition.package):
-            yield name.rpartition(".")[0]
-        if isinstance(definition, Extension):
-            yield definition.extendee
+def pack_message(info: TypeInfo, data: bytes) -> tuple[Token, list[Token] | None]:
+    """Return what stands for a message's class and, if its schema is too large to go along, for the types it holds."""
+    if _needs(info).has_any and (info.schema._held or not info.latest_schema._catalog.is_small()):
+        return _token(info), [_token(held) for held in _held_types(info, data)]
+    info.pickle_token = token = (info.full_name, pack_type(info))
+    return token, None
+
+
+class _Needs:
+    """The definitions without which a type is no valid schema."""
+
+    def __init__(self, info: TypeInfo) -> None:
+        catalog = info.schema._catalog
+        self.names = list(reach([info.full_name], lambda name: requirements(name, definition_of(name, catalog))))
+        self.has_any = _ANY in self.names
+        self.token: Token | None = None  # One object, so that a pickle of many messages has it once.
+
+
+def _needs(info: TypeInfo) -> _Needs:
+    needs: _Needs = info.needs or _Needs(info)
+    info.needs = needs
+    return needs
+
+
+def _token(info: TypeInfo) -> Token:
+    needs = _needs(info)
+    if needs.token is None:
+        needs.token = (info.full_name, _pack(info.schema._catalog, needs.names))
+    return needs.token
+
+
+def _held_types(info: TypeInfo, data: bytes) -> list[TypeInfo]:
+    """Return the types, other than bundled ones, that `Any` fields hold at any depth of an encoded message."""
+    found: dict[str, Any] = {}
+    pending = [info.value.decode(data, max_depth=MAX_DEPTH_CEILING)]  # A copy, so that the user's stays unread.
+    while pending:
+        message = pending.pop()
+        if message.__fastproto__.full_name == _ANY:
+            name = message.type_url.rpartition("/")[2]
+            if name not in found:
+                found[name] = info.find_type(name)
+            if found[name] and _needs(found[name].__fastproto__).has_any:
+                with contextlib.suppress(DecodeError):  # Then it cannot be printed either.
+                    pending.append(found[name].decode(message.value))
+            continue
+        for _, value in set_fields(message):
+            items = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else [value]
+            if items and isinstance(items[0], _codec.Message) and _needs(items[0].__fastproto__).has_any:
+                pending += items
+    return [cls.__fastproto__ for _, cls in sorted(found.items()) if cls and not cls.__fastproto__.schema._is_bundled]
 
 
 def _pack(catalog: Catalog, names: Iterable[str], *files: Sequence[File]) -> bytes:
@@ -62,6 +108,9 @@ def _pack(catalog: Catalog, names: Iterable[str], *files: Sequence[File]) -> byt
 @functools.lru_cache(maxsize=32)
 def unpack_schema(packed: bytes) -> Schema:
     """Cached, because a worker is sent the same definitions with every task."""
+    from fastproto._schema.building.protos import check_options
+    from fastproto._schema.model.checking import check
+
     try:
         inflater = zlib.decompressobj()
         text = inflater.decompress(packed, _MAX_UNPACKED_SIZE)

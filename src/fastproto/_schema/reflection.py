@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
 from fastproto import _codec
 from fastproto._errors import DecodeError
-from fastproto._schema.build.descriptors import describe
-from fastproto._schema.build.extension import Extension
-from fastproto._schema.build.fields import declared_default
-from fastproto._schema.build.schema import bundled
+from fastproto._schema.building.descriptors import describe
+from fastproto._schema.building.extension import Extension
+from fastproto._schema.building.fields import declared_default
+from fastproto._schema.building.schema import bundled
 from fastproto._schema.model import definitions, names
 from fastproto._schema.registry.infos import TypeInfo
 

@@ -6,8 +6,10 @@ in a way that an old caller would notice.
 
 from __future__ import annotations
 
+import sys
+
 from fastproto import _codec
-from fastproto._schema.build.schema import Schema, bundled
+from fastproto._schema.building.schema import Schema, bundled
 from fastproto._schema.model import names
 from fastproto._schema.model.definitions import Enum, Extension, Field, Message, Oneof, Range, Value
 from fastproto._schema.registry.catalogs import BUNDLED_ROOT, GeneratedModule, ModuleCatalog
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
     from fastproto._schema.model.definitions import Definition
     from fastproto._schema.model.files import File, Method, Service
+    from fastproto._schema.pickling import Token
     from fastproto._schema.registry.infos import TypeInfo
 
 __all__ = [
@@ -37,6 +40,7 @@ __all__ = [
     "restore_message",
     "restore_schema",
     "restore_type",
+    "types_of",
 ]
 
 FORMAT = 1  # Of generated modules.
@@ -57,12 +61,12 @@ def define_bundle(modules: Mapping[str, str]) -> Schema:
     return _trees.setdefault(BUNDLED_ROOT, Schema(ModuleCatalog(BUNDLED_ROOT, modules), _is_bundled=True))
 
 
-def _join_tree(root: str, module: str, modules: Mapping[str, str], source: GeneratedModule) -> Schema:
+def _join_tree(root: str, module: str, index: str | None, source: GeneratedModule) -> Schema:
     """Add a module that is being imported to the schema of its run of the generator, and return that schema."""
-    key = root if root == BUNDLED_ROOT else (root, tuple(modules.items()))
-    fresh = Schema(ModuleCatalog(root, modules))
+    key = root if root == BUNDLED_ROOT else (root, index or tuple(source.modules.items()))
+    fresh = Schema(ModuleCatalog(root, source.modules, index))
     schema: Any = _trees.setdefault(key, fresh)
-    if not schema._is_bundled and schema._catalog.is_stale(module):  # The files may have been generated again.
+    if not schema._is_bundled and schema._catalog.is_stale(module, source):  # The files may have been generated again.
         schema = _trees[key] = fresh
     schema._catalog.add(module, source)
     return _trees[key]
@@ -75,6 +79,7 @@ def define_module(
     module: str,
     modules: Mapping[str, str],
     definitions: Mapping[str, Callable[[], Definition]],
+    index: str | None = None,
     files: Callable[[], Sequence[File]] = tuple,
     comments: Mapping[str, str] | None = None,
     **newer: object,
@@ -82,7 +87,8 @@ def define_module(
     """Give a generated module its names, each built on first use.
 
     `modules` maps each module that was generated with this one to its proto package. Their names,
-    `module` among them, start at the output folder, wherever that is imported from.
+    `module` among them, start at the output folder, wherever that is imported from. If `index` names
+    the module that lists them all, the others need list only those that they depend on.
     """
     own_name: str = namespace["__name__"]
     if format > FORMAT or newer:
@@ -95,8 +101,8 @@ def define_module(
         raise ImportError(f"{own_name} was generated as {module}, and finds the rest of its schema only by that path")
     for attribute in getattr(namespace.get("__fastproto__"), "cached", ()):  # The module is being reloaded.
         namespace.pop(attribute, None)
-    source = namespace["__fastproto__"] = GeneratedModule(definitions, files, comments or {})
-    schema = source.schema = _join_tree(root, module, modules, source)
+    source = namespace["__fastproto__"] = GeneratedModule(modules, definitions, files, comments or {})
+    schema = source.schema = _join_tree(root, module, index, source)
     package = modules[module]
 
     def public() -> list[str]:
@@ -117,6 +123,13 @@ def define_module(
     namespace.update(__getattr__=__getattr__, __dir__=__dir__)
 
 
+def types_of(module: str) -> Callable[[str], Any]:
+    """Return the function by which a module of services finds messages, given the generated module beside it."""
+    __import__(module)
+    schema: Schema = sys.modules[module].__fastproto__.schema
+    return schema._take
+
+
 def restore_schema(packed: bytes | None = None) -> Schema:
     """Return the schema of the definitions that a pickle carries, or the bundled one."""
     if packed is None:
@@ -126,19 +139,44 @@ def restore_schema(packed: bytes | None = None) -> Schema:
     return unpack_schema(packed)
 
 
-def restore_type(name: str, packed: bytes | None = None) -> Any:
-    """Return a pickled class, enum or extension."""
+def _restored(name: str, packed: bytes | None) -> Schema:
     schema = restore_schema(packed)
     if not isinstance(name, str) or schema._catalog.get(name) is None:
         raise ValueError(f"the pickle refers to {name!r}, which its schema does not have")
-    return schema._take(name)
+    return schema
 
 
-def restore_message(cls: type[_codec.Message], data: bytes) -> _codec.Message:
-    """Return a pickled message."""
+def restore_type(name: str, packed: bytes | None = None) -> Any:
+    """Return a pickled class, enum or extension."""
+    return _restored(name, packed)._take(name)
+
+
+def restore_message(cls: Any, data: bytes, held: Sequence[Token] | None = None) -> _codec.Message:
+    """Return a pickled message.
+
+    `cls` is its class, or the name of a bundled one, or a name with the definitions that it needs. `held` has the types
+    in its `Any` fields, if those definitions are not the whole schema.
+    """
+    if type(cls) is str:
+        info = bundled()._built.get(cls)
+        cls = info.value if info else restore_type(cls)
+    elif type(cls) is tuple:
+        cls = restore_type(*cls) if held is None else _restore_holder(cls, held)
     if not (isinstance(cls, type) and issubclass(cls, _codec.Message)):
         raise ValueError(f"the pickle holds a message whose class is {cls!r}")
     return cls.decode(data, max_depth=_codec.MAX_DEPTH_CEILING)
+
+
+def _restore_holder(token: Token, held: Sequence[Token]) -> Any:
+    """Unlike `restore_type`, this leaves a schema that the process has already as the type's latest."""
+    schema = _restored(*token)
+    cls = schema._resolve(token[0]).value
+    types = {name: _restored(name, packed)._resolve(name).value for name, packed in held}
+    for info in list(schema._built.values()):
+        if not info.schema._is_bundled:
+            info.schema._held.update(types)
+            info.pickle_token = None
+    return cls
 
 
 def reduce_schema(schema: Schema) -> tuple[Any, ...]:
@@ -158,14 +196,13 @@ def reduce_type(info: TypeInfo) -> tuple[Any, ...]:
 
 
 def reduce_message(message: _codec.Message) -> tuple[Any, ...]:
-    cls = type(message)
-    info, data = cls.__fastproto__, _codec.encode_partial(message)
-    if info.value is cls:
-        return restore_message, (info, data)
-    return restore_message, (cls, data), _subclass_state(message)
+    """The codec does without this once the class has a `pickle_token`, and for a subclass."""
+    info, data = message.__fastproto__, _codec.encode_partial(message)
+    if info.schema._is_bundled:
+        info.pickle_token = info.full_name
+    if (token := info.pickle_token) is not None:
+        return restore_message, (token, data)
+    from fastproto._schema.pickling import pack_message
 
-
-def _subclass_state(message: _codec.Message) -> object:
-    if getattr(type(message), "__getstate__", None) is not getattr(object, "__getstate__", None):
-        return message.__getstate__()
-    return getattr(message, "__dict__", None) or None
+    token, held = pack_message(info, data)
+    return restore_message, (token, data) if held is None else (token, data, held)

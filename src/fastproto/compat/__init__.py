@@ -18,8 +18,8 @@ except ImportError as error:
     ) from error
 
 from fastproto import _codec
-from fastproto._schema.build import protos
-from fastproto._schema.build.schema import bundled
+from fastproto._schema.building import protos
+from fastproto._schema.building.schema import bundled
 from fastproto._schema.loading import load_files
 from fastproto._schema.loading.sources import google_files
 
@@ -119,9 +119,9 @@ def google_class(M: type[_codec.Message]) -> Any:
     """
     info = _our_info(M, "google_class() needs a fastproto message class")
     if info.value not in _private:
-        from fastproto._schema.build.files import descriptor_set_of
+        from fastproto._schema.building.files import descriptor_set_of
 
-        pool = _private_pools.setdefault(info.latest_schema, descriptor_pool.DescriptorPool())
+        pool = _private_pools.setdefault(info.filed_schema, descriptor_pool.DescriptorPool())
         for file in protos.FileSet.decode(descriptor_set_of(M)).file:
             pool.AddSerializedFile(file)
         _private[info.value] = message_factory.GetMessageClass(pool.FindMessageTypeByName(info.full_name))

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 from google.protobuf.message_factory import GetMessageClass
 
 from fastproto._codec import Message
-from fastproto._schema.build.schema import Schema
+from fastproto._schema.building.schema import Schema
 from fastproto._schema.loading.reading import DescriptorCatalog
 from fastproto._schema.model import definitions
 from fastproto._schema.model.graphs import reach

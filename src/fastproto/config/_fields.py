@@ -8,7 +8,7 @@ from typing import Any
 
 from fastproto._codec import DEFAULT_MAX_DEPTH, FieldInfo, Message, set_fields, split_fields, unknown_bytes
 from fastproto._errors import DecodeError
-from fastproto._schema.build.extension import Extension
+from fastproto._schema.building.extension import Extension
 from fastproto._schema.loading import as_schema
 from fastproto._schema.reflection import FieldDescription, describe_extension, fields
 from fastproto._suggest import did_you_mean

@@ -1,6 +1,10 @@
 """What syntaxes, editions and options make of a field."""
 
+import json
+import pickle
+
 import pytest
+from google.protobuf import descriptor_pb2, json_format
 from google.protobuf.text_format import MessageToString
 
 import fastproto
@@ -77,3 +81,19 @@ def test_a_message_set_item_is_written_as_a_group_and_named_by_its_type():
     assert bag.to_text().split() == MessageToString(upb_class("shop.Bag").FromString(bag.encode())).split()
     for name in ("shop.Item", "shop.Item.in_bag"):
         assert type(bag).from_text(f"[{name}] {{ size: 3 }}") == bag
+
+
+def test_an_enum_value_can_have_a_json_name():
+    options = pytest.importorskip("google.protobuf.json_enumvalue_options_pb2")
+    file = descriptor_pb2.FileDescriptorProto(name="helm.proto", package="helm", syntax="editions", edition=1002)
+    values = file.enum_type.add(name="Armor").value
+    for number, name in enumerate(["ARMOR_UNKNOWN", "HELM", "CAPE"]):
+        values.add(name=name, number=number)
+    values[1].options.Extensions[options.json].string = "helm"
+    values[2].options.Extensions[options.json].string = ""
+    file.message_type.add(name="Knight").field.add(name="armor", number=1, type=14, type_name=".helm.Armor", label=3)
+    data = descriptor_pb2.FileDescriptorSet(file=[file]).SerializeToString()
+    knight = pickle.loads(pickle.dumps(fastproto.load(data)["helm.Knight"]))
+    expected = json_format.MessageToDict(upb_class("helm.Knight", data)(armor=[0, 1, 2]))
+    assert json.loads(knight(armor=[0, 1, 2]).to_json()) == expected == {"armor": ["ARMOR_UNKNOWN", "helm", ""]}
+    assert list(knight.from_json('{"armor": ["helm", "HELM", ""]}').armor) == [1, 1, 2]

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from fastproto._errors import DecodeError
-from fastproto._schema.build import protos
-from fastproto._schema.build.schema import Schema, bundled, bundled_google_type
+from fastproto._schema.building.schema import Schema, bundled, bundled_google_type
 from fastproto._schema.loading.reading import DescriptorCatalog
 from fastproto._schema.loading.sources import gather, items_of, ready_schema
-from fastproto._schema.model.checking import check
 from fastproto._schema.registry.catalogs import Catalog
 from fastproto._schema.registry.infos import Registry
 
@@ -83,16 +81,11 @@ def _one_schema(source: object) -> Registry:
 
 def read_checked(files: Iterable[bytes], path: str | None = None) -> Catalog:
     """Return valid definitions, in which those of `google.protobuf` are the bundled ones."""
-    outside = bundled()._catalog.get
     try:
-        read: Any = DescriptorCatalog(files, outside)
-        google = {name: twin for name in read.names() if (twin := bundled_google_type(name))}
-        own = {name: read.get(name) for name in read.names() if name not in google}
-        read.check_repeats(own)
-        check(own, outside)
-        protos.check_options(own)
+        catalog = DescriptorCatalog(files, bundled()._catalog.get, bundled_google_type)
+        catalog.check()
     except DecodeError as error:
         raise DecodeError(f"not a descriptor set: {error.reason}", file=path) from None
     except ValueError as error:
         raise DecodeError(f"not a valid schema: {error}", file=path) from None
-    return Catalog(own | google, read.files(), read.comments)
+    return catalog

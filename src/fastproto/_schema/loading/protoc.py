@@ -11,8 +11,17 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT
 
-_NOISE = re.compile(r"^WARNING:|^[WI]\d{4} |warning:")  # The first two come from its logging library.
+from fastproto._schema.building import protos
+from fastproto._schema.building.schema import bundled
+from fastproto._schema.loading.reading import decode_file
+from fastproto._schema.loading.roots import Tree
+from fastproto._signatures import looks_like
+
+_NOISE = re.compile(r"^WARNING:|^[WI]\d{4} |warning:|^\[libprotobuf WARNING")  # All but one are its logging's.
+_EDITION = re.compile(rb"""\bedition\s*=\s*["'](\d{4})["']""")
+_TOO_OLD = re.compile(r"(?s)No syntax specified.*Expected top-level|later than the max|Unknown edition|_editions")
 
 
 def compile_protos(
@@ -20,55 +29,46 @@ def compile_protos(
 ) -> tuple[bytes, list[str]]:
     """Return a descriptor set with imports and comments, and the names that `paths` have in it.
 
-    A path is a file on disk, or else a name to look for in `include`, as protoc allows.
+    An import that is not on disk is looked for among the FileDescriptorProtos `known`, then among the bundled files.
     """
-    roots = [Path(os.path.abspath(folder)) for folder in include]
-    for folder, root in zip(include, roots, strict=True):
-        if not root.is_dir():
-            raise NotADirectoryError(f"{folder}: no such include folder")
-    names = [_import_name(path, roots) for path in paths]
+    tree = Tree(paths, include)
     command, builtin = _find_protoc()
-    with tempfile.TemporaryDirectory() as scratch:
-        output, arguments = Path(scratch, "schema.binpb"), Path(scratch, "arguments")
-        lines = [
-            *(f"--proto_path={root}" for root in (*roots, *builtin)),
-            "--include_imports",
-            "--include_source_info",
-            f"--descriptor_set_out={output}",
-            *(str(file) for _, file in names),
-        ]
-        arguments.write_bytes(os.fsencode("\n".join(lines)))  # A command line can be too short for a large schema.
-        result = subprocess.run([*command, f"@{arguments}"], stdin=subprocess.DEVNULL, capture_output=True, check=False)
-        if result.returncode != 0:
-            raise ValueError(_failure(result.stderr.decode("utf-8", "replace"), result.returncode))
-        return output.read_bytes(), [name for name, _ in names]
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        # protoc ends a comment only at a line feed, so it reads a file with other line ends from a copy.
+        copies = {
+            name: tree.outlines[file].data for name, file in tree.places.items() if tree.outlines[file].is_changed
+        }
+        for name, data in copies.items():
+            (scratch / "copies" / name).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / "copies" / name).write_bytes(data)
+        roots = ["copies"] * bool(copies) + [*tree.roots, *builtin]
+        lines = [*(f"--proto_path={root}" for root in roots), "--include_imports", "--include_source_info", "-oout"]
+        missing = {name for _, name in tree.missing if not any(os.path.isfile(root / name) for root in builtin)}
+        if missing and (fallback := _fallback(missing, known)):
+            (scratch / "known").write_bytes(fallback)
+            lines.append("--descriptor_set_in=known")
+        # A command line can be too short for a large schema. A name that starts like an option goes by its path.
+        names = [str(tree.places[name]) if name.startswith(("-", "@")) else name for name in tree.requested]
+        (scratch / "arguments").write_bytes(os.fsencode("\n".join(lines + names)))
+        status, stderr = _run([*command, "@arguments"], folder)
+        if status:
+            stderr = re.sub(
+                r"^copies[/\\]([^:]+)", lambda match: str(tree.places.get(match[1], match[1])), stderr, flags=re.M
+            )
+            raise ValueError(_cause(tree, stderr, command) or _failure(stderr, status))
+        return (scratch / "out").read_bytes(), tree.requested
 
 
-def _import_name(path: Path, roots: list[Path]) -> tuple[str, Path]:
-    """Return the name by which other files import `path`, and its place. Add a root if none holds it."""
-    file = next((place for place in (path, *(root / path for root in roots)) if place.is_file()), None)
-    if file is None:
-        raise FileNotFoundError(f"{path}: no such file")
-    file = Path(os.path.abspath(file))
-    root = next((root for root in roots if file.is_relative_to(root)), None)
-    if root is None:
-        root = _guess_root(file)
-        roots.append(root)
-    return file.relative_to(root).as_posix(), file
+def _fallback(missing: set[str], known: Sequence[bytes]) -> bytes:
+    from fastproto._schema.building.files import descriptor_set
 
-
-def _guess_root(file: Path) -> Path:
-    """Return the nearest folder above `file` from which one of its imports can be found, or else its own."""
-    source = file.read_text("utf-8", "replace")
-    imports = re.findall(r"""^\s*import\s+(?:\w+\s+)?["']([^"'\n]+)["']""", source, re.MULTILINE)
-    own = [name for name in imports if not name.startswith("google/protobuf/")]
-    for folder in file.parents:
-        if any(os.path.isfile(folder / name) for name in own):
-            return folder
-    # With no imports to go by, a file in the folders of its package is imported by that path.
-    package = re.search(r"^\s*package\s+([\w.]+)", source, re.MULTILINE)
-    parts = tuple(package[1].split(".")) if package else ()
-    return file.parents[len(parts)] if parts and file.parent.parts[-len(parts) :] == parts else file.parent
+    files = {decode_file(file).name: file for file in reversed(known)}
+    catalog = bundled()._catalog
+    wanted = [file.name for file in catalog.files() if file.name in missing and file.name not in files]
+    lent = protos.FileSet.decode(descriptor_set(catalog, (), wanted)).file
+    data: bytes = protos.FileSet(file=({decode_file(file).name: file for file in lent} | files).values()).encode()
+    return data
 
 
 def _find_protoc() -> tuple[list[str], list[Path]]:
@@ -78,7 +78,7 @@ def _find_protoc() -> tuple[list[str], list[Path]]:
     """
     spec = importlib.util.find_spec("grpc_tools")
     if spec is not None and spec.origin is not None:
-        folder = Path(spec.origin).parent
+        folder = Path(os.path.abspath(spec.origin)).parent
         # Not `-m`, which would import from the current folder.
         program = "import sys; sys.path[0] = sys.argv[1]; from grpc_tools import protoc; "
         program += "sys.exit(protoc.main(['protoc', sys.argv[2]]))"
@@ -86,7 +86,29 @@ def _find_protoc() -> tuple[list[str], list[Path]]:
     program_path = shutil.which("protoc")
     if program_path is None:
         raise FileNotFoundError("reading .proto files needs protoc: run `pip install grpcio-tools`, or put it on PATH")
-    return [program_path], []
+    return [os.path.abspath(program_path)], []
+
+
+def _run(command: list[str], folder: str | None = None) -> tuple[int, str]:
+    result = subprocess.run(command, cwd=folder, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT, check=False)
+    return result.returncode, result.stdout.decode("utf-8", "replace")
+
+
+def _cause(tree: Tree, stderr: str, command: list[str]) -> str | None:
+    """Name a cause that protoc's own words hide."""
+    for name, file in tree.places.items():
+        if f"{name}:" in stderr.replace("\\", "/"):
+            data = tree.outlines[file].data
+            what = looks_like(data, "proto")
+            if what and "text format" not in what:  # `message {` passes for that.
+                return f"{file}: not a .proto file that protoc can read: it looks like {what}"
+            # One that knows no editions stumbles over the first statement, and warns that it names no syntax.
+            complaints = "\n".join(line for line in stderr.splitlines() if file.name in line)
+            if (edition := _EDITION.search(data)) and _TOO_OLD.search(complaints):
+                version = _run([*command, "--version"])[1].strip().removeprefix("libprotoc ")
+                advice = "run `pip install --upgrade grpcio-tools`, or load a descriptor set from a newer one"
+                return f"{file}: protoc {version} is too old for edition {edition[1].decode()}: {advice}"
+    return None
 
 
 def _failure(stderr: str, status: int) -> str:

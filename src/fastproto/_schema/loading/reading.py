@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable
+import re
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from fastproto._codec import MAX_DEPTH_CEILING
 from fastproto._errors import DecodeError
-from fastproto._schema.build import protos
+from fastproto._schema.building import protos
+from fastproto._schema.loading._index import index_files
 from fastproto._schema.loading.comments import read_comments
 from fastproto._schema.model import defaults
+from fastproto._schema.model.checking import check
 from fastproto._schema.model.definitions import (
     KINDS,
     MESSAGE_KINDS,
@@ -29,6 +32,9 @@ from fastproto._schema.registry.catalogs import Catalog
 
 MAX_NESTING = 100
 _TOO_DEEP = f"messages are nested more than {MAX_NESTING} deep"
+_PROTOS = (protos.MessageProto, protos.EnumProto, protos.FieldProto)  # By the kinds of `index_files`.
+_PACKAGE = re.compile(r"(?:[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*)?", re.ASCII)
+Lookup = Callable[[str], Definition | None]
 _joined = b"".join
 
 
@@ -54,12 +60,13 @@ _DEFAULT_FEATURES = {
 
 
 class _Declaration(NamedTuple):
-    """A message, enum or extension that has been found, and need not have been read."""
+    """A file, message, enum or extension, with what it passes on to its members."""
 
     proto: Any
     file: Any
     syntax: str
     features: _Features  # A message's include its own.
+    depth: int = 0
     map_entry: bool = False
     message_set: bool = False
 
@@ -68,66 +75,91 @@ def decode_file(data: bytes) -> Any:
     try:
         return protos.FileProto.decode(data, max_depth=MAX_DEPTH_CEILING)
     except DecodeError as error:
-        raise DecodeError(_TOO_DEEP if "max_depth" in error.reason else error.reason) from None
+        raise DecodeError(_TOO_DEEP if "max_depth" in error.args[0] else error.args[0]) from None
 
 
 class DescriptorCatalog(Catalog):
-    """FileDescriptorProtos, from which each definition is read when it is asked for. Nothing here is checked.
+    """FileDescriptorProtos, from which each definition is read when it is asked for. Call `check` on untrusted ones.
 
-    `outside` gives the types that the files use and do not declare.
+    `outside` gives the types that the files use and do not declare. A type that `preferred` gives replaces theirs.
     """
 
-    def __init__(self, files: Iterable[bytes], outside: Callable[[str], Definition | None]) -> None:
+    def __init__(self, files: Iterable[bytes], outside: Lookup, preferred: Lookup = lambda name: None) -> None:
         super().__init__({})
-        self._outside = outside
-        self._protos = [decode_file(data) for data in files]
-        self._declared: dict[str, _Declaration] = {}
-        self._repeats: list[tuple[str, _Declaration]] = []
-        for file in self._protos:
-            syntax = _syntax(file)
-            features = _DEFAULT_FEATURES[syntax]
-            if syntax == "editions":
-                features = features.overridden(protos.read_options("File", _joined(file.options), repr(file.name)))
-            self._declare(file.package, _members(file), _Declaration(file, file, syntax, features), 1)
-            self.comments.update(read_comments(file))
-        self._extensions: dict[str, list[str]] = {}
-        for name, (proto, *_) in self._declared.items():
-            if type(proto) is protos.FieldProto:
-                self._extensions.setdefault(self._full_name(name, proto.extendee), []).append(name)
+        self._outside, self._preferred = outside, preferred
+        self._data = list(files)
+        self._roots = [_file_declaration(decode_file(data)) for data in self._data]
+        for root in self._roots:
+            if root.file.has_field("source_code_info"):
+                self.comments.update(read_comments(root.file))
+        self._entries, self._doubted = index_files(
+            [
+                (data, root.file.package, root.syntax == "proto2", _is_ordinary(root))
+                for data, root in zip(self._data, self._roots, strict=True)
+            ]
+        )
+        self._positions: dict[str, int] = {}  # In `_entries`, of the first declaration of each name.
+        self._repeats = [
+            position
+            for position, entry in enumerate(self._entries)
+            if self._positions.setdefault(entry[0], position) != position
+        ]
+        self._extensions: dict[str, list[str]] = {}  # By extendee.
+        for position in self._doubted:
+            name, kind = self._entries[position][:2]
+            if _PROTOS[kind] is protos.FieldProto and self._positions[name] == position:
+                extendee = self._full_name(name, self._declaration(position).proto.extendee)
+                self._extensions.setdefault(extendee, []).append(name)
 
-    def _declare(self, scope: str, members: list[Any], parent: _Declaration, depth: int) -> None:
-        for proto in members:
-            name, found = join(scope, proto.name), _Declaration(proto, *parent[1:4])
-            if not (proto.name.isascii() and proto.name.isidentifier()):
-                raise ValueError(f"{scope or repr(parent.file.name)}: {proto.name!r} is not a valid name")
-            if type(proto) is protos.MessageProto:
-                if depth > MAX_NESTING:
-                    raise ValueError(f"{parent.file.name!r}: {_TOO_DEEP}")
-                if proto.options:
-                    options = protos.read_options("Message", _joined(proto.options), name)
-                    features = found.features.overridden(options)
-                    found = _Declaration(*found[:3], features, options.map_entry, options.message_set_wire_format)
-                self._declare(name, _members(proto), found, depth + 1)
-            if self._declared.setdefault(name, found) is not found:
-                self._repeats.append((name, found))
+    def check(self) -> None:
+        """Raise `ValueError` for the first fault."""
+        doubted = {}
+        for position in sorted({*self._doubted, *self._repeats}):
+            name, _, file, *_ = self._entries[position]
+            if not self._preferred(name):
+                doubted[name] = definition = self._read(name, self._declaration(position))
+                if position != self._positions[name] and definition != self.get(name):
+                    first = self._declaration(self._positions[name]).file
+                    raise ValueError(
+                        f"{name}: declared differently in {first.name!r} and {self._roots[file].file.name!r}"
+                    )
+        check(doubted, lambda name: self.get(name) or self._outside(name))
+        protos.check_options(doubted)
 
-    def check_repeats(self, names: Container[str]) -> None:
-        """Raise `ValueError` if one of `names` is declared in two ways."""
-        for name, again in self._repeats:
-            if name in names and self._read(name, again) != self.get(name):
-                first = self._declared[name].file
-                raise ValueError(f"{name}: declared differently in {first.name!r} and {again.file.name!r}")
+    def _declaration(self, position: int) -> _Declaration:
+        name, kind, file, start, end, above = self._entries[position]
+        parent = self._roots[file] if above < 0 else self._declaration(above)
+        proto = _PROTOS[kind].decode(self._data[file][start:end], max_depth=MAX_DEPTH_CEILING)
+        if not (proto.name.isascii() and proto.name.isidentifier()):
+            scope = name.removesuffix(proto.name)[:-1]
+            raise ValueError(f"{scope or repr(parent.file.name)}: {proto.name!r} is not a valid name")
+        found = _Declaration(proto, parent.file, parent.syntax, parent.features, parent.depth + 1)
+        if type(proto) is not protos.MessageProto:
+            return found
+        if found.depth > MAX_NESTING:
+            raise ValueError(f"{parent.file.name!r}: {_TOO_DEEP}")
+        if not proto.options:
+            return found
+        options = protos.read_options("Message", _joined(proto.options), name)
+        features = found.features.overridden(options)
+        return found._replace(
+            features=features, map_entry=options.map_entry, message_set=options.message_set_wire_format
+        )
 
     def names(self) -> Iterable[str]:
-        return self._declared
+        return self._positions
+
+    def extension_names(self) -> Iterable[str]:
+        return [name for names in self._extensions.values() for name in names]
 
     def get(self, name: str) -> Definition | None:
-        if name not in self._definitions and name in self._declared:
-            self._definitions.setdefault(name, self._read(name, self._declared[name]))
+        if name not in self._definitions and name in self._positions:
+            found = self._preferred(name) or self._read(name, self._declaration(self._positions[name]))
+            self._definitions.setdefault(name, found)
         return self._definitions.get(name)
 
     def files(self) -> list[File]:
-        return [
+        files = [
             File(
                 file.name,
                 file.package,
@@ -140,8 +172,9 @@ class DescriptorCatalog(Catalog):
                 tuple([self._service(join(file.package, proto.name), proto) for proto in file.service]),
                 _joined(file.options),
             )
-            for file in self._protos
+            for _, file, *_ in self._roots
         ]
+        return list(dict.fromkeys(files))
 
     def _service(self, name: str, proto: Any) -> Service:
         methods = []
@@ -153,13 +186,13 @@ class DescriptorCatalog(Catalog):
         return Service(proto.name, tuple(methods), _joined(proto.options))
 
     def _find(self, name: str) -> Any:
-        return self._declared.get(name) or self._outside(name)
+        return self._declaration(self._positions[name]) if name in self._positions else self._outside(name)
 
     def _full_name(self, scope: str, name: str) -> str:
         """Find a name as protoc does: from the innermost scope out, unless it starts with a dot."""
         if name.startswith("."):
             return name[1:]
-        while scope and self._find(f"{scope}.{name}") is None:
+        while scope and not (f"{scope}.{name}" in self._positions or self._outside(f"{scope}.{name}")):
             scope = scope.rpartition(".")[0]
         return join(scope, name)
 
@@ -258,6 +291,18 @@ class DescriptorCatalog(Catalog):
 def _members(proto: Any) -> list[Any]:
     messages = proto.message_type if type(proto) is protos.FileProto else proto.nested_type
     return [*messages, *proto.enum_type, *proto.extension]
+
+
+def _file_declaration(file: Any) -> _Declaration:
+    syntax = _syntax(file)
+    features = _DEFAULT_FEATURES[syntax]
+    if syntax == "editions":
+        features = features.overridden(protos.read_options("File", _joined(file.options), repr(file.name)))
+    return _Declaration(file, file, syntax, features)
+
+
+def _is_ordinary(root: _Declaration) -> bool:
+    return root.features.field_presence != protos.LEGACY_REQUIRED and bool(_PACKAGE.fullmatch(root.file.package))
 
 
 def _syntax(file: Any) -> str:

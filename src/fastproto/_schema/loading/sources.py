@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,9 +10,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
+from fastproto import _hooks
+from fastproto._codec import plain_view
 from fastproto._errors import DecodeError
-from fastproto._schema.build import protos
-from fastproto._schema.build.schema import Schema
+from fastproto._schema.building import protos
+from fastproto._schema.building.schema import Schema
 from fastproto._schema.loading.reading import decode_file
 
 if TYPE_CHECKING:
@@ -33,7 +36,7 @@ def gather(items: list[Any], include: StrPath | Iterable[StrPath]) -> Sources:
     files: list[bytes] = []
     texts: list[Path] = []
     imported: set[str] = set()
-    for item in items:
+    for item in (match for each in items for match in _matches(each)):
         if isinstance(item, (str, os.PathLike)):
             path = Path(item)
             if path.suffix.lower() == ".proto":
@@ -43,7 +46,7 @@ def gather(items: list[Any], include: StrPath | Iterable[StrPath]) -> Sources:
             else:
                 files += _split_set(path.read_bytes(), str(path))
         elif (schema := ready_schema(item)) is not None:
-            from fastproto._schema.build.files import descriptor_set
+            from fastproto._schema.building.files import descriptor_set
 
             files += protos.FileSet.decode(descriptor_set(schema._catalog)).file
         elif isinstance(item, ModuleType):
@@ -69,6 +72,11 @@ def gather(items: list[Any], include: StrPath | Iterable[StrPath]) -> Sources:
     return Sources(tuple(dict.fromkeys(files)), imported, os.fspath(items[0]) if is_one_file else None)
 
 
+def _matches(item: Any) -> list[Any]:
+    is_glob = isinstance(item, (str, os.PathLike)) and glob.has_magic(os.fspath(item))
+    return _hooks.expand(item) if is_glob else [item]
+
+
 def ready_schema(source: object) -> Schema | None:
     """Return the schema that `source` is, or that it belongs to if it is a generated module."""
     if isinstance(source, ModuleType):
@@ -83,7 +91,7 @@ def items_of(source: Any) -> list[Any]:
 
 def _as_bytes(source: Any) -> bytes | None:
     try:
-        return source if type(source) is bytes else bytes(memoryview(source))
+        return source if type(source) is bytes else bytes(plain_view(source))
     except TypeError:
         return None
 
@@ -103,7 +111,7 @@ def _split_set(data: bytes, file: str | None) -> list[bytes]:
             return files
         reason = "it holds no files"
     except DecodeError as error:
-        reason = error.reason
+        reason = error.args[0]
     from fastproto._signatures import looks_like
 
     if re.match(rb"\n.[\w./-]+\.proto", data, re.DOTALL):

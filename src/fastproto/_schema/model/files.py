@@ -5,6 +5,7 @@ Like definitions, these records are a stored format. Importing a generated modul
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 EDITION_PROTO2, EDITION_PROTO3, EDITION_2023, EDITION_UNSTABLE = 998, 999, 1000, 9999
@@ -36,3 +37,8 @@ class File(NamedTuple):
     option_imports: tuple[str, ...] = ()
     services: tuple[Service, ...] = ()
     options: bytes = b""
+
+
+def messages_of(services: Iterable[Service]) -> list[str]:
+    """Return the full name of each request and response."""
+    return [name for service in services for method in service.methods for name in (method.input, method.output)]

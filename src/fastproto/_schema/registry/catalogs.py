@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from itertools import islice
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from fastproto._schema.model.files import File
 
 BUNDLED_ROOT = "fastproto.schemas."
+FEW_MODULES = 16  # Up to this many modules of one run all list each other.
+_SMALL = 128  # definitions
 
 
 class Catalog:
@@ -31,6 +34,10 @@ class Catalog:
     def names(self) -> Iterable[str]:
         return self._definitions
 
+    def is_small(self) -> bool:
+        """Tell whether a pickle may as well carry all of it."""
+        return len(list(islice(self.names(), _SMALL + 1))) <= _SMALL
+
     def extension_names(self) -> Iterable[str]:
         """Return names among which are those of all the extensions."""
         return self.names()
@@ -45,10 +52,12 @@ class GeneratedModule:
 
     def __init__(
         self,
+        modules: Mapping[str, str],
         makers: Mapping[str, Callable[[], Definition]],
         files: Callable[[], Sequence[File]],
         comments: Mapping[str, str],
     ) -> None:
+        self.modules = modules
         self.makers = makers
         self.files = files
         self.comments = comments
@@ -57,16 +66,26 @@ class GeneratedModule:
 
 
 class ModuleCatalog(Catalog):
-    """The definitions of the modules from one run of the generator. A module is imported when it is needed."""
+    """The definitions of the modules from one run of the generator. A module is imported when it is needed.
 
-    def __init__(self, root: str, modules: Mapping[str, str]) -> None:
+    In a large run each module lists only those that it depends on, and the module `index` lists them all.
+    """
+
+    def __init__(self, root: str, modules: Mapping[str, str], index: str | None = None) -> None:
         super().__init__({})
         self._root = root
-        self._packages = modules
-        # The innermost package first, so that no more modules are imported than need be.
-        prefixes = [(package and package + ".", module) for module, package in modules.items()]
-        self._search_order = sorted(prefixes, reverse=True)
+        self._index = index
+        self._packages: dict[str, str] = {}  # By module.
+        self._modules: dict[str, tuple[str, ...]] = {}  # By package. Only the empty one has several.
         self._sources: dict[str, GeneratedModule] = {}
+        self._homes: dict[str, str] = {}  # The module of each name in `_sources`.
+        self._learn(modules)
+
+    def _learn(self, modules: Mapping[str, str]) -> None:
+        for module, package in modules.items():
+            if module not in self._packages:
+                self._modules[package] = (*self._modules.get(package, ()), module)
+                self._packages[module] = package
 
     def _source(self, module: str) -> GeneratedModule:
         if module not in self._sources:
@@ -78,24 +97,51 @@ class ModuleCatalog(Catalog):
         return self._sources[module]
 
     def add(self, module: str, source: GeneratedModule) -> None:
+        if self._index:
+            self._learn(source.modules)
         self.comments.update(source.comments)
+        self._homes.update(dict.fromkeys(source.makers, module))
         self._sources[module] = source
 
-    def is_stale(self, module: str) -> bool:
-        """Tell whether `module` has run before, or any other has been unloaded since it ran."""
-        return module in self._sources or any(self._root + other not in sys.modules for other in list(self._sources))
+    def is_stale(self, module: str, source: GeneratedModule) -> bool:
+        """Tell whether `module` has run before, or the first module or one that it lists has been unloaded."""
+        others = [*islice(self._sources, 1), *(other for other in source.modules if other in self._sources)]
+        return module in self._sources or any(self._root + other not in sys.modules for other in others)
+
+    def _all_modules(self) -> list[str]:
+        if self._index:
+            self._source(self._index)
+        return list(self._packages)
+
+    def _locate(self, name: str, *, beyond_packages: bool) -> str | None:
+        scope = name
+        while scope and name not in self._homes:  # The innermost package first, so as to import the least.
+            scope = scope.rpartition(".")[0]
+            for module in self._modules.get(scope, ()) if scope or beyond_packages else ():
+                if name in self._source(module).makers:
+                    return module
+        return self._homes.get(name)
 
     def get(self, name: str) -> Definition | None:
         if name in self._definitions:
             return self._definitions[name]
-        for prefix, module in self._search_order:
-            if name.startswith(prefix) and (make := self._source(module).makers.get(name)):
-                self.module_names[name] = self._root + module
-                return self._definitions.setdefault(name, make()._replace(package=self._packages[module]))
-        return None
+        # Most schemas borrow these, which is no reason to import the index and every module that has no package.
+        is_google = name.startswith("google.protobuf.")
+        module = self._locate(name, beyond_packages=not is_google)
+        if module is None and not is_google and self._index and self._index not in self._sources:
+            self._source(self._index)
+            module = self._locate(name, beyond_packages=True)
+        if module is None:
+            return None
+        self.module_names[name] = self._root + module
+        made = self._source(module).makers[name]()._replace(package=self._packages[module])
+        return self._definitions.setdefault(name, made)
+
+    def is_small(self) -> bool:
+        return not self._index and len(self._packages) <= FEW_MODULES and super().is_small()
 
     def names(self) -> Iterable[str]:
-        return [name for module in self._packages for name in self._source(module).makers]
+        return (name for module in self._all_modules() for name in self._source(module).makers)
 
     def files(self) -> Sequence[File]:
-        return [file for module in self._packages for file in self._source(module).files()]
+        return [file for module in self._all_modules() for file in self._source(module).files()]

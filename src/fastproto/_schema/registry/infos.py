@@ -31,6 +31,8 @@ class Registry:
         self._catalog = catalog
         self._is_bundled = is_bundled
         self._built: dict[str, TypeInfo] = {}
+        self._held: dict[str, Any] = {}  # Classes that came in pickles, inside `Any` fields.
+        self._packed: bytes | None = None  # All its definitions, for pickles.
         self._module_names: dict[str, str] = {}  # By package, for a loaded schema.
         self._extensions: dict[str, dict[str | int, str]] | None = None
 
@@ -39,7 +41,8 @@ class Registry:
         raise NotImplementedError
 
     def _find_message(self, name: str) -> Any:
-        return self._resolve(name).value if isinstance(self._catalog.get(name), definitions.Message) else None
+        is_own = isinstance(self._catalog.get(name), definitions.Message)
+        return self._resolve(name).value if is_own else self._held.get(name)
 
     def _find_extension(self, extendee: str, key: str | int) -> Any:
         found = self._extensions_of(extendee).get(key)
@@ -68,8 +71,8 @@ class TypeInfo:
     # Filled on first use by the modules above.
     fields: tuple[Any, ...] | None = None
     descriptor: bytes | None = None
-    pickled: bytes | None = None
-    pickle_token: object = None
+    needs: Any = None
+    pickle_token: object = None  # What stands for the class in every message's pickle, if one thing does.
     accessors: Any = None
 
     def __init__(self, full_name: str, definition: definitions.Definition, schema: Registry) -> None:
@@ -94,11 +97,16 @@ class TypeInfo:
         """
         if schema is not self.latest_schema and not self.schema._is_bundled:
             self._kept = (schema, *(each for each in self._kept if each is not schema))[:_KEPT_SCHEMAS]
-            self.pickled = None
+            self.pickle_token = None
 
     @property
     def latest_schema(self) -> Registry:
         return self._kept[0]
+
+    @property
+    def filed_schema(self) -> Registry:
+        """The latest schema that knows its files, as one from the pickle of a class does not."""
+        return next((each for each in (*self._kept, self.schema) if each._catalog.files()), self.latest_schema)
 
     def _schemas(self, named: Named) -> Iterator[Registry]:
         others = named if isinstance(named, tuple) else () if named is None else (named,)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from _collections_abc import Mapping  # Python has this one loaded at start.
 
 from fastproto import _hooks
-from fastproto._schema.build.classes import build
+from fastproto._schema.building.classes import build
 from fastproto._schema.model.definitions import Definition, is_map_entry
 from fastproto._schema.registry.catalogs import Catalog
 from fastproto._schema.registry.infos import Registry, TypeInfo
@@ -104,3 +104,10 @@ def bundled() -> Schema:
 def bundled_google_type(name: str) -> Definition | None:
     """Return the bundled definition of a name in `google.protobuf`, which stands in for that of any other schema."""
     return bundled()._catalog.get(name) if name.startswith("google.protobuf.") else None
+
+
+def definition_of(name: str, catalog: Catalog) -> Definition:
+    """Return a definition that the catalog has, or borrows from the bundled one."""
+    found = catalog.get(name) or bundled()._catalog.get(name)
+    assert found is not None
+    return found

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fastproto._errors import DecodeError
-from fastproto._schema.build.schema import Schema, bundled
+from fastproto._schema.building.schema import Schema, bundled
 from fastproto._schema.model.definitions import Definition, Enum, Field, Message
 from fastproto._schema.registry.catalogs import Catalog
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import GenericAlias
 
 from fastproto._codec import declare_message, define_messages
-from fastproto._schema.build.fields import extension_field
+from fastproto._schema.building.fields import extension_field
 from fastproto._schema.model import definitions
 from fastproto._schema.registry.infos import TypeInfo
 

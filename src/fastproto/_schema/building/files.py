@@ -5,24 +5,27 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from fastproto._schema.build import protos
-from fastproto._schema.build.descriptors import declare, definition_of, describe_service
-from fastproto._schema.build.made_up import make_up_file
-from fastproto._schema.build.schema import bundled
+from fastproto._schema.building import protos
+from fastproto._schema.building.descriptors import declare, describe_service
+from fastproto._schema.building.made_up import make_up_file
+from fastproto._schema.building.schema import bundled, definition_of
 from fastproto._schema.model.definitions import Extension, Message, dependencies
-from fastproto._schema.model.files import File, Service
+from fastproto._schema.model.files import File, Service, messages_of
 from fastproto._schema.model.graphs import reach, strong_components
 from fastproto._schema.model.names import join, outermost_name
 from fastproto._schema.registry.catalogs import Catalog
 
 
-def descriptor_set(catalog: Catalog, names: Iterable[str] | None = None) -> bytes:
-    """Return the FileDescriptorSet of the files that `names` need, or of them all. Each comes after its imports."""
+def descriptor_set(catalog: Catalog, names: Iterable[str] | None = None, whole: Iterable[str] = ()) -> bytes:
+    """Return a FileDescriptorSet, in which each file comes after its imports.
+
+    It has the files that the types `names` and the files `whole` need. With no `names` it has them all.
+    """
     roots = list(catalog.names() if names is None else names)
     # Files that import each other make a schema for us but not for protoc. Made-up ones never do.
     for known in (catalog.files(), ()):
         files = _Files(catalog, known)
-        ordered = files.in_order(roots, [file.name for file in known if file.name and names is None])
+        ordered = files.in_order(roots, [file.name for file in known if file.name] if names is None else whole)
         if all(len(group) == 1 for group in ordered):
             break
     data: bytes = protos.FileSet(file=[files.describe(name).encode() for group in ordered for name in group]).encode()
@@ -32,7 +35,7 @@ def descriptor_set(catalog: Catalog, names: Iterable[str] | None = None) -> byte
 def descriptor_set_of(*classes: Any) -> bytes:
     """Return the FileDescriptorSet from which another runtime can build these types of one schema."""
     infos = [cls.__fastproto__ for cls in classes]
-    return descriptor_set(infos[0].latest_schema._catalog, [info.full_name for info in infos])
+    return descriptor_set(infos[0].filed_schema._catalog, [info.full_name for info in infos])
 
 
 class _Files:
@@ -89,7 +92,7 @@ class _Files:
         return [
             service
             for service in file.services
-            if all(isinstance(self._lookup(name), Message) for each in service.methods for name in each[1:3])
+            if all(isinstance(self._lookup(name), Message) for name in messages_of([service]))
         ]
 
     def _imports(self, name: str) -> list[str]:
@@ -98,13 +101,13 @@ class _Files:
         imports = [each for each in dict.fromkeys(file.imports) if each in self._files]
         visible = reach(imports, lambda each: filter(self._files.__contains__, self._files[each].public_imports))
         used = [top for member in self._members[name] for top in self._uses(member)]
-        used += [self._top(top) for service in self._services(file) for each in service.methods for top in each[1:3]]
+        used += map(self._top, messages_of(self._services(file)))
         return imports + sorted(set(map(self._home, used)).difference(visible, [name]))
 
     def _option_imports(self, name: str) -> list[str]:
         return [each for each in self._files[name].option_imports if each in self._files]
 
-    def in_order(self, names: Iterable[str], files: list[str]) -> list[list[str]]:
+    def in_order(self, names: Iterable[str], files: Iterable[str]) -> list[list[str]]:
         """Return the files of `names` and of their extensions, `files`, and all that those import."""
         needed = reach(names, lambda name: dependencies(name, definition_of(name, self._catalog)))
         roots = sorted({*files, *(self._home(self._top(name)) for name in sorted(needed))})

@@ -8,7 +8,7 @@ from functools import partial
 
 from fastproto import _hooks
 from fastproto._codec import EnumTable, FieldInfo, MessageType, declare_message, define_messages, split_fields
-from fastproto._schema.build.fields import extension_field, plain_field
+from fastproto._schema.building.fields import extension_field, plain_field
 from fastproto._schema.model import definitions, names
 from fastproto._schema.model.definitions import Enum, Message
 from fastproto._schema.model.graphs import reach, strong_components
@@ -88,7 +88,7 @@ def _build_component(schema: Registry, own: Mapping[str, definitions.Definition]
         elif isinstance(definition, Enum):
             _build_enum(info, definition)
         else:
-            from fastproto._schema.build.extension import Extension  # Few schemas pay for this import.
+            from fastproto._schema.building.extension import Extension  # Few schemas pay for this import.
 
             info.value = Extension._create(info, definition)
 

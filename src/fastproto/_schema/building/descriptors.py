@@ -4,18 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from fastproto._schema.build import protos
-from fastproto._schema.build.schema import bundled
-from fastproto._schema.model.definitions import KINDS, Definition, Enum, Field, Message, Range, json_name
+from fastproto._schema.building import protos
+from fastproto._schema.building.schema import definition_of
+from fastproto._schema.model.definitions import KINDS, Enum, Field, Message, Range, json_name
 from fastproto._schema.model.files import Service
 from fastproto._schema.registry.catalogs import Catalog
-
-
-def definition_of(name: str, catalog: Catalog) -> Definition:
-    """Return a definition that the catalog has, or borrows from the bundled one."""
-    found = catalog.get(name) or bundled()._catalog.get(name)
-    assert found is not None
-    return found
 
 
 def describe(name: str, catalog: Catalog) -> Any:

@@ -6,8 +6,8 @@ import pytest
 from google.protobuf import descriptor_pb2
 
 import fastproto
-from fastproto._schema.build.files import descriptor_set, descriptor_set_of
-from fastproto._schema.build.schema import bundled
+from fastproto._schema.building.files import descriptor_set, descriptor_set_of
+from fastproto._schema.building.schema import bundled
 from fastproto._schema.registry.catalogs import Catalog
 from fastproto.schemas.tensorflow import SavedModel
 from tests.schema import samples

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator
 
-from fastproto._schema.build import protos
-from fastproto._schema.build.descriptors import definition_of
-from fastproto._schema.build.schema import bundled
+from fastproto._schema.building import protos
+from fastproto._schema.building.schema import bundled, definition_of
 from fastproto._schema.model.definitions import MESSAGE_KINDS, PACKABLE_KINDS, Enum, Field, Message, is_map_entry
 from fastproto._schema.model.files import EDITION_2023, File
 from fastproto._schema.registry.catalogs import Catalog

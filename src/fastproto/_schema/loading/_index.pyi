@@ -1,0 +1,3 @@
+def index_files(
+    files: list[tuple[bytes, str, bool, bool]],
+) -> tuple[list[tuple[str, int, int, int, int, int]], list[int]]: ...

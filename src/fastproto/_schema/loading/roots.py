@@ -1,0 +1,149 @@
+"""The folders that imports start from, and the name that each .proto file has under them.
+
+They are chosen for all the files together, so the order in which the user lists those does not matter.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from fastproto import _encoding
+from fastproto._errors import DecodeError
+
+_STRING = r""""(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)*'"""
+_COMMENT_OR_STRING = re.compile(rf"//[^\r\n]*|/\*.*?(?:\*/|\Z)|({_STRING})", re.DOTALL)
+_IMPORT = re.compile(rf"\bimport\b\s*(?:(?:public|weak|option)\s*)?((?:(?:{_STRING})\s*)+);")
+_PACKAGE = re.compile(r"(?:^|;)\s*package\s+([\w.]+)\s*;", re.MULTILINE)
+_LONE_CR = re.compile(rb"\r(?!\r*\n)")
+_UNICODE_LINE_END = re.compile(b"|".join(end.encode() for end in "\x85\u2028\u2029"))
+
+
+class Outline(NamedTuple):
+    """What is known of a file before protoc has read it."""
+
+    data: bytes  # With a line feed for each other kind of line end.
+    is_changed: bool  # By that.
+    package: str
+    imports: list[str]
+
+
+def _outline(file: Path) -> Outline:
+    data = file.read_bytes()
+    # Beside other line ends, Unicode's own are just characters in a comment.
+    data, changes = (_LONE_CR if b"\n" in data or b"\r" in data else _UNICODE_LINE_END).subn(b"\n", data)
+    try:
+        code = _COMMENT_OR_STRING.sub(lambda match: match[1] or " ", _encoding.decode(data))
+    except DecodeError as error:
+        raise DecodeError(error.reason, file=str(file), offset=error.offset) from None
+    imports = ["".join(part[1:-1] for part in re.findall(_STRING, parts)) for parts in _IMPORT.findall(code)]
+    package = _PACKAGE.search(code)
+    return Outline(data, changes > 0, package[1] if package else "", imports)
+
+
+class Tree:
+    """Some .proto files and all that they import.
+
+    Attributes:
+        roots: The folders that were given, then those that were inferred.
+        requested: The name of each file that was asked for.
+        places: The file of each name, requested or imported.
+        missing: The imports that are under no root, each with a file that has it.
+        outlines: By file.
+    """
+
+    def __init__(self, paths: Sequence[Path], include: Sequence[Path]) -> None:
+        for folder in include:
+            if not folder.is_dir():
+                raise NotADirectoryError(f"{folder}: no such include folder")
+        self._given = [Path(os.path.abspath(folder)) for folder in include]
+        self.roots = list(self._given)
+        self.places: dict[str, Path] = {}
+        self.missing: set[tuple[Path, str]] = set()
+        self.outlines: dict[Path, Outline] = {}
+        self._listed = sorted({self._locate(path) for path in paths})
+        self._by_base: dict[str, list[Path]] = {}
+        for file in self._listed:
+            self._by_base.setdefault(file.name, []).append(file)
+        self._visit(self._listed)
+        while chosen := self._roots_for_missing():
+            self._add_roots(chosen)
+        imported = {file: name for name, file in self.places.items()}
+        by_depth = sorted(self._listed, key=lambda file: len(self._own_root(file).parts))
+        self.requested = sorted(imported.get(file) or self._name(file) for file in by_depth)
+        self._add_roots([])
+
+    def _locate(self, path: Path) -> Path:
+        """A path is a file on disk, or else a name to look for in the given folders, as protoc allows."""
+        file = next((place for place in (path, *(root / path for root in self._given)) if place.is_file()), None)
+        if file is None:
+            raise FileNotFoundError(f"{path}: no such file")
+        return Path(os.path.abspath(file))
+
+    def _find(self, name: str) -> Path | None:
+        if name not in self.places:
+            root = next((root for root in self.roots if os.path.isfile(os.path.join(root, name))), None)
+            return root and root / name
+        return self.places[name]
+
+    def _visit(self, files: Iterable[Path]) -> None:
+        pending = list(files)
+        for file in pending:
+            if file not in self.outlines:
+                self.outlines[file] = _outline(file)
+                pending += filter(None, (self._follow(file, name) for name in self.outlines[file].imports))
+
+    def _follow(self, importer: Path, name: str) -> Path | None:
+        if {"", ".", ".."} & set(re.split(r"[/\\:]", name)):  # It could lead out of a root, and protoc refuses it.
+            return None
+        if found := self._find(name):
+            self.places[name] = found
+        else:
+            self.missing.add((importer, name))
+        return found
+
+    def _add_roots(self, roots: Iterable[Path]) -> None:
+        self.roots += roots
+        missing, self.missing = sorted(self.missing), set()
+        self._visit([found for importer, name in missing if (found := self._follow(importer, name))])
+
+    def _candidates(self, importer: Path, name: str) -> list[Path]:
+        """Return the folders above the importer that hold `name`, or else those under which a listed file has it."""
+        parts = tuple(name.split("/"))
+        if name.startswith("google/protobuf/") or any(map(importer.is_relative_to, self._given)):
+            return []
+        above = [folder for folder in importer.parents if os.path.isfile(folder / name) and folder / name != importer]
+        alike = [file for file in self._by_base.get(parts[-1], ()) if file.parts[-len(parts) :] == parts]
+        return above or [file.parents[len(parts) - 1] for file in alike if file != importer]
+
+    def _roots_for_missing(self) -> list[Path]:
+        """Choose for each missing import the folder that serves the most of them, and then the deepest."""
+        choices = [found for importer, name in self.missing if (found := self._candidates(importer, name))]
+        votes = Counter(folder for folders in choices for folder in folders)
+
+        def rank(folder: Path) -> tuple[int, int, Path]:
+            return -votes[folder], -len(folder.parts), folder
+
+        return sorted({min(folders, key=rank) for folders in choices}.difference(self.roots), key=rank)
+
+    def _own_root(self, file: Path) -> Path:
+        """With no imports to go by, a file in the folders of its package is imported by that path."""
+        parts = tuple(self.outlines[file].package.split("."))
+        return file.parents[len(parts)] if file.parent.parts[-len(parts) :] == parts else file.parent
+
+    def _name(self, file: Path) -> str:
+        """Name a file that nothing imports, adding a root if need be. Another file may have the first name tried."""
+        own = self._own_root(file)
+        given = [root for root in self._given if file.is_relative_to(root)]
+        for root in given[:1] or (*(folder for folder in file.parents if folder in self.roots), own, *own.parents):
+            name = file.relative_to(root).as_posix()
+            if root not in self.roots and self._find(name) is None:
+                self.roots.append(root)
+            if self._find(name) == file:
+                self.places[name] = file
+                return name
+        raise ValueError(f"{file} is hidden by {self._find(name)}, whose include folder comes first")
