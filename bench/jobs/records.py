@@ -72,7 +72,14 @@ def tf_data(tf, path, size, buffer_size, compression):
     return lambda: tally(dataset)  # Its batches stay tensors, which spares it making Python objects.
 
 
-def reading_row(job, path, size, tf, tfrecord, compression=None):
+def read_alone(path):
+    buffer = bytearray(1 << 18)
+    with open(path, "rb", 0) as file:
+        while file.readinto(buffer):
+            pass
+
+
+def reading_row(job, path, size, tf, tfrecord, target=3, compression=None):
     runs = {OURS: [lambda: tally(records.read_batches(path, size)), lambda: tally_each(records.read(path))]}
     if tf:
         kind = (compression or "").upper()
@@ -82,7 +89,13 @@ def reading_row(job, path, size, tf, tfrecord, compression=None):
     notes = [f"{name} is not installed" for name, peer in [("TensorFlow", tf), ("tfrecord", tfrecord)] if not peer]
     if tfrecord:
         notes.append("tfrecord checks no checksum and reuses one buffer")
-    return Row(job, runs, target=None if compression else 3, note="; ".join(notes))
+    return Row(
+        job,
+        runs,
+        target=target,
+        references={} if compression else {"read()": lambda: read_alone(path)},
+        note="; ".join(notes),
+    )
 
 
 def writing_row(job, path, payloads, tf):
@@ -125,12 +138,14 @@ def rows():
             payloads = make_payloads(*source)
             records.write(path, payloads)
             size = BATCH if source[0] else 32
-            yield reading_row(f"read records: {len(payloads):,} {kind}", path, size, tf, tfrecord)
+            yield reading_row(
+                f"read records: {len(payloads):,} {kind}", path, size, tf, tfrecord, 3 if source[0] else 1.1
+            )
             if kind == "click logs":
                 if tf:
                     yield writing_row(f"write records: {len(payloads):,} {kind}", path, payloads, tf)
                 records.write(path, payloads[:10_000], compression="gzip")
-                yield reading_row(f"read records: 10,000 {kind}, gzip", path, size, tf, tfrecord, "gzip")
+                yield reading_row(f"read records: 10,000 {kind}, gzip", path, size, tf, tfrecord, 3, "gzip")
 
         # Both files are larger than the CPU's caches, or the small one would be read from there.
         payloads = make_payloads(*KINDS["click logs"]) * 3

@@ -9,15 +9,19 @@ pytest.importorskip("dask.dataframe")
 
 import dask
 import dask.bag
+import dask.dataframe
+import pandas as pd
+import pyarrow as pa
 from distributed import Client, LocalCluster
 
 import fastproto
-from fastproto import DecodeError, records
+from fastproto import DecodeError, batch, records
 from fastproto.batch import Fixed, Ragged
 from fastproto.dask import read_columns, read_records, write_records
 from fastproto.schemas.google.protobuf import FileDescriptorSet
 from fastproto.schemas.tensorflow import Event, Example, NodeDef
-from tests.records.reference import frame
+from tests.records.reference import frame, index_of
+from tests.support import run_python
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -120,6 +124,58 @@ def test_a_fault_arrives_with_its_place(tmp_path):
         assert (caught.value.file, caught.value.record, caught.value.offset) == (str(tmp_path / "a"), 1, 33)
 
 
+@pytest.mark.parametrize("indexed", [False, True])
+def test_blocksize_splits_plain_files(tmp_path, indexed):
+    payloads = [Event(step=step, file_version="v" * (2000 if step == 150 else 20)).encode() for step in range(128, 228)]
+    records.write(tmp_path / "a", payloads)
+    (tmp_path / "a.idx").write_bytes(index_of(payloads))
+    records.write(tmp_path / "b", [])
+    (tmp_path / "b.idx").touch()
+    records.write(tmp_path / "c.gz", payloads)
+    options = {"blocksize": "400 B", "index": tmp_path if indexed else None}
+    bag = read_records(tmp_path, **options)
+    assert bag.compute() == payloads * 2
+    *plain, empty, compressed = bag.map_partitions(lambda records: [len(records)]).compute()
+    assert 1 <= min(plain) <= max(plain) <= 10 and (empty, compressed) == (0, 100)
+    assert read_columns(tmp_path, Event, ["step"], **options)["step"].compute().tolist() == [*range(128, 228)] * 2
+    records.write(tmp_path / "a", payloads[::-1])
+    with pytest.raises(DecodeError, match="has changed"):
+        bag.compute()
+
+
+def test_a_fault_in_a_block_has_its_place_in_the_file(tmp_path):
+    records.write(tmp_path / "a", [b"\x0a\x02ok"] * 98 + [b"\x0a\x02o\xff", b"\x0a\x02ok"])
+    with pytest.raises(DecodeError, match=r"record 98: .* at byte 1975"):
+        read_columns(tmp_path / "a", NodeDef, ["name"], blocksize=500).compute()
+    (tmp_path / "a.idx").write_bytes(index_of([bytes(4)] * 30 + [bytes(3), bytes(5)] + [bytes(4)] * 68))
+    with pytest.raises(DecodeError, match=r"record 30: the index .* at byte 600"):
+        read_records(tmp_path, blocksize=500, index=tmp_path).compute()
+
+
+def test_only_the_columns_of_a_query_are_parsed(tmp_path):
+    records.write(tmp_path / "a", batch.build_examples({"a": [1, 2], "b": [3, 4]}))
+    table = read_columns(tmp_path / "a", Example, {name: Fixed("int64") for name in ("missing", "a", "b")})
+    assert table[table["a"] > 1]["b"].sum().compute() == 4
+    assert table[["b", "a"]].compute().to_numpy().tolist() == [[3, 1], [4, 2]]
+    with pytest.raises(DecodeError, match="missing"):
+        table.compute()
+
+
+def test_lists_survive_a_shuffle_and_parquet(tmp_path):
+    rows = [(f"n{number}", ["x"] * (number % 3)) for number in range(9)]
+    records.write(tmp_path / "a", [NodeDef(name=name, input=inputs) for name, inputs in rows])
+    table = read_columns(tmp_path / "a", NodeDef, ["name", "input"], blocksize=60)
+    assert table["input"].dtype == pd.ArrowDtype(pa.large_list(pa.large_string()))
+    table[table["name"] != ""].to_parquet(tmp_path / "out")
+    stored = dask.dataframe.read_parquet(tmp_path / "out")
+    for other in table.shuffle("name"), table.sort_values("name").shuffle("name"), stored, stored.shuffle("name"):
+        result = other.compute()
+        assert sorted(zip(result["name"], result["input"].tolist(), strict=True)) == rows
+        assert result["input"].list.len().sum() == len(result["input"].explode().dropna()) == 9
+    source = "import pandas, sys; print([list(row) for row in pandas.read_parquet(sys.argv[1])['input']])"
+    assert run_python(source, tmp_path / "out").strip() == str([inputs for _, inputs in rows])
+
+
 def test_a_rewritten_file_is_read_anew(tmp_path):
     records.write(tmp_path / "a", [Event(step=1)])
     kept = read_records(tmp_path / "a").persist(), read_columns(tmp_path / "a", Event, ["step"]).persist()
@@ -135,6 +191,8 @@ def test_mistakes_are_refused_before_any_task_runs(tmp_path):
         read_records(tmp_path / "*.none")
     with pytest.raises(ValueError, match="format"):
         read_records(tmp_path / "a", format="csv")
+    with pytest.raises(ValueError, match="blocksize"):
+        read_records(tmp_path / "a", blocksize=0)
     with pytest.raises(ValueError, match="step"):
         read_columns(tmp_path / "a", Event, ["stpe"])
     with pytest.raises(TypeError, match="Example"):

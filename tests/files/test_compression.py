@@ -7,6 +7,7 @@ import pytest
 
 from fastproto import DecodeError, records
 from tests.records.reference import Trickle, frame, until_fault
+from tests.support import run_python
 
 PAYLOADS = [b"\x0a\x14" + random.Random(seed).randbytes(10).hex().encode() for seed in range(40)]
 FORMATS = pytest.mark.parametrize("format", ["tfrecord", "delimited"])
@@ -79,6 +80,7 @@ def test_a_cut_stream_gives_all_that_can_be_inflated(format, module):
         whole = len(zlib.decompressobj(47).decompress(stored[:cut])) // size
         found, error = until_fault(read(stored[:cut], format=format), DecodeError)
         assert (found, error.record, error.offset) == (PAYLOADS[:whole], whole, whole * size)
+        assert isinstance(error, records.TruncatedError) or cut < 3
 
 
 @FORMATS
@@ -126,3 +128,45 @@ def test_what_is_said_overrules_the_content():
     with pytest.raises(DecodeError, match="corrupt gzip"):
         list(read(frame(PAYLOADS), compression="gzip"))
     assert list(read(b"", compression="gzip")) == []
+
+
+def test_the_standard_library_stands_in_for_zlib_ng(tmp_path):
+    source = """
+        import sys
+        sys.modules["zlib_ng"] = None
+        from fastproto import records
+        for _ in range(2):
+            records.write(sys.argv[1], [b"a"], append=True)
+        print(list(records.read(sys.argv[1])))
+    """
+    assert run_python(source, tmp_path / "a.gz").strip() == "[b'a', b'a']"
+
+
+def straddling(size):
+    """Return a payload and a gzip file of just this size. The header's field for a name makes up the difference."""
+    payload = random.Random(size).randbytes(size - 1000)
+    records.write(file := io.BytesIO(), [payload])
+    member = gzip.compress(file.getvalue())
+    return payload, member[:3] + b"\x08" + member[4:10] + b"n" * (size - len(member) - 1) + b"\0" + member[10:]
+
+
+@pytest.mark.parametrize(
+    ("old", "is_extended"),
+    [
+        (gzip.compress(frame([b"a"])) * 2, True),
+        (straddling(2**18)[1], True),
+        (straddling(2**18 + 4)[1], False),
+        (gzip.compress(b""), False),
+        (gzip.compress(b"") + gzip.compress(frame([b"a"])), False),
+        (gzip.compress(frame([b"a"])) + bytes(9), False),
+    ],
+    ids=range(6),
+)
+def test_a_gzip_file_is_rewritten_as_one_member_where_tensorflow_would_stop(tmp_path, old, is_extended):
+    (path := tmp_path / "a.gz").write_bytes(old)
+    records.write(path, [], append=True)
+    assert path.read_bytes() == old
+    records.write(path, [b"new"], append=True)
+    unpack = gzip.decompress if is_extended else zlib.decompressobj(31).decompress
+    assert unpack(path.read_bytes()) == gzip.decompress(old) + frame([b"new"])
+    assert path.read_bytes().startswith(old) == is_extended

@@ -17,11 +17,12 @@ def make(path, *payloads):
     return path
 
 
-@pytest.fixture
-def memory():
-    system = pytest.importorskip("fsspec").filesystem("memory")
-    yield system
-    system.store.clear()
+def test_a_folder_gives_its_own_files_in_order(tmp_path):
+    for name in "b", "a", "_SUCCESS", ".a.tmp", "a.idx", "deep/c":
+        make(tmp_path / "out[1]" / name, name.encode())
+    assert list(records.read(tmp_path / "out[1]")) == [b"a", b"b"]
+    with pytest.raises(FileNotFoundError, match="no files"):
+        records.read(tmp_path)
 
 
 def test_globs_are_sorted_and_skip_folders(tmp_path):

@@ -149,3 +149,54 @@ def test_dev_stdout_respects_the_redirection(path):
         source = "from fastproto import records; records.write('/dev/stdout', [b'new'])"
         subprocess.run([sys.executable, "-c", source], stdout=file, check=True)
     assert path.read_bytes() == frame([b"old", b"new"])
+
+
+@POSIX
+@pytest.mark.parametrize("name", ["a", "a.gz", "a.zlib"])
+def test_processes_append_at_once(tmp_path, name):
+    records.write(tmp_path / name, [])
+    source = """
+        import multiprocessing, sys
+        from fastproto import records
+        def add(number):
+            records.write(sys.argv[1], [b"%d" % number], append=True)
+        with multiprocessing.get_context("fork").Pool(4) as pool:
+            pool.map(add, range(40), 1)
+    """
+    run_python(source, tmp_path / name)
+    assert sorted(map(int, records.read(tmp_path / name))) == list(range(40))
+
+
+@POSIX
+@pytest.mark.parametrize("compression", ["none", "gzip"])
+def test_a_forked_child_cannot_write_and_its_exit_touches_nothing(tmp_path, compression):
+    source = f"""
+        import contextlib, os, sys, warnings
+        from fastproto import records
+        warnings.simplefilter("error")
+        os.chdir(sys.argv[1])
+        for leave in sys.exit, lambda: None:
+            with contextlib.ExitStack() as stack:
+                targets = ("new", False), ("added", True), (stack.enter_context(open("object", "wb")), False)
+                writers = [records.Writer(name, append=append, compression="{compression}") for name, append in targets]
+                for writer in map(stack.enter_context, writers):
+                    writer.write_all([bytes(300_000), b"before"])
+                if child := os.fork():
+                    assert os.waitpid(child, 0)[1] == 0
+                    for writer in writers:
+                        writer.write(b"after")
+                else:
+                    for writer in writers:
+                        for call in lambda: writer.write(b"child"), lambda: writer.write_all([b"child"]), writer.flush:
+                            try:
+                                call()
+                            except RuntimeError as error:
+                                print("fork" in str(error), flush=True)
+                    leave()
+            if not child:
+                sys.exit()
+    """
+    assert run_python(source, tmp_path).split() == ["True"] * 18
+    once = [bytes(300_000), b"before", b"after"]
+    found = {path.name: list(records.read(path)) for path in tmp_path.iterdir()}
+    assert found == {"new": once, "added": once * 2, "object": once}

@@ -1,6 +1,7 @@
 """The two formats, written from their specifications, slowly and with nothing of ours."""
 
 import io
+import itertools
 import struct
 
 
@@ -56,3 +57,11 @@ class Trickle:
 
     def read(self, size):
         return self.file.read(min(size, self.step))
+
+
+def index_of(payloads, format="tfrecord"):
+    """The index that DALI and the tfrecord package read: each record's offset and its size with the framing."""
+    sizes = [len(header(len(payload), format)) + len(payload) + 4 * (format == "tfrecord") for payload in payloads]
+    return "".join(
+        f"{end - size} {size}\n" for end, size in zip(itertools.accumulate(sizes), sizes, strict=True)
+    ).encode()

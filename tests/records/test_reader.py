@@ -1,4 +1,6 @@
+import bz2
 import io
+import lzma
 import pickle
 import sys
 import zlib
@@ -30,7 +32,7 @@ def test_a_cut_anywhere_keeps_the_records_before_it(format):
             continue
         found, error = until_fault(reading, DecodeError)
         assert (found, error.record, error.offset) == (PAYLOADS[:whole], whole, edges[whole])
-        assert "truncated" in error.reason
+        assert "truncated" in error.reason and isinstance(error, records.TruncatedError)
 
 
 def test_a_flipped_bit_anywhere_is_found():
@@ -41,6 +43,39 @@ def test_a_flipped_bit_anywhere_is_found():
         whole = sum(edge <= bit // 8 for edge in edges) - 1
         found, error = until_fault(records.read(io.BytesIO(damaged)), DecodeError)
         assert (found, error.record, error.offset) == (PAYLOADS[:whole], whole, edges[whole])
+        assert not isinstance(error, records.TruncatedError)
+
+
+@pytest.mark.parametrize("fault", ["payload", "footer", "length", "cut", "cut footer", "message", "max_length"])
+def test_a_fault_among_long_records(tmp_path, fault):
+    payloads = [NodeDef(name="n" * (99_980 + (fault == "max_length" and n == 6))).encode() for n in range(9)]
+    if fault == "message":
+        payloads[6] = payloads[6][:-1] + b"\xff"
+    records.write(path := tmp_path / "a", payloads)
+    data = bytearray(path.read_bytes())
+    if flipped := {"payload": 650_000, "footer": 699_999, "length": 600_001}.get(fault):
+        data[flipped] ^= 1
+    path.write_bytes(data[: {"cut": 650_000, "cut footer": 699_998}.get(fault)])
+    found, error = until_fault(records.read(path, NodeDef, max_length=99_984), DecodeError)
+    assert [node.encode() for node in found] == payloads[:6]
+    assert (error.record, error.offset) == (6, 699_995 if fault == "message" else 600_000)
+    assert isinstance(pickle.loads(pickle.dumps(error)), records.TruncatedError) == fault.startswith("cut")
+
+
+@FORMATS
+@pytest.mark.parametrize(
+    ("name", "pack", "words"),
+    [
+        ("a.bz2", bz2.compress, "bzip2"),
+        ("a.xz", lzma.compress, "xz"),
+        ("a.snappy", lambda data: b"\0\0\1\7" + data[:9], "snappy"),
+    ],
+)
+def test_another_compression_is_named(tmp_path, format, name, pack, words):
+    (tmp_path / name).write_bytes(pack(frame([b"\x0a\x02ok"] * 50, format)))
+    with pytest.raises(DecodeError, match=words) as caught:
+        list(records.read(tmp_path / name, NodeDef, format=format))
+    assert not isinstance(caught.value, records.TruncatedError)
 
 
 def test_the_error_names_the_file_far_into_it(tmp_path):

@@ -1,3 +1,4 @@
+import gzip
 import random
 
 import pytest
@@ -5,7 +6,8 @@ import tensorflow as tf
 
 from fastproto import DecodeError, records
 from fastproto.schemas.tensorflow import Event
-from tests.records.reference import until_fault
+from tests.files.test_compression import straddling
+from tests.records.reference import frame, until_fault
 from tests.support import manifest, shared_path
 
 PAYLOADS = [random.Random(size).randbytes(size) for size in (0, 1, 191, 192, 3072, 0x9C78, 600_000, 7)]
@@ -40,6 +42,30 @@ def test_tensorflow_reads_ours_appended_to(tmp_path, kind):
     assert list(their_records(tmp_path / "ours", kind)) == PAYLOADS
     records.write(tmp_path / "ours", PAYLOADS[::-1], append=True)
     assert list(their_records(tmp_path / "ours", kind)) == PAYLOADS + PAYLOADS[::-1]
+
+
+@KINDS
+def test_tensorflow_reads_past_empty_writes(tmp_path, kind):
+    expected = []
+    for payloads in [], [], [b"a"] * 1000, [], [b"b"]:
+        records.write(tmp_path / "ours", payloads, compression=kind, append=True)
+        expected += payloads
+        assert list(their_records(tmp_path / "ours", kind)) == expected
+
+
+@pytest.mark.parametrize("buffers", [1, 2])
+def test_tensorflow_reads_past_a_member_that_ends_near_its_buffer(tmp_path, buffers):
+    path, stops = tmp_path / "a.gz", 0
+    for size in range(buffers * 2**18 - 14, buffers * 2**18 + 15):
+        payload, member = straddling(size)
+        path.write_bytes(member + gzip.compress(frame([b"b"])))
+        stops += list(their_records(path, "GZIP")) == [payload]
+        records.write(path, [b"c"], append=True)
+        assert list(their_records(path, "GZIP")) == [payload, b"b", b"c"]
+        path.write_bytes(member)
+        records.write(path, [b"b"], append=True)
+        assert list(their_records(path, "GZIP")) == [payload, b"b"]
+    assert stops, "TensorFlow no longer stops at such a member"
 
 
 @KINDS

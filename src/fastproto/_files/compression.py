@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 from fastproto._errors import DecodeError
-from fastproto._files.stream import CHUNK_SIZE, Stream
+from fastproto._files.stream import CHUNK_SIZE, Stream, TruncatedError
+
+if TYPE_CHECKING:
+    import zlib as zlib
+else:
+    try:
+        from zlib_ng import zlib_ng as zlib
+    except ImportError:  # It is a dependency only where it has wheels.
+        import zlib
 
 WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "zlib": zlib.MAX_WBITS}
 MAX_INFLATED_LENGTH = 1 << 28  # The default limit for one message: a small file can inflate a thousandfold.
 TRIAL_SIZE = 1 << 13  # Inflates to 8 MiB at most.
 
 _INPUT_SIZE = 1 << 16
+_TENSORFLOW_BUFFER = 1 << 18
 _EARLY = 256  # Bytes that only resemble a compressed stream break its rules before this.
 
 
@@ -64,6 +73,28 @@ def unpacked(stream: Stream, compression: str | None = None, name: str = "") -> 
     return (stream if kind == "none" else _Inflated(_inflate(stream, kind))), kind
 
 
+def takes_another_member(file: Any, kind: str) -> bool:
+    """Tell whether TensorFlow would read on, if a stream of this kind were added to a file that is not empty.
+
+    It never does after a zlib stream. In gzip it stops at padding, and wherever a call of `inflate` ends a member
+    and yields nothing: at an empty member, and where the end of its buffer parts a member's data from its trailer.
+    """
+    if kind != "gzip":
+        return kind == "none"
+    member = zlib.decompressobj(WINDOW_BITS[kind])
+    with suppress(zlib.error):
+        while data := file.read(_TENSORFLOW_BUFFER):
+            while data or not member.eof:
+                if member.eof:
+                    member = zlib.decompressobj(WINDOW_BITS[kind])
+                if not member.decompress(data, _TENSORFLOW_BUFFER):
+                    if member.eof:
+                        return False
+                    break
+                data = member.unused_data if member.eof else member.unconsumed_tail
+    return member.eof
+
+
 class _Inflated(Stream):
     def _next(self, size: int) -> bytes:
         return next(filter(None, self._file), b"")
@@ -93,4 +124,4 @@ def _inflate(stream: Stream, kind: str) -> Iterator[bytes]:
             is_full = len(piece) == CHUNK_SIZE
             data = member.unused_data if member.eof else member.unconsumed_tail
     if stream.fetched and not member.eof:
-        raise DecodeError(f"truncated {kind} stream")
+        raise TruncatedError(f"truncated {kind} stream")

@@ -1,4 +1,4 @@
-"""From what a caller names to streams of bytes: paths, globs, URLs and file objects."""
+"""From what a caller names to open files: paths, folders, globs, URLs and file objects."""
 
 from __future__ import annotations
 
@@ -7,10 +7,12 @@ import glob
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import PurePath
 from typing import Any, Protocol, TypeAlias
+
+from fastproto._files.remote import StorageOptions, Url
 
 
 class Readable(Protocol):
@@ -19,7 +21,10 @@ class Readable(Protocol):
 
 Path: TypeAlias = "str | os.PathLike[str]"
 Source: TypeAlias = "Path | Readable | Iterable[Path | Readable]"
-File: TypeAlias = "str | Readable"  # One file: a name here is never a pattern.
+Stored: TypeAlias = "str | Url"  # A `str` here is never a pattern; from `one` and `expand` it is a local path.
+File: TypeAlias = "Stored | Readable"
+
+INDEX_SUFFIX = ".idx"
 
 _URL = re.compile(r"[A-Za-z][\w+.-]+(://|::.*://)")
 _WILDCARD = re.compile(r"[*?[]")
@@ -29,26 +34,27 @@ def is_url(name: str) -> bool:
     return _URL.match(name) is not None
 
 
-def file_system(url: str) -> tuple[Any, str]:
-    """Return the fsspec file system of a URL, and the path in it."""
-    try:
-        from fsspec.core import url_to_fs  # type: ignore[import-untyped, import-not-found, unused-ignore]
-    except ImportError as error:
-        raise ImportError(f"{url} is a URL, which needs fsspec: pip install fsspec") from error
-    system, path = url_to_fs(url)
-    return system, path
-
-
 def require_binary(file: object) -> None:
     if isinstance(file, io.TextIOBase):
         raise TypeError("records are binary: open the file with 'b' in its mode, or pass its .buffer")
 
 
-def expand(source: Source) -> list[File]:
+def one(path: Path | Url, storage_options: StorageOptions = None) -> Stored:
+    """Return the file or folder with just this name. It need not exist."""
+    if isinstance(path, Url):
+        return path
+    name = os.fsdecode(path)
+    if not is_url(name):
+        return name
+    url = Url(name, storage_options)
+    return url.local_path() or url
+
+
+def expand(source: Source, storage_options: StorageOptions = None) -> list[File]:
     """Return the files that `source` names, in order. Those named by path exist."""
-    if isinstance(source, str | os.PathLike):
-        name = os.fsdecode(source)
-        return list(_expand_url(name) if is_url(name) else _expand_path(name))
+    if isinstance(source, str | os.PathLike | Url):
+        file = one(source, storage_options)
+        return list(_expand_url(file) if isinstance(file, Url) else _expand_path(file))
     if hasattr(source, "read"):
         require_binary(source)
         return [source]  # type: ignore[list-item]
@@ -56,19 +62,56 @@ def expand(source: Source) -> list[File]:
         raise TypeError("the source is bytes: pass io.BytesIO(data) to read records from memory")
     if not isinstance(source, Iterable):
         raise TypeError(f"expected a path, a glob, a URL, a binary file or a list of them, got {type(source).__name__}")
-    return [file for part in source for file in expand(part)]
+    return [file for part in source for file in expand(part, storage_options)]
 
 
-def _no_match(pattern: str) -> FileNotFoundError:
-    reason = "No file matches" if _WILDCARD.search(pattern) else os.strerror(errno.ENOENT)
-    return FileNotFoundError(errno.ENOENT, reason, pattern)
+def stored(source: Source, storage_options: StorageOptions = None) -> list[Stored]:
+    """Return the files that `source` names, for other processes too, which have working folders of their own."""
+    files = expand(source, storage_options)
+    names = [file if isinstance(file, Url) else os.path.abspath(file) for file in files if isinstance(file, str | Url)]
+    if len(names) < len(files):
+        raise TypeError("workers cannot share an open file: pass paths, folders, globs or URLs")
+    return names
+
+
+def is_folder(file: Stored) -> bool:
+    try:
+        return file.is_folder() if isinstance(file, Url) else os.path.isdir(file)
+    except FileNotFoundError:
+        return False
+
+
+def name_of(file: File) -> str:
+    name = file if isinstance(file, str) else getattr(file, "name", None)
+    return os.fsdecode(name) if isinstance(name, str | bytes | os.PathLike) else "<stream>"
+
+
+def opened(file: File) -> AbstractContextManager[Any]:
+    """Open a stored file for the length of a block; a file object is the caller's to close."""
+    if isinstance(file, str) and isinstance(file := one(file), str):
+        return open(file, "rb", buffering=0)
+    return closing(file.open()) if isinstance(file, Url) else nullcontext(file)
+
+
+def _is_data(name: str) -> bool:
+    """Tell a folder's records from its indexes, temporary files and markers such as `_SUCCESS`."""
+    return not name.startswith((".", "_")) and not name.endswith(INDEX_SUFFIX)
+
+
+def _some(files: list[Any], name: str, *, is_folder: bool) -> list[Any]:
+    if not files:
+        reason = "The folder has no files of its own" if is_folder else "No file matches"
+        raise FileNotFoundError(errno.ENOENT, reason, name)
+    return files
 
 
 def _expand_path(name: str) -> list[str]:
-    if not _WILDCARD.search(name):
+    if os.path.isdir(name):
+        with os.scandir(name) as entries:
+            files = sorted(entry.path for entry in entries if _is_data(entry.name) and not entry.is_dir())
+        return _some(files, name, is_folder=True)
+    if not _WILDCARD.search(name) or os.path.exists(name):
         os.stat(name)
-        return [name]
-    if os.path.exists(name):
         return [name]
     # What exists is taken literally, so that the brackets in "run[1]/*.tfrecord" are not a pattern.
     path = PurePath(name)
@@ -77,40 +120,18 @@ def _expand_path(name: str) -> list[str]:
     if folder is not None and _WILDCARD.search(str(folder)):
         pattern = os.path.join(glob.escape(str(folder)), path.relative_to(folder))
     matches = sorted({match for match in glob.iglob(pattern, recursive=True) if not os.path.isdir(match)})
-    if not matches:
-        raise _no_match(name)
-    return matches
+    return _some(matches, name, is_folder=False)
 
 
-def _expand_url(url: str) -> list[str]:
-    system, path = file_system(url)
-    if system.exists(path):
-        return [url]
-    found = system.glob(path, detail=True) if _WILDCARD.search(path) else {}
-    matches = sorted(match for match, details in found.items() if details["type"] != "directory")
-    if not matches:
-        raise _no_match(url)
-    # Only the path changes: the host, the user and the rest of a chained URL must stay.
-    first, separator, rest = url.partition("::")
-    if first.endswith(tail := path.lstrip("/")):
-        return [first.removesuffix(tail) + match.lstrip("/") + separator + rest for match in matches]
-    return [system.unstrip_protocol(match) + separator + rest for match in matches]
-
-
-def name_of(file: File) -> str:
-    name = file if isinstance(file, str) else getattr(file, "name", None)
-    return os.fsdecode(name) if isinstance(name, str | bytes | os.PathLike) else "<stream>"
-
-
-@contextmanager
-def opened(file: File) -> Iterator[Any]:
-    """Open a name for the length of the block; a file object is the caller's to close."""
-    if not isinstance(file, str):
-        yield file
-    elif is_url(file):
-        system, path = file_system(file)
-        with system.open(path, "rb") as remote:
-            yield remote
-    else:
-        with open(file, "rb", buffering=0) as local:
-            yield local
+def _expand_url(url: Url) -> list[Url]:
+    try:
+        is_listed = url.is_folder()
+    except FileNotFoundError:
+        if not _WILDCARD.search(url.name):
+            raise
+        return _some(url.matches(), url.name, is_folder=False)
+    return (
+        _some([file for name, file in url.children() if _is_data(name)], url.name, is_folder=True)
+        if is_listed
+        else [url]
+    )

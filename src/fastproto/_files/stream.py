@@ -4,9 +4,32 @@ from __future__ import annotations
 
 import errno
 import io
+import os
+import stat
+import time
 from typing import Any
 
+from fastproto._errors import DecodeError
+
 CHUNK_SIZE = 1 << 18  # Stays in the L2 cache between a read, the checksums and the copies.
+
+_POLL = 0.05  # seconds
+_TAIL_SIZE = 64
+
+
+class TruncatedError(DecodeError):
+    """The file ends inside a record, as one does that is still being written or was cut off.
+
+    >>> import io
+    >>> from fastproto import records
+    >>> try:
+    ...     list(records.read(io.BytesIO(b"\\x03one\\x03tw"), format="delimited"))
+    ... except records.TruncatedError as error:
+    ...     print(error.record, error.offset)
+    1 4
+    """
+
+    __module__ = "fastproto.records"
 
 
 class Stream(io.RawIOBase):
@@ -32,13 +55,19 @@ class Stream(io.RawIOBase):
 
     def readinto(self, room: Any) -> int:
         if not self._ahead and not self._ended:
-            if type(self._file) is io.FileIO:  # Spares a copy.
+            if type(self) is Stream and type(self._file) is io.FileIO:  # Spares a copy.
                 return self._count(self._file.readinto(room))
             self._fetch(len(room))
         count = min(len(room), len(self._ahead))
         room[:count] = self._ahead[:count]
         self._ahead = self._ahead[count:]
         return count
+
+    def local_file(self) -> io.FileIO | None:
+        """Return the file itself, if it is a regular one and nothing has been read ahead."""
+        file = self._file
+        is_direct = type(self) is Stream and type(file) is io.FileIO and not self._ahead
+        return file if is_direct and stat.S_ISREG(os.fstat(file.fileno()).st_mode) else None
 
     def _fetch(self, size: int) -> None:
         data = self._next(size)
@@ -63,3 +92,29 @@ class Stream(io.RawIOBase):
         self._ended = count == 0
         self.fetched += count
         return count
+
+
+class GrowingStream(Stream):
+    """A local file, opened by its path, that has no end: a read waits until there is more."""
+
+    _tail = b""
+
+    def _next(self, size: int) -> bytes:
+        file = self._file
+        while True:
+            # The last bytes are read again: the file may have been emptied and have outgrown our place since.
+            file.seek(self.fetched - len(self._tail))
+            data: bytes = file.read(len(self._tail) + size)
+            if not data.startswith(self._tail):
+                raise DecodeError("the file was cut or rewritten while it was followed")
+            if new := data[len(self._tail) :]:
+                self._tail = data[-_TAIL_SIZE:]
+                return new
+            try:
+                is_in_place = os.path.samestat(os.stat(file.name), status := os.fstat(file.fileno()))
+            except FileNotFoundError:
+                is_in_place, status = False, os.fstat(file.fileno())
+            if is_in_place:
+                time.sleep(_POLL)
+            elif status.st_size <= self.fetched:
+                raise DecodeError("the file was replaced or removed while it was followed")

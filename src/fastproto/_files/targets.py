@@ -1,4 +1,4 @@
-"""Where output goes. A file named by path changes all at once, on `commit`, or not at all."""
+"""Where output goes. A file named by path or URL changes all at once, on `commit`, or not at all."""
 
 from __future__ import annotations
 
@@ -8,13 +8,15 @@ import os
 import re
 import stat
 import sys
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any, Protocol, TypeAlias
 
-from fastproto._files.compression import WINDOW_BITS
-from fastproto._files.sources import Path, file_system, is_url, require_binary
+from fastproto._files import rights
+from fastproto._files.compression import WINDOW_BITS, takes_another_member, unpacked, zlib
+from fastproto._files.remote import StorageOptions, Url
+from fastproto._files.sources import Path, Stored, name_of, one, require_binary
+from fastproto._files.stream import CHUNK_SIZE, Stream
 
 
 class Writable(Protocol):
@@ -32,27 +34,53 @@ class Target:
     """A file object, a pipe or a device: what is written cannot be taken back.
 
     As a context manager, any target commits at the end. After an exception an atomic one discards instead.
+    It belongs to the process that opened it: in a forked child, writing is an error and the rest does nothing.
     """
 
     is_atomic = False
-    deflater: Any = None
 
-    def __init__(self, file: Any, name: str | None = None) -> None:
-        """A file with a `name` was opened here, and is closed here."""
+    def __init__(self, file: Any, compression: str, name: str | None = None) -> None:
+        """A file with a `name` was opened here, and is closed here. It has no buffer that a child could flush."""
         self._file = file
         self._name = name
+        self._compression = compression
+        self._deflater = None if compression == "none" else zlib.compressobj(wbits=WINDOW_BITS[compression])
+        self._process = os.getpid()
+        self._waiting = bytearray()
+        self._is_empty = True
+
+    @property
+    def is_inherited(self) -> bool:
+        return os.getpid() != self._process
 
     def write(self, data: bytes) -> None:
-        self._put(data if self.deflater is None else self.deflater.compress(data))
+        self._is_empty = self._is_empty and not data
+        if self._deflater is not None:
+            data = self._deflater.compress(data)
+        if self.is_atomic and len(self._waiting) + len(data) < CHUNK_SIZE:
+            self._waiting += data
+        else:
+            self._put(data)
 
     def flush(self, mode: int = zlib.Z_SYNC_FLUSH) -> None:
         """Let a reader at the other end see all that was written."""
-        if self.deflater is not None:
-            self._put(self.deflater.flush(mode))
+        self._put(b"" if self._deflater is None else self._deflater.flush(mode))
+        self.spill()
+
+    def spill(self) -> None:
+        """Empty the file object's own buffer, which a forked child would write once more."""
         if hasattr(self._file, "flush"):
             self._file.flush()
 
+    def require_owner(self) -> None:
+        if self.is_inherited:
+            raise RuntimeError(
+                f"{self._name or 'the file'} was opened for writing before a fork: give each process a file of its own"
+            )
+
     def commit(self) -> None:
+        if self.is_inherited:
+            return
         try:
             with _naming(self._name):
                 self.flush(zlib.Z_FINISH)
@@ -79,12 +107,22 @@ class Target:
                 self.commit()
 
     def _put(self, data: bytes) -> None:
+        self.require_owner()
         with _naming(self._name):
+            _write_fully(self._file, self._waiting)
+            self._waiting = bytearray()
             _write_fully(self._file, data)
 
     def _finish(self) -> None:
         if self._name is not None:
             self._file.close()
+
+    def _join(self, *files: Any) -> None:
+        """Write the content of files that have this target's compression."""
+        for file in files:
+            content, _ = unpacked(Stream(file), self._compression)
+            while data := content.read(CHUNK_SIZE):
+                self.write(data)
 
 
 class _Replacement(Target):
@@ -92,31 +130,27 @@ class _Replacement(Target):
 
     is_atomic = True
 
-    def __init__(self, name: str, old: os.stat_result | None) -> None:
+    def __init__(self, name: str, compression: str, *, exists: bool) -> None:
         self._path = os.path.realpath(name)  # A symbolic link stays, and leads to the new content.
         folder, base = os.path.split(self._path)
         self._temporary = os.path.join(folder, _hidden_name(base))
-        self._old = old
-        mode = 0o666 if old is None else 0o600
-        file = open(self._temporary, "xb", opener=lambda path, flags: os.open(path, flags, mode))  # noqa: SIM115
-        super().__init__(file, name)
+        self._exists = exists
+        mode = 0o600 if exists else 0o666
+        file = open(self._temporary, "xb", 0, opener=lambda path, flags: os.open(path, flags, mode))  # noqa: SIM115
+        super().__init__(file, compression, name)
 
     def _finish(self) -> None:
-        if self._old is not None:
-            if sys.platform != "win32":
-                for user, group in (-1, self._old.st_gid), (self._old.st_uid, -1):
-                    with suppress(OSError):  # Only some users may give a file away.
-                        os.fchown(self._file.fileno(), user, group)
-            with suppress(OSError):  # Some file systems have no modes.
-                os.chmod(self._temporary, stat.S_IMODE(self._old.st_mode))
+        if self._exists:
+            rights.inherit(self._file.fileno(), self._path)
             os.fsync(self._file.fileno())  # The old content may go only once the new is on the disk.
         self._file.close()
         os.replace(self._temporary, self._path)
 
     def discard(self) -> None:
         super().discard()
-        with suppress(OSError):
-            os.unlink(self._temporary)
+        if not self.is_inherited:
+            with suppress(OSError):
+                os.unlink(self._temporary)
 
 
 class _Addition(Target):
@@ -124,87 +158,93 @@ class _Addition(Target):
 
     is_atomic = True
 
-    def __init__(self, name: str) -> None:
-        import tempfile
-
+    def __init__(self, name: str, compression: str) -> None:
         self._path = os.path.realpath(name)
         folder = os.path.dirname(self._path)
         is_closed_folder = os.path.exists(self._path) and not os.access(folder, os.W_OK)
-        super().__init__(tempfile.TemporaryFile(dir=None if is_closed_folder else folder), name)  # noqa: SIM115
+        super().__init__(_nameless_file(None if is_closed_folder else folder), compression, name)
 
     def _finish(self) -> None:
-        self._file.seek(0)
-        with open(self._path, "ab", 0) as target:
-            lock(target, exclusive=True)
-            size = target.seek(0, os.SEEK_END)
+        with self._file, locked(self._path, "a+b") as old:
+            size = old.seek(0, os.SEEK_END)
+            if size and self._is_empty:
+                return
+            old.seek(0)
+            self._file.seek(0)
+            if size and not takes_another_member(old, self._compression):
+                old.seek(0)
+                with _Replacement(self._path, self._compression, exists=True) as new:
+                    new._join(old, self._file)
+                    if sys.platform == "win32":  # An open file cannot be replaced there, and it holds no lock.
+                        old.close()
+                return
             try:
                 while data := self._file.read(1 << 20):
-                    _write_fully(target, data)
+                    _write_fully(old, data)
             except BaseException:
-                target.truncate(size)
+                old.truncate(size)
                 raise
-        self._file.close()
 
 
-class _RemoteReplacement(Target):
+class _Upload(Target):
+    """A nameless local file, uploaded at the end. The store sees nothing until then."""
+
     is_atomic = True
 
-    def __init__(self, url: str) -> None:
-        self._system, self._path = file_system(url)
-        folder, separator, base = self._path.rpartition("/")
-        self._temporary = folder + separator + _hidden_name(base)
-        super().__init__(self._system.open(self._temporary, "wb"), url)
+    def __init__(self, url: Url, compression: str, *, append: bool) -> None:
+        self._url = url
+        self._append = append
+        super().__init__(_nameless_file(None), compression, url.name)
 
     def _finish(self) -> None:
-        self._file.close()
-        # `mv` would take wildcards in the names for patterns.
-        self._system.cp_file(self._temporary, self._path)
-        self._system.rm_file(self._temporary)
-
-    def discard(self) -> None:
-        with suppress(Exception):  # Each file system has errors of its own, and one is on its way already.
-            self._file.close()
-        with suppress(Exception):
-            self._system.rm_file(self._temporary)
+        with self._file:
+            self._file.seek(0)
+            if self._append and has_content(self._url):
+                with _Upload(self._url, self._compression, append=False) as whole:  # noqa: SIM117
+                    with closing(self._url.open(cached=False)) as old:
+                        whole._join(old, self._file)
+            else:
+                self._url.upload(self._file, _hidden_name("upload"))
 
 
-def path_of(destination: Destination) -> str | None:
+def path_of(destination: Destination | Url) -> str | None:
     """Return the path or URL that `destination` is, or None for a file object."""
-    if not isinstance(destination, str | os.PathLike):
-        if not hasattr(destination, "write"):
-            raise TypeError(f"expected a path, a URL or a binary file, got {type(destination).__name__}")
-        require_binary(destination)
-        return None
-    name = os.fsdecode(destination)
-    return file_system(name)[1] if name.startswith(("file://", "local://")) else name
+    if isinstance(destination, str | os.PathLike | Url):
+        return name_of(one(destination))
+    if not hasattr(destination, "write"):
+        raise TypeError(f"expected a path, a URL or a binary file, got {type(destination).__name__}")
+    require_binary(destination)
+    return None
 
 
-def has_content(name: str) -> bool:
-    """Tell whether `name` is a stored file, and not empty."""
-    if is_url(name):
-        system, path = file_system(name)
-        return bool(system.isfile(path) and system.size(path))
-    return _descriptor(name) is None and os.path.isfile(name) and os.path.getsize(name) > 0
+def has_content(file: Stored) -> bool:
+    """Tell whether this is a stored file, and not empty."""
+    if isinstance(file := one(file), str):
+        return descriptor_of(file) is None and os.path.isfile(file) and os.path.getsize(file) > 0
+    try:
+        details = file.info()
+    except FileNotFoundError:
+        return False
+    return bool(details["type"] != "directory" and details.get("size") != 0)
 
 
-def open_target(destination: Destination, compression: str = "none", *, append: bool = False) -> Target:
-    """Start the output. A URL is always replaced."""
-    target = _open(destination, append)
-    if compression != "none":
-        target.deflater = zlib.compressobj(wbits=WINDOW_BITS[compression])
-    return target
-
-
-def _open(destination: Destination, append: bool) -> Target:
-    name = path_of(destination)
-    if name is None:
-        return Target(destination)
-    if is_url(name):
-        return _RemoteReplacement(name)
+def open_target(
+    destination: Destination | Url,
+    compression: str = "none",
+    *,
+    append: bool = False,
+    storage_options: StorageOptions = None,
+) -> Target:
+    """Start the output. To append, name the compression that the file has."""
+    if (path := path_of(destination)) is None:
+        return Target(destination, compression)
+    name = destination if isinstance(destination, Url) else one(path, storage_options)
+    if isinstance(name, Url):
+        return _Upload(name, compression, append=append)
     with _naming(name):
-        descriptor = _descriptor(name)
+        descriptor = descriptor_of(name)
         if descriptor is not None:  # Opening it anew would undo the shell's `>>`.
-            return Target(open(os.dup(descriptor), "wb", 0), name)
+            return Target(open(os.dup(descriptor), "wb", 0), compression, name)
         try:
             old = os.stat(name)
         except FileNotFoundError:
@@ -212,22 +252,29 @@ def _open(destination: Destination, append: bool) -> Target:
                 raise
             old = None
         if old is not None and not stat.S_ISREG(old.st_mode):
-            return Target(open(name, "wb", 0), name)
+            return Target(open(name, "wb", 0), compression, name)
         if old is not None and not os.access(name, os.W_OK):  # A rename would not ask.
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-        return _Addition(name) if append else _Replacement(name, old)
+        return _Addition(name, compression) if append else _Replacement(name, compression, exists=old is not None)
 
 
-def lock(file: Any, *, exclusive: bool) -> None:
-    """Keep other appenders away until `file` is closed, where the system can."""
-    if sys.platform != "win32":
-        import fcntl
+@contextmanager
+def locked(path: str, mode: str) -> Iterator[Any]:
+    """Open a file and keep appenders away, where the system can. With "rb", others may read too."""
+    while True:
+        with open(path, mode, 0) as file:
+            if sys.platform != "win32":
+                import fcntl
 
-        with suppress(OSError):
-            fcntl.flock(file, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH)
+                with suppress(OSError):
+                    fcntl.flock(file, fcntl.LOCK_SH if mode == "rb" else fcntl.LOCK_EX)
+                if not os.path.samestat(os.fstat(file.fileno()), os.stat(path)):
+                    continue  # The appender that we waited for has replaced it.
+            yield file
+            return
 
 
-def _descriptor(name: str) -> int | None:
+def descriptor_of(name: str) -> int | None:
     """Return the open descriptor that a name such as /dev/stdout stands for."""
     for _ in range(_MOST_LINKS):
         name = os.path.abspath(name)
@@ -243,14 +290,20 @@ def _hidden_name(base: str) -> str:
     return f".{base[:40]}.{os.urandom(6).hex()}.tmp"
 
 
-def _write_fully(file: Any, data: bytes) -> None:
+def _nameless_file(folder: str | None) -> Any:
+    import tempfile
+
+    return tempfile.TemporaryFile(buffering=0, dir=folder)
+
+
+def _write_fully(file: Any, data: bytes | bytearray | memoryview) -> None:
     while data:
         count = file.write(data)
         if not isinstance(file, io.RawIOBase):  # Only a raw file may take a part.
             return
         if count is None:
             raise BlockingIOError(errno.EAGAIN, "Records cannot be written to a file that does not block")
-        data = memoryview(data)[count:]  # type: ignore[assignment]
+        data = memoryview(data)[count:]
 
 
 @contextmanager
@@ -259,6 +312,6 @@ def _naming(name: str | None) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if name is None or error.errno is None:
+        if name is None or error.errno is None or error.filename == name:
             raise
         raise OSError(error.errno, error.strerror, name) from None

@@ -1,4 +1,4 @@
-"""Record files as Dask collections, a partition for each file. Needs the `dask` extra.
+"""Record files as Dask collections. Needs the `dask` extra.
 
 >>> import dask.bag
 >>> from fastproto.schemas.tensorflow import Event
@@ -20,6 +20,8 @@ from fastproto import records as _records
 from fastproto._files import compression as _compression
 from fastproto._files import sources as _sources
 from fastproto._files import suffixes as _suffixes
+from fastproto._files.remote import Url as _Url
+from fastproto.dask import _partitions
 from fastproto.records import _reader
 
 try:
@@ -30,11 +32,12 @@ except ImportError as _error:
 
 if TYPE_CHECKING:
     from fastproto._codec import Message
+    from fastproto._files.remote import StorageOptions
     from fastproto._files.sources import Path
     from fastproto.batch import Fixed, Ragged
-    from fastproto.dask._frames import FrameReader
+    from fastproto.records._index import IndexSource
 
-__all__ = ["read_columns", "read_records", "write_records"]
+__all__ = ["read_columns", "read_records", "read_table", "write_records"]
 
 
 def read_records(
@@ -45,10 +48,15 @@ def read_records(
     compression: str | None = None,
     max_length: int | None = None,
     max_depth: int | None = None,
+    blocksize: int | str | None = None,
+    index: IndexSource = None,
+    storage_options: StorageOptions = None,
 ) -> Any:
     """Return a `dask.bag.Bag` of messages, or of payloads without `M`.
 
-    `source` is a path, a glob, a URL or a list of them. The options are those of `fastproto.records.read`.
+    `source` is a path, a folder, a glob, a URL or a list of them. Each file is one partition, unless `blocksize`
+    (bytes, or a string such as `"64MB"`) splits the uncompressed ones. The other options are those of
+    `fastproto.records.read`.
 
     >>> from fastproto import records
     >>> records.write("a.tfrecord", [b"one", b"two"])
@@ -56,10 +64,11 @@ def read_records(
     >>> read_records("a.tfrecord").compute(scheduler="threads")
     [b'one', b'two']
     """
-    options: dict[str, Any] = {"format": format, "compression": compression, "max_length": max_length}
-    _records.read([], M, max_depth=max_depth, **options)  # Bad arguments are refused here, not on a worker.
-    files = _bag.from_sequence(_files(source), partition_size=1)
-    return files.map_partitions(_read_files, _fresh_token(), M=M, max_depth=max_depth, **options)
+    if M is not None:
+        _reader.decoder(M, max_depth)  # Bad arguments are refused here, not on a worker.
+    options = _reader.Options(format, compression, max_length)
+    partitions = _partitions.plan(source, options, blocksize, index, storage_options)
+    return _bag.from_sequence(partitions, partition_size=1).map_partitions(_read_records, M=M, max_depth=max_depth)
 
 
 def read_columns(
@@ -71,12 +80,16 @@ def read_columns(
     compression: str | None = None,
     max_length: int | None = None,
     max_depth: int = 100,
+    blocksize: int | str | None = None,
+    index: IndexSource = None,
+    storage_options: StorageOptions = None,
 ) -> Any:
     """Return a `dask.dataframe.DataFrame` with a row for each record, and no message objects made.
 
     `fields` are dotted paths, as in `fastproto.batch.to_columns`. For `tensorflow.Example` they can be
     features instead, as in `parse_examples`. Numbers that are always present get NumPy's dtypes; the
-    rest get Arrow's, with nulls for what is absent.
+    rest get Arrow's, with nulls for what is absent. Only the columns that a query uses are parsed. The other
+    options are those of `read_records`.
 
     >>> from fastproto import records
     >>> from fastproto.schemas.tensorflow import Event
@@ -85,23 +98,62 @@ def read_columns(
     >>> read_columns("log.tfrecord", Event, ["step"])["step"].compute().tolist()
     [5, 7]
     """
-    dataframe = importlib.import_module("dask.dataframe")
-    from fastproto.dask._frames import FrameReader
+    from fastproto.dask import _frames
 
     _reader.decoder(M, max_depth)
-    reader = FrameReader(M, fields, _reader.Options(format, compression, max_length), max_depth)
-    return dataframe.from_map(
-        _read_frame, _files(source), args=[reader, _fresh_token()], meta=reader.empty(), label="read-columns"
+    parser = _frames.Features(M, fields) if isinstance(fields, Mapping) else _frames.Fields(M, fields, max_depth)
+    options = _reader.Options(format, compression, max_length, _frames.CHUNK_SIZE)
+    return _frames.dataframe(
+        parser, _partitions.plan(source, options, blocksize, index, storage_options), "read-columns"
     )
 
 
+def read_table(
+    source: Path | Iterable[Path],
+    M: type[Message],
+    *,
+    format: str = "tfrecord",
+    compression: str | None = None,
+    max_length: int | None = None,
+    max_depth: int = 100,
+    blocksize: int | str | None = None,
+    index: IndexSource = None,
+    storage_options: StorageOptions = None,
+    **shape: Any,
+) -> Any:
+    """Return a `dask.dataframe.DataFrame` of whole messages, with a column for each field.
+
+    The columns and the `shape` options are those of `fastproto.arrow.decode`, but a column of an enum holds strings.
+    Only the columns that a query uses are parsed. The other options are those of `read_records`.
+
+    >>> from fastproto import records
+    >>> from fastproto.schemas.tensorflow import NodeDef
+    >>> records.write("nodes.tfrecord", [NodeDef(name="a"), NodeDef(name="b", input=["a"])])
+    2
+    >>> read_table("nodes.tfrecord", NodeDef)["input"].compute().tolist()
+    [[], ['a']]
+    """
+    from fastproto.dask import _frames
+
+    _reader.decoder(M, max_depth)
+    parser = _frames.Messages(M, shape, max_depth)
+    options = _reader.Options(format, compression, max_length, _frames.CHUNK_SIZE)
+    return _frames.dataframe(parser, _partitions.plan(source, options, blocksize, index, storage_options), "read-table")
+
+
 def write_records(
-    bag: Any, target: Path, *, format: str = "tfrecord", compression: str | None = None, compute: bool = True
+    bag: Any,
+    target: Path,
+    *,
+    format: str = "tfrecord",
+    compression: str | None = None,
+    compute: bool = True,
+    storage_options: StorageOptions = None,
 ) -> list[Any]:
     """Write each partition of a bag of messages or payloads to a file, and return the paths.
 
     The last `*` in `target` stands for the partition's number, of five digits or more. Without one,
-    `target` is a folder, for files named `part-00000.tfrecord` and so on. Folders are made as needed.
+    `target` is a folder, for files named `part-00000.tfrecord` and so on. Folders are made as needed, buckets never.
     With `compute=False` the result is a delayed path for each file.
 
     >>> import dask.bag
@@ -114,56 +166,37 @@ def write_records(
         raise TypeError(f"expected a dask.bag.Bag of messages or payloads, got {type(bag).__name__}")
     _reader.is_delimited(format)
     compression = _compression.checked(compression)
-    pattern = _absolute(os.fsdecode(target))
+    place = _sources.one(target, storage_options)
+    pattern = (
+        place.name if isinstance(place, _Url) else os.path.abspath(place)
+    )  # Workers have their own working folders.
     if "*" not in pattern:
         suffix = {"gzip": ".gz", "zlib": ".zlib"}.get(compression or "", "")
         if compression is None and _suffixes.compression_by_name(pattern) != "none":
             raise ValueError(f"{target} would be a folder: put a * in the name, for the partition's number")
-        pattern = f"{pattern.rstrip('/')}{'/' if _sources.is_url(pattern) else os.sep}part-*.{format}{suffix}"
+        pattern = f"{pattern.rstrip('/')}{'/' if isinstance(place, _Url) else os.sep}part-*.{format}{suffix}"
     before, _, after = pattern.rpartition("*")
     digits = max(5, len(str(bag.npartitions - 1)))
     write = _dask.delayed(_write_file, pure=False)
     paths = [
-        write(partition, f"{before}{number:0{digits}}{after}", format, compression)
+        write(partition, f"{before}{number:0{digits}}{after}", format, compression, storage_options)
         for number, partition in enumerate(bag.to_delayed())
     ]
     return list(_dask.compute(*paths)) if compute else paths
 
 
-def _absolute(name: str) -> str:
-    """Workers have working folders of their own."""
-    return name if _sources.is_url(name) else os.path.abspath(name)
-
-
-def _files(source: Path | Iterable[Path]) -> list[str]:
-    files = _sources.expand(source)
-    names = [_absolute(file) for file in files if isinstance(file, str)]
-    if len(names) < len(files):
-        raise TypeError("workers cannot share an open file: pass paths, globs or URLs")
-    if not names:
-        raise ValueError("the list of files is empty")
-    return names
-
-
-def _write_file(partition: Iterable[Any], path: str, format: str, compression: str | None) -> str:
-    if _sources.is_url(path):
-        system, inner = _sources.file_system(path)
-        system.makedirs(inner.rpartition("/")[0], exist_ok=True)
+def _write_file(
+    partition: Iterable[Any], path: str, format: str, compression: str | None, storage_options: StorageOptions
+) -> str:
+    if isinstance(file := _sources.one(path, storage_options), _Url):
+        file.make_folder()
     else:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-    _records.write(path, partition, format=format, compression=compression)
+        os.makedirs(os.path.dirname(file), exist_ok=True)
+    _records.write(path, partition, format=format, compression=compression, storage_options=storage_options)
     return path
 
 
-def _fresh_token() -> str:
-    """Dask takes equal arguments for equal results, but a file can be rewritten under its name."""
-    return os.urandom(16).hex()
-
-
-def _read_files(files: list[str], _token: str, **options: Any) -> list[Any]:
+def _read_records(partitions: list[_partitions.Partition], M: type[Message] | None, max_depth: int | None) -> list[Any]:
+    (partition,) = partitions
     # Not a generator: Dask would share one between two uses of the bag, and each would get half the records.
-    return list(_records.read(files, **options))
-
-
-def _read_frame(file: str, reader: FrameReader, _token: str) -> Any:
-    return reader.read(file)
+    return list(_reader.items(partition.readers(), None if M is None else _reader.decoder(M, max_depth)))

@@ -14,17 +14,20 @@ import operator
 from collections.abc import Generator, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from fastproto._files import sources as _sources
-from fastproto.records import _reader
+from fastproto._files.stream import TruncatedError
+from fastproto.records import _parts, _reader
+from fastproto.records._dataset import Dataset
 from fastproto.records._writer import Writer
 
 if TYPE_CHECKING:
     from fastproto._codec import Message
+    from fastproto._files.remote import StorageOptions
     from fastproto._files.sources import Source
     from fastproto._files.targets import Destination
+    from fastproto.records._index import IndexSource
     from fastproto.records._writer import Record
 
-__all__ = ["Writer", "read", "read_batches", "write"]
+__all__ = ["Dataset", "TruncatedError", "Writer", "read", "read_batches", "write"]
 
 _M = TypeVar("_M", bound="Message")
 
@@ -38,6 +41,10 @@ def read(
     compression: str | None = None,
     max_length: int | None = None,
     max_depth: int | None = None,
+    shard: tuple[int, int] | None = None,
+    index: IndexSource = None,
+    follow: bool = False,
+    storage_options: StorageOptions = None,
 ) -> Generator[bytes, None, None]: ...
 @overload
 def read(
@@ -48,6 +55,10 @@ def read(
     compression: str | None = None,
     max_length: int | None = None,
     max_depth: int | None = None,
+    shard: tuple[int, int] | None = None,
+    index: IndexSource = None,
+    follow: bool = False,
+    storage_options: StorageOptions = None,
 ) -> Generator[_M, None, None]: ...
 def read(
     source: Source,
@@ -57,19 +68,28 @@ def read(
     compression: str | None = None,
     max_length: int | None = None,
     max_depth: int | None = None,
+    shard: tuple[int, int] | None = None,
+    index: IndexSource = None,
+    follow: bool = False,
+    storage_options: StorageOptions = None,
 ) -> Generator[Any, None, None]:
     """Yield each record as a message of class `M`, or as `bytes` without one.
 
     Args:
-        source: A path, a glob, a URL, a binary file object, or a list of them.
+        source: A path, a folder, a glob, a URL, a binary file object, or a list of them.
         M: The message class.
         format: `"tfrecord"` or `"delimited"`.
         compression: `"gzip"`, `"zlib"` or `"none"`. By default the content decides.
         max_length: The longest record to accept: by default 2 GiB, or 256 MiB in a compressed file.
         max_depth: As in `M.decode`.
+        shard: `(i, n)` reads only part `i` of `n`. In order, the parts are the whole.
+        index: Index files, as for `Dataset`, which spare a shard the search for its first record.
+        follow: Wait for one local file to grow, as `tail -f` does.
+        storage_options: Passed to fsspec for each URL.
 
     Raises:
         DecodeError: After every good record before a fault, with its `file`, `record` and `offset`.
+            If the file ends inside a record, it is a `TruncatedError`.
         FileNotFoundError: At once, if a path does not exist or a glob matches nothing.
 
     >>> write("words.bin", [b"one", b"two"], format="delimited")
@@ -78,10 +98,9 @@ def read(
     [b'one', b'two']
     """
     options = _reader.Options(format, compression, max_length)
-    if M is None:
-        return _reader.payloads(_sources.expand(source), options)
-    decode = _reader.decoder(M, max_depth)
-    return _reader.messages(_sources.expand(source), options, decode)
+    decode = None if M is None else _reader.decoder(M, max_depth)
+    readers = _parts.readers(source, options, shard=shard, index=index, follow=follow, storage_options=storage_options)
+    return _reader.items(readers, decode)
 
 
 def read_batches(
@@ -91,6 +110,9 @@ def read_batches(
     format: str = "tfrecord",
     compression: str | None = None,
     max_length: int | None = None,
+    shard: tuple[int, int] | None = None,
+    index: IndexSource = None,
+    storage_options: StorageOptions = None,
 ) -> Generator[list[bytes], None, None]:
     """Yield lists of `size` payloads, for `fastproto.batch`. The other arguments are those of `read`.
 
@@ -104,7 +126,8 @@ def read_batches(
     if operator.index(size) < 1:
         raise ValueError(f"size must be at least 1, got {size}")
     options = _reader.Options(format, compression, max_length)
-    return _reader.batches(_sources.expand(source), options, operator.index(size))
+    readers = _parts.readers(source, options, shard=shard, index=index, storage_options=storage_options)
+    return _reader.batches(readers, operator.index(size))
 
 
 def write(
@@ -114,6 +137,7 @@ def write(
     format: str = "tfrecord",
     compression: str | None = None,
     append: bool = False,
+    storage_options: StorageOptions = None,
 ) -> int:
     """Write messages or payloads as a record file, and return how many. The options are those of `Writer`.
 
@@ -122,5 +146,7 @@ def write(
     >>> write("numbers.tfrecord.gz", (str(n).encode() for n in range(1000)))
     1000
     """
-    with Writer(target, format=format, compression=compression, append=append) as writer:
+    with Writer(
+        target, format=format, compression=compression, append=append, storage_options=storage_options
+    ) as writer:
         return writer.write_all(messages)

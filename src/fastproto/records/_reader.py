@@ -1,25 +1,39 @@
-"""Reading record files, a buffer at a time."""
+"""Reading one stream of records, a buffer at a time."""
 
 from __future__ import annotations
 
 import functools
+import itertools
 import operator
-from collections.abc import Callable, Generator, Iterable, Iterator
+import os
+from array import array
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from fastproto._codec import Message, split_fields
 from fastproto._errors import DecodeError
 from fastproto._files import compression as compressions
-from fastproto._files.sources import File, name_of, opened
-from fastproto._files.stream import CHUNK_SIZE, Stream
-from fastproto._signatures import looks_like
-from fastproto.records._framing import MAX_LENGTH, locate, split, starts_tfrecord
+from fastproto._files.snapshots import Snapshot
+from fastproto._files.stream import CHUNK_SIZE, Stream, TruncatedError
+from fastproto.records._framing import (
+    FOOTER_SIZE,
+    HEADER_SIZE,
+    MAX_LENGTH,
+    READS_LONG_RECORDS,
+    ends_of,
+    read_long,
+    split,
+    starts_tfrecord,
+)
 
 _T = TypeVar("_T")
 _M = TypeVar("_M", bound=Message)
 
-_MOST_FRAMING = 16
+NO_END = 2**63 - 1
+_HEAD_SIZE = 512  # bytes that tell what a wrong file is
+_LONG = 1 << 15  # bytes of a record that is worth a read of its own
+_CUT = ("in header", "in payload")
 
 
 def is_delimited(format: str) -> bool:
@@ -29,14 +43,32 @@ def is_delimited(format: str) -> bool:
 
 
 class Options:
-    """How to read, checked before any file is opened."""
+    """How to read, checked before any file is opened. `chunk_size` is about the bytes of a list of payloads."""
 
-    def __init__(self, format: str, compression: str | None, max_length: int | None) -> None:
+    def __init__(
+        self, format: str, compression: str | None = None, max_length: int | None = None, chunk_size: int = CHUNK_SIZE
+    ) -> None:
         self.delimited = is_delimited(format)
         self.compression = compressions.checked(compression)
         self.max_length = None if max_length is None else min(operator.index(max_length), MAX_LENGTH)
+        self.chunk_size = chunk_size
         if self.max_length is not None and self.max_length < 0:
             raise ValueError(f"max_length must not be negative, got {max_length}")
+
+    def compression_of(self, stream: Stream) -> str:
+        """Name the compression of a record file, without consuming any of it."""
+        if self.compression:
+            return self.compression
+        if self.delimited:
+            return compressions.by_content(stream, _is_plain_delimited)
+        return "none" if starts_tfrecord(stream.peek(HEADER_SIZE)) else compressions.by_content(stream, None)
+
+
+def _is_plain_delimited(_kind: str, start: bytes, fails_early: bool) -> bool:
+    """Tell plain records from a damaged stream with the same header, as a float first in 72 bytes spells one."""
+    payloads, used, stop, _ = split(start, True, MAX_LENGTH)
+    is_framed = used == len(start) if len(start) < compressions.TRIAL_SIZE else stop in _CUT
+    return (fails_early and is_framed) or any(map(is_message, payloads[:1]))
 
 
 def is_message(payload: bytes) -> bool:
@@ -45,117 +77,6 @@ def is_message(payload: bytes) -> bool:
     except DecodeError:
         return False
     return True
-
-
-def compression_of(stream: Stream, delimited: bool) -> str:
-    """Name the compression of a record file, without consuming any of it."""
-    if delimited:
-        return compressions.by_content(stream, _is_plain_delimited)
-    return "none" if starts_tfrecord(stream.peek(12)) else compressions.by_content(stream, None)
-
-
-def _is_plain_delimited(_kind: str, start: bytes, fails_early: bool) -> bool:
-    """Tell plain records from a damaged stream with the same header, as a float first in 72 bytes spells one."""
-    payloads, used, stop, _ = split(start, True, MAX_LENGTH)
-    is_framed = used == len(start) if len(start) < compressions.TRIAL_SIZE else stop in ("in header", "in payload")
-    return (fails_early and is_framed) or any(map(is_message, payloads[:1]))
-
-
-class Reader:
-    """The records of one stream. `record` and `offset` are the place of the latest chunk."""
-
-    def __init__(self, stream: Stream, name: str, options: Options) -> None:
-        self.name = name
-        self.record = 0
-        self.offset = 0
-        kind = options.compression or compression_of(stream, options.delimited)
-        self._input, self.compression = compressions.unpacked(stream, kind)
-        self._options = options
-        default_length = MAX_LENGTH if kind == "none" else compressions.MAX_INFLATED_LENGTH
-        self._max_length = default_length if options.max_length is None else options.max_length
-        self._chunk = memoryview(b"")
-
-    def chunks(self) -> Iterator[list[bytes]]:
-        """Yield the payloads in lists, none empty, as they arrive."""
-        delimited = self._options.delimited
-        buffer = memoryview(bytearray(CHUNK_SIZE))
-        held = 0  # Bytes of a record that is not whole yet.
-        length = 0
-        while True:
-            wanted = max(length + _MOST_FRAMING, held + CHUNK_SIZE // 2, CHUNK_SIZE)
-            if held == len(buffer):
-                # Room follows the bytes that came, never the length that they claim.
-                larger = memoryview(bytearray(min(4 * held, wanted + CHUNK_SIZE)))
-                larger[:held] = buffer
-                buffer = larger
-            count = self._read(buffer[held:wanted])
-            held += count
-            if not held:
-                return
-            if delimited and not self.offset and starts_tfrecord(buffer[: min(held, 12)].tobytes()):
-                raise self._fault("this is a TFRecord file, not a delimited one")
-            payloads, used, stop, length = split(buffer[:held], delimited, self._max_length)
-            if payloads:
-                self._chunk = buffer[:used]
-                yield payloads
-                self.record += len(payloads)
-                self.offset += used
-                held -= used
-                buffer[:held] = buffer[used : used + held]
-            if not count or stop not in ("in header", "in payload"):
-                raise self._fault(self._explain(stop, length, buffer[:held]))
-
-    def decode(self, chunk: list[bytes], decode: Callable[[bytes], _T]) -> Iterator[_T]:
-        """Yield the messages of the latest chunk."""
-        payloads = iter(chunk)
-        try:
-            yield from map(decode, payloads)
-        except DecodeError as error:
-            self.place(error, len(chunk) - operator.length_hint(payloads) - 1)
-            raise
-
-    def place(self, error: DecodeError, index: int) -> None:
-        """Move an error in payload `index` of the latest chunk to its place in the file."""
-        start = locate(self._chunk.tobytes(), self._options.delimited, index)
-        error.file = self.name
-        error.record = self.record + index
-        error.offset = self.offset + start + (error.offset or 0)
-
-    def _read(self, room: memoryview) -> int:
-        try:
-            return self._input.readinto(room)
-        except DecodeError as error:
-            is_a_guess = self._options.delimited and not self._options.compression and not self.record
-            hint = '; if the file is not compressed, pass compression="none"' if is_a_guess else ""
-            raise self._fault(error.reason + hint) from None
-
-    def _fault(self, reason: str) -> DecodeError:
-        return DecodeError(reason, file=self.name, record=self.record, offset=self.offset)
-
-    def _explain(self, stop: str, length: int, rest: memoryview) -> str:
-        if stop == "bad payload":
-            return "corrupt record (wrong checksum)"
-        if stop == "too long":
-            limit = "2 GiB" if length > MAX_LENGTH else f"{self._max_length} (raise max_length to read it)"
-            return f"a record of {length} bytes is over the limit of {limit}"
-        if stop == "in payload":
-            return f"truncated record (its length is {length}, and the file ends {len(rest)} bytes after its start)"
-        if stop == "bad length" and self._options.delimited:
-            return "corrupt length (not a varint)"
-        reason = "corrupt length (wrong checksum)" if stop == "bad length" else "truncated length"
-        if self.offset or self._options.delimited:
-            return reason
-        more = memoryview(bytearray(512))
-        if guess := looks_like(rest[:512].tobytes() + more[: self._read(more)], "tfrecord", self.name):
-            return f"not a TFRecord file (it looks like {guess}): {reason}"
-        return f'not a TFRecord file, or a damaged one (a delimited file needs format="delimited"): {reason}'
-
-
-def readers(files: Iterable[File], options: Options) -> Generator[Reader, None, None]:
-    """Yield a reader for each file, which is open until the next is asked for."""
-    for file in files:
-        with opened(file) as binary:
-            yield Reader(Stream(binary), name_of(file), options)
 
 
 def decoder(M: type[_M], max_depth: int | None) -> Callable[[bytes], _M]:
@@ -168,25 +89,193 @@ def decoder(M: type[_M], max_depth: int | None) -> Callable[[bytes], _M]:
     return decode
 
 
-def payloads(files: Iterable[File], options: Options) -> Generator[bytes, None, None]:
-    with closing(readers(files, options)) as each:
-        for reader in each:
+class Range(NamedTuple):
+    """The records of a plain file from number `record`, at `offset`, that start before `end`.
+
+    With `bounds`, from an index, record `i` must reach from `bounds[i]` to `bounds[i + 1]`.
+    """
+
+    data: Snapshot
+    record: int
+    offset: int
+    end: int
+    bounds: array[int] | None = None
+
+
+class Reader:
+    """The records of one stream. `record` and `offset` are the place of the latest chunk.
+
+    With `part`, the stream stands at the start of that.
+    """
+
+    def __init__(self, stream: Stream, name: str, options: Options, part: Range | None = None) -> None:
+        self.name = name
+        self._data, self.record, self.offset, self._end, self._bounds = part or (None, 0, 0, NO_END, None)
+        self._input, self.compression = compressions.unpacked(
+            stream, "none" if part else options.compression_of(stream)
+        )
+        self._options = options
+        default_length = MAX_LENGTH if self.compression == "none" else compressions.MAX_INFLATED_LENGTH
+        self._max_length = default_length if options.max_length is None else options.max_length
+        self._head = b""
+        self._payloads: list[bytes] = []
+        self._framed = memoryview(b"")  # The latest chunk as the file has it, unless its records are long.
+
+    def chunks(self) -> Iterator[list[bytes]]:
+        """Yield the payloads in lists, none empty, as they arrive."""
+        delimited, chunk_size = self._options.delimited, self._options.chunk_size
+        buffer = memoryview(bytearray(min(chunk_size, max(self._end - self.offset, _HEAD_SIZE))))
+        held = 0  # Bytes of a record that is not whole yet.
+        length = 0
+        while self.offset < self._end:
+            wanted = max(length + HEADER_SIZE + FOOTER_SIZE, held + chunk_size // 2, chunk_size)
+            if held == len(buffer):
+                # Room follows the bytes that came, never the length that they claim.
+                larger = memoryview(bytearray(min(4 * held, wanted + chunk_size)))
+                larger[:held] = buffer
+                buffer = larger
+            count = self._read(buffer[held:wanted])
+            held += count
+            if not held and self._end == NO_END:
+                return
+            if not self.offset:
+                self._head = buffer[: min(held, _HEAD_SIZE)].tobytes()
+                if delimited and starts_tfrecord(self._head):
+                    raise self._fault("this is a TFRecord file, not a delimited one")
+            payloads, used, stop, length = split(buffer[:held], delimited, self._max_length, self._end - self.offset)
+            if payloads:
+                self._framed = buffer[:used]
+                yield from self._hand_out(payloads, used)
+                held -= used
+                buffer[:held] = buffer[used : used + held]
+            if stop != "at end" and (not count or stop not in _CUT):
+                raise self._explain(stop, length, held)
+            if stop == "in payload" and length >= _LONG and not delimited and READS_LONG_RECORDS:
+                held = yield from self._long_records(buffer.obj, held)
+                length = 0
+
+    def decode(self, chunk: list[bytes], decode: Callable[[bytes], _T]) -> Iterator[_T]:
+        """Yield the messages of the latest chunk."""
+        payloads = iter(chunk)
+        try:
+            yield from map(decode, payloads)
+        except DecodeError as error:
+            self.place(error, len(chunk) - operator.length_hint(payloads) - 1)
+            raise
+
+    def place(self, error: DecodeError, index: int) -> None:
+        """Move an error in payload `index` of the latest chunk to its place in the file."""
+        end = self._ends()[index] - (0 if self._options.delimited else FOOTER_SIZE)
+        error.file = self.name
+        error.record = self.record + index
+        error.offset = end - len(self._payloads[index]) + (error.offset or 0)
+        if doubt := self._doubt():
+            error.reason = error.args[0] + doubt
+
+    def _long_records(self, buffer: Any, held: int) -> Generator[list[bytes], None, int]:
+        """Read long records straight into their `bytes`, which spares a copy. Return what `buffer` then holds.
+
+        Anything unusual is left for `chunks` to read and explain.
+        """
+        if (file := self._input.local_file()) is None:
+            return held
+        descriptor, self._framed = file.fileno(), memoryview(b"")
+        file_end = self.offset + held + os.fstat(descriptor).st_size - file.tell()
+        while True:
+            limit = min(self._options.chunk_size, self._end - self.offset)
+            payloads, used, held_now = read_long(
+                descriptor, buffer, held, _LONG, self._max_length, file_end - self.offset, limit
+            )
+            if not payloads:
+                break
+            self._input.fetched += used + held_now - held
+            held = held_now
+            yield from self._hand_out(payloads, used)
+        return held
+
+    def _hand_out(self, payloads: list[bytes], size: int) -> Iterator[list[bytes]]:
+        self._payloads = payloads
+        if self._data is not None and isinstance(self._data.file, str):  # It can be rewritten in place at any time.
+            self._data.check(self.record, self.offset)
+        if self._bounds is not None:
+            ends, expected = self._ends(), memoryview(self._bounds)[self.record :]
+            if ends != expected[1 : len(ends) + 1]:
+                sound = next(i for i, end in enumerate(ends) if end != expected[i + 1])
+                yield from [payloads[:sound]] if sound else []
+                self.record += sound
+                self.offset = expected[sound]
+                sizes = expected[sound + 1] - self.offset, ends[sound] - self.offset
+                raise self._fault("the index gives the record a size of {} bytes, but it has {}".format(*sizes))
+        yield payloads
+        self.record += len(payloads)
+        self.offset += size
+
+    def _ends(self) -> memoryview:
+        """Return where each record of the latest chunk ends in the file."""
+        if not self._framed:
+            sizes = (HEADER_SIZE + len(payload) + FOOTER_SIZE for payload in self._payloads)
+            return memoryview(array("Q", itertools.accumulate(sizes, initial=self.offset)))[1:]
+        return memoryview(ends_of(self._framed.tobytes(), self._options.delimited, self.offset, NO_END)).cast("Q")
+
+    def _read(self, room: memoryview) -> int:
+        try:
+            return self._input.readinto(room)
+        except DecodeError as error:
+            is_a_guess = self._options.delimited and not self._options.compression and self.compression != "none"
+            hint = '; if the file is not compressed, pass compression="none"' if is_a_guess and not self.record else ""
+            raise self._fault(error.reason + hint, type(error)) from None
+
+    def _fault(self, reason: str, kind: type[DecodeError] = DecodeError) -> DecodeError:
+        return kind(reason, file=self.name, record=self.record, offset=self.offset)
+
+    def _explain(self, stop: str, length: int, held: int) -> DecodeError:
+        if self._data is not None:
+            self._data.check(self.record, self.offset)
+        if stop == "bad payload":
+            reason = "corrupt record (wrong checksum)"
+        elif stop == "too long":
+            limit = "2 GiB" if length > MAX_LENGTH else f"{self._max_length} (raise max_length to read it)"
+            reason = f"a record of {length} bytes is over the limit of {limit}"
+        elif stop == "in payload":
+            reason = f"truncated record (its length is {length}, and the file ends {held} bytes after its start)"
+        elif stop == "in header":
+            reason = "truncated length"
+        else:
+            reason = f"corrupt length ({'not a varint' if self._options.delimited else 'wrong checksum'})"
+        kind = TruncatedError if stop in _CUT else DecodeError
+        if self._options.delimited or self.offset or stop not in ("in header", "bad length"):
+            doubt = self._doubt()
+            hint = (
+                "; the index may be that of another file" if self._bounds is not None and stop != "bad payload" else ""
+            )
+            return self._fault(reason + doubt + hint, DecodeError if doubt else kind)
+        more = memoryview(bytearray(_HEAD_SIZE))  # The first read may have been that of a header alone.
+        if guess := _looks_like(self._head + more[: self._read(more)], "tfrecord", self.name):
+            return self._fault(f"not a TFRecord file (it looks like {guess}): {reason}")
+        return self._fault(
+            f'not a TFRecord file, or a damaged one (a delimited file needs format="delimited"): {reason}', kind
+        )
+
+    def _doubt(self) -> str:
+        """Say what else a delimited file may be. Any bytes pass for its records, so the fault can come late."""
+        if not self._options.delimited or any(map(is_message, split(self._head, True, MAX_LENGTH, 1)[0])):
+            return ""
+        guess = _looks_like(self._head, "delimited", self.name) if self._head else None
+        return "" if guess in (None, "text") else f" (the file looks like {guess})"
+
+
+def items(readers: Generator[Reader, None, None], decode: Callable[[bytes], Any] | None) -> Generator[Any, None, None]:
+    with closing(readers):
+        for reader in readers:
             for chunk in reader.chunks():
-                yield from chunk
+                yield from chunk if decode is None else reader.decode(chunk, decode)
 
 
-def messages(files: Iterable[File], options: Options, decode: Callable[[bytes], _T]) -> Generator[_T, None, None]:
-    with closing(readers(files, options)) as each:
-        for reader in each:
-            for chunk in reader.chunks():
-                yield from reader.decode(chunk, decode)
-
-
-def batches(files: Iterable[File], options: Options, size: int) -> Generator[list[bytes], None, None]:
+def batches(readers: Generator[Reader, None, None], size: int) -> Generator[list[bytes], None, None]:
     batch: list[bytes] = []
     try:
-        with closing(readers(files, options)) as each:
-            for reader in each:
+        with closing(readers):
+            for reader in readers:
                 for chunk in reader.chunks():
                     start = size - len(batch)
                     batch += chunk[:start]
@@ -200,3 +289,9 @@ def batches(files: Iterable[File], options: Options, size: int) -> Generator[lis
         raise
     if batch:
         yield batch
+
+
+def _looks_like(head: bytes, format: str, name: str) -> str | None:
+    from fastproto._signatures import looks_like
+
+    return looks_like(head, format, name)

@@ -7,17 +7,18 @@ import threading
 import warnings
 import weakref
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Protocol, TypeAlias
 
 from fastproto._errors import EncodeError
 from fastproto._files import compression as compressions
 from fastproto._files import targets
-from fastproto._files.sources import is_url, opened
+from fastproto._files.remote import StorageOptions, Url
+from fastproto._files.sources import Stored, name_of, one
 from fastproto._files.stream import CHUNK_SIZE, Stream
 from fastproto._files.suffixes import compression_by_name
 from fastproto.records._framing import MAX_LENGTH, Framer
-from fastproto.records._reader import Options, Reader, is_delimited, readers
+from fastproto.records._reader import Options, Reader, is_delimited
 
 
 class Serializable(Protocol):
@@ -31,13 +32,15 @@ class Writer:
     """Write messages or payloads to a record file, one at a time.
 
     A file named by path changes only when the writer closes, and not at all if the `with` block raises.
-    A file object gets whole records as they come, and is left open.
+    A file object gets whole records as they come, and is left open. Threads can share a writer; in a forked child,
+    writing raises `RuntimeError`.
 
     Args:
         target: A path, a URL or a binary file object.
         format: `"tfrecord"` or `"delimited"`.
         compression: `"gzip"`, `"zlib"` or `"none"`. By default the path's suffix decides.
         append: Keep the records that the file has, and its compression. It is read first, and must be sound.
+        storage_options: Passed to fsspec for a URL.
 
     >>> from fastproto.records import Writer, read
     >>> with Writer("log.tfrecord") as writer:
@@ -57,30 +60,20 @@ class Writer:
         format: str = "tfrecord",
         compression: str | None = None,
         append: bool = False,
+        storage_options: StorageOptions = None,
     ) -> None:
         self._framer = Framer(is_delimited(format), CHUNK_SIZE)
         compression = compressions.checked(compression)
         name = targets.path_of(target)
-        to_copy = []
-        if append and name is not None and targets.has_content(name):
-            compression = _check_old(name, format, compression)
-            # TensorFlow stops at the end of the first zlib stream, and few remote files can grow.
-            if compression == "zlib" or is_url(name):
-                to_copy = [name]
+        if append and name is not None and targets.has_content(file := one(name, storage_options)):
+            compression = _check_old(file, format, compression)
         compression = compression or compression_by_name(name or "")
         self._lock = threading.RLock()
         self._is_open = True
         self._has_failed = False
-        self._target = targets.open_target(target, compression, append=append and not to_copy)
-        self._finalizer = weakref.finalize(self, _abandon, self._target, name or "a file object", os.getpid())
-        try:
-            for reader in readers(to_copy, Options(format, compression, MAX_LENGTH)):
-                for payloads in reader.chunks():
-                    self.write_all(payloads)
-        except BaseException:
-            self._discard()
-            raise
-        self._framer.count = 0
+        self._target = targets.open_target(target, compression, append=append, storage_options=storage_options)
+        self._finalizer = weakref.finalize(self, _abandon, self._target, name or "a file object")
+        _writers.add(self)
 
     def write(self, message: Record) -> None:
         """Add one message or payload. If it is refused, the writer can go on."""
@@ -141,6 +134,7 @@ class Writer:
 
     def _require_open(self) -> None:
         if not self._is_open:
+            self._target.require_owner()
             raise ValueError("the writer gave up after a failed write" if self._has_failed else "the writer is closed")
 
     def _drain(self, *, flush: bool = False) -> None:
@@ -148,6 +142,8 @@ class Writer:
             self._target.write(self._framer.take())
             if flush:
                 self._target.flush()
+            else:
+                self._target.spill()
         except BaseException:
             # Records are missing now, so the file must never be put in place.
             self._has_failed = True
@@ -160,12 +156,11 @@ class Writer:
             self._target.discard()
 
 
-def _check_old(name: str, format: str, compression: str | None) -> str:
+def _check_old(file: Stored, format: str, compression: str | None) -> str:
     """Return the compression of a file to append to. Records after a fault could never be read, so it must be sound."""
-    with opened(name) as file:
-        if not is_url(name):
-            targets.lock(file, exclusive=False)
-        reader = Reader(Stream(file), name, Options(format, None, MAX_LENGTH))
+    name = name_of(file)
+    with closing(file.open(cached=False)) if isinstance(file, Url) else targets.locked(file, "rb") as old:
+        reader = Reader(Stream(old), name, Options(format, None, MAX_LENGTH))
         if compression not in (None, reader.compression):
             raise ValueError(f"{name}: cannot append with compression {compression!r}: it has {reader.compression!r}")
         for _ in reader.chunks():
@@ -173,7 +168,19 @@ def _check_old(name: str, format: str, compression: str | None) -> str:
     return reader.compression
 
 
-def _abandon(target: targets.Target, name: str, process: int) -> None:
-    if os.getpid() == process:  # A forked child must leave its parent's file alone.
+def _abandon(target: targets.Target, name: str) -> None:
+    if not target.is_inherited:
         target.discard()
         warnings.warn(f"the Writer of {name} was never closed, so records were not saved", RuntimeWarning, stacklevel=1)
+
+
+def _close_inherited() -> None:
+    """After a fork, make the next write fail. To ask for the process at each would cost a system call a record."""
+    for writer in _writers:
+        writer._lock = threading.RLock()  # The thread that held it is gone.
+        writer._is_open = writer._has_failed = False
+
+
+_writers: weakref.WeakSet[Writer] = weakref.WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_close_inherited)

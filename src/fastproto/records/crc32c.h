@@ -17,7 +17,8 @@
 
 #if defined(__x86_64__) || (defined(_M_X64) && !defined(_M_ARM64EC))
 
-#include <nmmintrin.h>
+#include <immintrin.h>
+#include "simd/x86.h"
 #define FP_CRC_NAME "sse4.2"
 #if defined(__clang__) && __clang_major__ >= 14 /* From then on, the instruction is a feature of its own. */
 #define FP_CRC_HARDWARE __attribute__((target("sse4.2,crc32")))
@@ -28,13 +29,16 @@
 #define fp_crc_step32 _mm_crc32_u32
 #define fp_crc_step64 _mm_crc32_u64
 typedef uint64_t fp_crc_register; /* As wide as the instruction's operand, which saves a move a step. */
-#if defined(_MSC_VER)
-#include <intrin.h>
-static int fp_crc_supported(void) { int r[4]; __cpuid(r, 1); return (r[2] >> 20) & 1; }
-#else
-#include <cpuid.h>
-static int fp_crc_supported(void) { unsigned a, b, c, d; return __get_cpuid(1, &a, &b, &c, &d) && (c >> 20) & 1; }
-#endif
+#define FP_CRC_FOLDING FP_CRC_TARGET("avx512f,vpclmulqdq", "avx512f,vpclmulqdq")
+static int fp_crc_supported(void) {
+    uint32_t registers[4];
+    fp_cpuid(1, registers);
+    return fp_has_all(registers[2], FP_BIT(20)); /* SSE4.2 */
+}
+static int fp_crc_can_fold(void) {
+    fp_x86 cpu = fp_ask_cpu();
+    return fp_runs_avx512(&cpu) && fp_has_all(cpu.leaf7_ecx, FP_BIT(10)); /* VPCLMULQDQ */
+}
 
 #elif (defined(__aarch64__) && (defined(__linux__) || defined(__APPLE__))) || defined(_M_ARM64)
 
@@ -135,10 +139,59 @@ FP_CRC_HARDWARE static uint32_t fp_crc_hardware(uint32_t state, const uint8_t *p
 
 #endif
 
+#ifdef FP_CRC_FOLDING
+
+/* A checksum is the remainder of a polynomial, so 16 bytes may be replaced by zeros if their product with
+ * x^(8 * 256), modulo the CRC's polynomial, is added to the 16 bytes that stand 256 further on. Carry-less
+ * multiplication folds a long input into its last block that way, and the instruction above finishes. On Zen 4
+ * that is twice as fast for 100 kB. */
+#define FP_CRC_BLOCK 256
+
+static uint64_t fp_crc_factors[2]; /* For the low and the high 8 bytes. */
+
+static uint32_t fp_crc_power_of_x(int exponent) {
+    uint32_t state = 0x80000000u; /* The bits are reversed: this is x^0. */
+    while (exponent--) state = (state >> 1) ^ (state & 1 ? FP_CRC_POLYNOMIAL : 0);
+    return state;
+}
+
+FP_CRC_FOLDING FP_INLINE __m512i fp_crc_fold(__m512i sum, __m512i factors, const uint8_t *next) {
+    __m512i low = _mm512_clmulepi64_epi128(sum, factors, 0x00), high = _mm512_clmulepi64_epi128(sum, factors, 0x11);
+    return _mm512_ternarylogic_epi64(low, high, _mm512_loadu_si512(next), 0x96); /* Three-way xor. */
+}
+
+/* Needs at least one block. */
+FP_CRC_FOLDING static uint32_t fp_crc_fold_blocks(uint32_t state, const uint8_t *p, size_t blocks) {
+    uint8_t last[FP_CRC_BLOCK];
+    __m512i factors = _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)fp_crc_factors));
+    __m512i a = _mm512_xor_si512(_mm512_loadu_si512(p), _mm512_maskz_set1_epi32(1, (int)state));
+    __m512i b = _mm512_loadu_si512(p + 64), c = _mm512_loadu_si512(p + 128), d = _mm512_loadu_si512(p + 192);
+    while (--blocks) {
+        p += FP_CRC_BLOCK;
+        a = fp_crc_fold(a, factors, p);
+        b = fp_crc_fold(b, factors, p + 64);
+        c = fp_crc_fold(c, factors, p + 128);
+        d = fp_crc_fold(d, factors, p + 192);
+    }
+    _mm512_storeu_si512(last, a);
+    _mm512_storeu_si512(last + 64, b);
+    _mm512_storeu_si512(last + 128, c);
+    _mm512_storeu_si512(last + 192, d);
+    return fp_crc_hardware(0, last, FP_CRC_BLOCK);
+}
+
+static uint32_t fp_crc_folding(uint32_t state, const uint8_t *p, size_t size) {
+    size_t folded = size < 8 * FP_CRC_BLOCK ? 0 : size - size % FP_CRC_BLOCK;
+    if (folded) state = fp_crc_fold_blocks(state, p, folded / FP_CRC_BLOCK);
+    return fp_crc_hardware(state, p + folded, size - folded);
+}
+
+#endif
+
 static uint32_t (*fp_crc_update)(uint32_t state, const uint8_t *p, size_t size) = fp_crc_portable;
 
-/* Build the tables, choose the kernel and return its name. */
-static const char *fp_crc_init(int portable) {
+/* Build the tables, choose the kernel and return its name. `portable` and `narrow` (no AVX-512) rule some out. */
+static const char *fp_crc_init(int portable, int narrow) {
     for (uint32_t b = 0; b < 256; b++) {
         uint32_t state = b;
         for (int i = 0; i < 8; i++) state = (state >> 1) ^ (state & 1 ? FP_CRC_POLYNOMIAL : 0);
@@ -151,11 +204,20 @@ static const char *fp_crc_init(int portable) {
     if (!portable && fp_crc_supported()) {
         fp_crc_skip_init(&fp_crc_skip_long, FP_CRC_LONG_LANE);
         fp_crc_skip_init(&fp_crc_skip_short, FP_CRC_SHORT_LANE);
+#ifdef FP_CRC_FOLDING
+        if (!narrow && fp_crc_can_fold()) {
+            /* Each product is shifted by 33 bits within its lane, and the low half stands 64 bits earlier. */
+            fp_crc_factors[0] = fp_crc_power_of_x(8 * FP_CRC_BLOCK + 64 - 33);
+            fp_crc_factors[1] = fp_crc_power_of_x(8 * FP_CRC_BLOCK - 33);
+            fp_crc_update = fp_crc_folding;
+            return "vpclmulqdq";
+        }
+#endif
         fp_crc_update = fp_crc_hardware;
         return FP_CRC_NAME;
     }
 #endif
-    (void)portable;
+    (void)portable, (void)narrow;
     return "portable";
 }
 

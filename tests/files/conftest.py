@@ -1,0 +1,1 @@
+from tests.files.servers import ftp, memory, s3, s3_server, web  # noqa: F401
