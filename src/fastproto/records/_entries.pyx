@@ -11,7 +11,7 @@ cdef enum:
     LONGEST_LINE = 2 * 20 + 2
 
 
-cdef inline uint8_t* prepend_number(uint8_t* p, uint64_t number, uint8_t after) noexcept nogil:
+cdef inline uint8_t* prepend_decimal(uint8_t* p, uint64_t number, uint8_t after) noexcept nogil:
     """Write backwards from `p`, and return the start."""
     p -= 1
     p[0] = after
@@ -33,7 +33,7 @@ def print_entries(uint64_t start, bytes ends not None):
     cdef uint64_t offset
     for i in reversed(range(count)):
         offset = load64(numbers + 8 * (i - 1)) if i else start
-        p = prepend_number(prepend_number(p, load64(numbers + 8 * i) - offset, c"\n"), offset, c" ")
+        p = prepend_decimal(prepend_decimal(p, load64(numbers + 8 * i) - offset, c"\n"), offset, c" ")
     return PyBytes_FromStringAndSize(<const char*>p, last - p)
 
 
