@@ -1,59 +1,203 @@
-"""The door for others' arrays: whatever a user gives as a column becomes a column tree here, once."""
+"""The door for others' arrays. Whatever a user gives as a column becomes a column tree here, once.
+
+In this order:
+
+1. A pandas column with a NumPy dtype goes by NumPy, and its NaN is a value; among objects it is a null.
+2. Whatever has the Arrow PyCapsule interface goes by that, with its nulls.
+3. Whatever has the buffer or the NumPy protocol goes by that, with its mask.
+4. Any other iterable is read item by item, and None is a null.
+
+Importing this module imports NumPy. `_tree.detect` tells without it whether a value needs the door.
+"""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Mapping, Set
-from itertools import chain
+import copy
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
 import numpy as np
 
+from fastproto._tree import rows
 from fastproto._tree.arrow import from_arrow
+from fastproto._tree.detect import FIXED_WIDTH, has_capsules, is_fixed_width, is_foreign, is_pandas
 from fastproto._tree.node import Node
-from fastproto._tree.rows import list_node, numbers_node, with_valid
+from fastproto._tree.python import STRING_TYPES, from_array, from_list
 
-_DEEPEST = 101  # a list can hold itself
-STRING_TYPES = (str, bytes, bytearray, memoryview)
-
-
-def named_columns(columns: Any) -> dict[str, Any]:
-    """Take a mapping, or a table of pandas or Arrow."""
-    if hasattr(columns, "column_names"):
-        columns = zip(columns.column_names, columns.columns, strict=True)
-    elif not hasattr(columns, "keys"):
-        raise TypeError(f"columns must map names to columns, not be a {type(columns).__name__}")
-    named = dict(columns)
-    if not named:
-        raise ValueError("there must be at least one column, to give the number of rows")
-    return named
+_PLAIN_TYPES = frozenset({*rows.NUMBERS, *rows.STRINGS, "objects"})
+_UNCHANGING = frozenset({int, float, bool, str, bytes, type(None)})
 
 
 def to_tree(column: Any, *, whole_rows: bool = False) -> Node:
-    """The nodes are new, and share the column's arrays. With `whole_rows`, all axes after the first make one list."""
-    if hasattr(column, "_tree"):  # our own `Column`
+    """Take numbers, strings or lists of them. The nodes are new, and share the column's arrays.
+
+    With `whole_rows`, all the axes of an array after the first make one list.
+    """
+    node = _take_column(column, whole_rows)
+    if (kind := rows.trail_of(node)[-1].type) not in _PLAIN_TYPES:
+        raise TypeError(f"expected numbers, strings or lists of them, got an Arrow array of {kind}")
+    return node
+
+
+def to_values(column: Any) -> Any:
+    """Return a flat NumPy array if the rows are numbers and none is null, and else a list, with None for a null."""
+    node = to_tree(column)
+    return node.values if node.type in rows.NUMBERS and rows.valid_rows(node).all() else rows.to_list(node)
+
+
+def to_numpy(value: Any) -> Any:
+    """`np.asarray` that refuses a null or a masked item, naming its row. Arrow's lists must have one length."""
+    if isinstance(value, np.ma.MaskedArray) and (masked := np.argwhere(np.atleast_1d(np.ma.getmaskarray(value)))).size:
+        raise ValueError(f"row {masked[0, 0]} is null (masked)")
+    if isinstance(value, np.ndarray) or not is_foreign(value):
+        return np.asarray(value)
+    *lists, leaf = trail = rows.trail_of(to_tree(value))
+    for count, node in enumerate(trail, 1):
+        if len(found := rows.flagged_rows(trail[:count], ~rows.valid_rows(node))[1]):
+            raise ValueError(f"row {found[0]} {'is' if count == 1 else 'holds a'} null")
+    shape = [trail[0].length]
+    for count, node in enumerate(lists, 1):
+        sizes = np.diff(node.offsets)
+        shape.append(int(sizes[0]) if node.length else 0)
+        if uneven := rows.first_flagged(trail[:count], sizes != shape[-1]):
+            raise ValueError(f"the lists differ in length, in row {uneven[1]}")
+    if leaf.type in rows.NUMBERS:
+        return leaf.values.reshape(shape)
+    items = rows.to_list(leaf)
+    is_strings = leaf.type in rows.STRINGS or any(isinstance(item, STRING_TYPES) for item in items)
+    return np.array(items, object if is_strings else None).reshape(shape)
+
+
+def payload_node(column: Any, *, keep_nulls: bool = False) -> Node:
+    """Take a column of payloads: as bytes, or as objects, among which a null is None."""
+    if is_fixed_width(column):
+        warnings.warn(FIXED_WIDTH, stacklevel=4)
+    if isinstance(column, np.ndarray):
+        node = rows.objects_node(column.tolist())
+    else:
+        node = from_pandas(column) if is_pandas(column) and column.ndim == 1 else to_tree(column)
+    if node.type not in ("bytes", "objects"):
+        if not rows.is_all_null(node):
+            raise TypeError("a column of payloads must hold one binary value in each row")
+        node = rows.nulls_node(node.length)
+    if not keep_nulls and node.valid is not None and not node.valid.all():
+        raise ValueError(f"payload {node.valid.argmin()} is null")
+    return node
+
+
+def to_payloads(column: Any) -> list[Any]:
+    """Take a column of payloads, none of them null, as a list."""
+    return rows.to_list(payload_node(column))
+
+
+def named_columns(columns: Any) -> dict[str, Any]:
+    """Take a mapping or a table apart, into values that `to_tree` takes."""
+    if is_pandas(columns) and hasattr(columns, "columns"):
+        pairs = list(columns.items())
+    elif has_capsules(columns) and (table := _join_chunks(columns)).type == "struct":
+        pairs = [(child.name, rows.with_valid(child, table.valid)) for child in table.children]
+    elif hasattr(columns, "keys"):
+        pairs = [(name, columns[name]) for name in columns.keys()]  # noqa: SIM118 - it need not be a Mapping
+    elif hasattr(columns, "column_names"):
+        pairs = list(zip(columns.column_names, columns.columns, strict=True))
+    else:
+        raise TypeError(f"columns must map names to columns, not be a {type(columns).__name__}")
+    if not pairs:
+        raise ValueError("there must be at least one column, to give the number of rows")
+    refuse_twins([name for name, _ in pairs])
+    return dict(pairs)
+
+
+def refuse_twins(names: list[Any]) -> None:
+    if len(set(names)) != len(names):
+        raise ValueError(f"two columns are named {Counter(names).most_common(1)[0][0]!r}")
+
+
+def from_pandas(column: Any, *, keep_dictionaries: bool = False) -> Node:
+    """Take a Series, an Index or an extension array. The objects of a column of them are left as they are."""
+    dtype, array = column.dtype, getattr(column, "array", column)
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        return rows.numbers_node(np.asarray(column))
+    nulls = np.asarray(column.isna())
+    valid = ~nulls if nulls.any() else None
+    if getattr(dtype, "numpy_dtype", np.dtype(object)).kind in "biuf":
+        return rows.numbers_node(array.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0)), valid)
+    if hasattr(array, "codes"):
+        node = Node("dictionary", len(array), array.codes, None, valid, [_take_column(array.categories, False)])
+        if not keep_dictionaries:
+            rows.look_up(node)
+        return node
+    if dtype.kind in "mM" and hasattr(array, "asi8"):
+        node = Node("timestamp" if dtype.kind == "M" else "duration", len(array), array.asi8, None, valid)
+        node.unit = int(np.timedelta64(1, getattr(array, "unit", "ns")) // np.timedelta64(1, "ns"))
+        return node
+    if getattr(dtype, "storage", None) == "pyarrow":
+        return _join_chunks(array.__arrow_array__())
+    items = [None if is_null else item for item, is_null in zip(column, nulls.tolist(), strict=True)]
+    if dtype.name in ("str", "string") and nulls.all():
+        return Node("str", len(items), np.zeros(0, np.uint8), np.zeros(len(items) + 1, np.int64), valid)
+    return Node("objects", len(items), items, None, valid)
+
+
+def _take_column(column: Any, whole_rows: bool) -> Node:
+    if type(column) is Node:
+        return column
+    if hasattr(type(column), "_tree"):  # our own `Column`, whose strings need not be valid for Arrow
         return column._tree(0, len(column))  # type: ignore[no-any-return]
-    if type(column).__module__.startswith("pyarrow") and hasattr(column, "null_count"):
-        return from_arrow(column)
-    if isinstance(column, (*STRING_TYPES[:3], Mapping, Set)) or not isinstance(column, Iterable):
-        raise TypeError(f"expected an array, a list or a Column with an item for each row, got {type(column).__name__}")
     if not isinstance(column, (np.ndarray, list, tuple)):
-        if _has_pandas_nulls(column):
-            column = _with_none(column)
-        elif hasattr(column, "__array__") or _is_buffer(column):
-            column = np.asarray(column)
-    return _from_array(column, whole_rows) if isinstance(column, np.ndarray) else _from_list(list(column))
+        if is_pandas(column) and column.ndim == 1:
+            node = from_pandas(column)
+            return from_list(node.values, _unwrap) if node.type == "objects" else node
+        if is_pandas(column):
+            return _side_by_side([to_tree(each) for _, each in column.items()], len(column))
+        if has_capsules(column):
+            return _from_capsules(column)
+        if isinstance(column, (*STRING_TYPES[:3], Mapping, Set)) or not isinstance(column, Iterable):
+            raise TypeError(
+                f"expected an array, a list or a Column with an item for each row, got {type(column).__name__}"
+            )
+        if hasattr(column, "__array__") or _is_buffer(column):
+            column = np.asanyarray(column)
+        else:  # An iterator may change an item after it has yielded it.
+            column = [item if type(item) in _UNCHANGING else _snapshot(item) for item in column]
+    if isinstance(column, np.ndarray):
+        return from_array(column, _unwrap, whole_rows=whole_rows)
+    return from_list(list(column), _unwrap)
 
 
-def _has_pandas_nulls(column: Any) -> bool:
-    """To pandas every NaN is a null; in a column of NumPy reals we keep it as a value."""
-    if not hasattr(column, "isna") or column.ndim != 1:
-        return False
-    return not (isinstance(column.dtype, np.dtype) and column.dtype.kind == "f") and bool(column.isna().any())
+def _join_chunks(source: Any) -> Node:
+    return rows.concatenate(list(from_arrow(source)))
 
 
-def _with_none(series: Any) -> list[Any]:
-    return [None if is_null else item for item, is_null in zip(series, series.isna(), strict=True)]
+def _from_capsules(source: Any) -> Node:
+    """A frame is a matrix, as it is to NumPy. The result of a query can stand for its only column."""
+    node = _join_chunks(source)
+    if node.type != "struct" or not hasattr(source, "columns"):
+        return node
+    is_query = len(node.children) == 1 and not hasattr(type(source), "__array__")
+    return node.children[0] if is_query else _side_by_side(list(map(to_tree, node.children)), node.length)
+
+
+def _side_by_side(columns: list[Node], length: int) -> Node:
+    types = {node.type for node in columns}
+    if not columns or not types <= rows.NUMBERS:
+        return from_list(list(zip(*map(rows.to_list, columns), strict=True)) or [()] * length, _unwrap)
+    values = np.column_stack([node.values for node in columns])
+    return from_array(np.ma.array(values, mask=~np.column_stack(list(map(rows.valid_rows, columns)))), _unwrap)
+
+
+def _unwrap(row: Any) -> Any:
+    return to_values(row) if is_foreign(row) else row
+
+
+def _snapshot(item: Any) -> Any:
+    if isinstance(item, (bytearray, memoryview)):
+        return bytes(item)
+    if isinstance(item, (list, tuple)):
+        return [each if type(each) in _UNCHANGING else _snapshot(each) for each in item]
+    return copy.copy(item) if isinstance(item, Iterable) and not isinstance(item, Iterator) else item
 
 
 def _is_buffer(value: Any) -> bool:
@@ -62,47 +206,3 @@ def _is_buffer(value: Any) -> bool:
     except TypeError:
         return False
     return True
-
-
-def _from_array(array: Any, whole_rows: bool = False) -> Node:
-    if array.ndim == 0:
-        raise TypeError("expected an item for each row, got an array with no axes")
-    values = np.asarray(array).reshape(-1)
-    if values.dtype.kind in "biuf":
-        node = numbers_node(values)
-    elif values.dtype.kind not in "OSUT":
-        raise TypeError(f"expected numbers or strings, got an array of {values.dtype}")
-    elif values.size or values.dtype.kind == "O":
-        node = _from_list(values.tolist())
-    else:
-        node = Node("bytes" if values.dtype.kind == "S" else "str", 0, np.zeros(0, np.uint8), np.zeros(1, np.int64))
-    if hasattr(array, "mask"):
-        with_valid(node, ~np.ma.getmaskarray(array).reshape(-1))
-    shape = (len(array), math.prod(array.shape[1:])) if whole_rows and array.ndim > 2 else array.shape
-    for axis in range(len(shape) - 1, 0, -1):
-        node = list_node(node, np.arange(math.prod(shape[:axis]) + 1, dtype=np.int64) * shape[axis])
-    return node
-
-
-def _from_list(items: list[Any], depth: int = 0) -> Node:
-    if depth == _DEEPEST:
-        raise ValueError("the lists of the column are nested too deeply")
-    types = set(map(type, items))
-    valid = np.array([item is not None for item in items]) if type(None) in types else None
-    types.discard(type(None))
-    nested = set(filter(_is_list_type, types))
-    if not nested:
-        return Node("objects", len(items), items, None, valid)
-    if nested != types:
-        raise TypeError("the column mixes lists with single values")
-    rows = [item for item in items if item is not None]
-    offsets = np.cumsum([0, *(0 if item is None else len(item) for item in items)], dtype=np.int64)
-    if types == {np.ndarray} and len({(row.dtype, row.shape[1:]) for row in rows}) == 1:
-        return list_node(_from_array(np.concatenate(rows)), offsets, valid)
-    return list_node(_from_list(list(chain.from_iterable(rows)), depth + 1), offsets, valid)
-
-
-def _is_list_type(kind: type) -> bool:
-    """A flag enum and a message can be iterated too."""
-    is_single = issubclass(kind, (*STRING_TYPES, Mapping, int)) or hasattr(kind, "__fastproto__")
-    return issubclass(kind, Iterable) and not is_single

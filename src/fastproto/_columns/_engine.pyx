@@ -10,12 +10,12 @@ from cpython.ref cimport Py_INCREF, Py_XDECREF, Py_XINCREF
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
-from libc.stdlib cimport calloc, free, malloc
-from libc.string cimport memcmp, memcpy, memset
+from libc.stdint cimport INT64_MAX, INT64_MIN, SIZE_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
+from libc.stdlib cimport calloc, free, malloc, realloc
+from libc.string cimport memchr, memcmp, memcpy, memset
 
 from fastproto._codec cimport *
-from fastproto._tree.node cimport Node, pin
+from fastproto._tree.node cimport *
 from fastproto._wire.buffer cimport *
 from fastproto._wire.builder cimport *
 from fastproto._wire.bytes cimport *
@@ -25,19 +25,23 @@ from fastproto._wire.kinds cimport *
 from fastproto._wire.rules cimport *
 from fastproto._wire.table cimport *
 
+from bisect import bisect_left
 from operator import attrgetter
 
 from fastproto._errors import DecodeError, EncodeError
 
-include "payloads.pxi"
 include "strings.pxi"
+include "payloads.pxi"
 include "fields.pxi"
 include "sinks.pxi"
 include "steps.pxi"
 include "walk.pxi"
 include "read.pxi"
+include "chunks.pxi"
+include "forms.pxi"
 include "rows.pxi"
 include "write.pxi"
 include "examples/scan.pxi"
 include "examples/read.pxi"
+include "examples/chunks.pxi"
 include "examples/write.pxi"

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from fastproto._columns._engine import join_strings
-from fastproto._foreign import STRING_TYPES
 from fastproto._suggest import did_you_mean
 from fastproto._tree.node import Node
-from fastproto._tree.rows import STRINGS, Trail, first_row, to_list
+from fastproto._tree.python import STRING_TYPES
+from fastproto._tree.rows import NUMBERS, STRINGS, Trail, first_flagged, is_all_null, nulls_node, to_list
 
 _INTEGERS = (int, np.integer)
 _REALS = (float, np.floating)
@@ -44,6 +44,9 @@ def natural_type(node: Node) -> str:
 def convert(trail: Trail, target: str, members: Mapping[str, int] | None = None, *, bools_count: bool = False) -> None:
     """An array that has the type already is not copied. `members` has the numbers of an enum's names."""
     node = trail[-1]
+    if node.type not in NUMBERS and node.type not in (*STRINGS, "objects"):
+        _refuse_array(node, target)
+        node.become(nulls_node(node.length))
     if node.type == "str" and members is not None:
         node.type, node.values, node.offsets = "objects", to_list(node), None
     if target in STRINGS:
@@ -59,22 +62,21 @@ def convert(trail: Trail, target: str, members: Mapping[str, int] | None = None,
     node.type = target
 
 
-def _first(trail: Trail, flags: Any) -> tuple[Any, int] | None:
+def first_value(trail: Trail, flags: Any) -> tuple[Any, int] | None:
     """The first flagged value that is no null and lies under none, and its row."""
-    node = trail[-1]
-    found = first_row(trail, flags if node.valid is None else node.valid & flags)
-    return found and (node.values[found[0]], found[1])
+    found = first_flagged(trail, flags)
+    return found and (trail[-1].values[found[0]], found[1])
 
 
 def _refuse_range(trail: Trail, flags: Any, target: np.dtype[Any]) -> None:
-    if found := _first(trail, flags):
+    if found := first_value(trail, flags):
         value, row = found
         shown = f"an integer of {value.bit_length()} bits" if isinstance(value, int) and abs(value) >> 128 else value
         raise ValueError(f"{shown} is out of range for {target}, in row {row}")
 
 
 def _refuse_array(node: Node, target: object) -> None:
-    if node.length and (node.valid is None or node.valid.any()):
+    if not is_all_null(node):
         raise TypeError(f"expected {target}, got an array of {node.type}")
 
 
@@ -100,7 +102,7 @@ def _typed_objects(trail: Trail, wanted: tuple[type, ...], name: str, filler: An
     wrong = {
         kind for kind in set(map(type, items)) if not issubclass(kind, wanted) or (kind is bool and bool not in wanted)
     }
-    if wrong and (found := _first(trail, [type(item) in wrong for item in items])):
+    if wrong and (found := first_value(trail, [type(item) in wrong for item in items])):
         raise TypeError(f"expected {name}, got {type(found[0]).__name__} in row {found[1]}")
     return [filler if type(item) in wrong else item for item in items] if wrong else items
 
@@ -111,7 +113,7 @@ def _array_of_objects(trail: Trail, target: np.dtype[Any], members: Mapping[str,
         return np.array(_typed_objects(trail, _BOOLS, "bool", False), bool)
     if members is not None:
         node.values = [members.get(item, item) if isinstance(item, str) else item for item in node.values]
-        if found := _first(trail, [isinstance(item, str) for item in node.values]):
+        if found := first_value(trail, [isinstance(item, str) for item in node.values]):
             raise ValueError(f"the enum has no value {found[0]!r}, in row {found[1]}{did_you_mean(found[0], members)}")
     wanted = _INTEGERS + _REALS * (target.kind == "f") + _BOOLS * bools_count
     items = _typed_objects(trail, wanted, target.name, 0)
@@ -137,10 +139,11 @@ def _to_strings(trail: Trail, target: str) -> None:
         return
     if node.type != "objects":
         _refuse_array(node, target)
+        node.become(nulls_node(node.length))
     items = _typed_objects(trail, STRING_TYPES[:1] if is_text else STRING_TYPES[1:], target, "" if is_text else b"")
     try:
         data, offsets = join_strings(items, is_text)
     except UnicodeEncodeError as error:
-        found = _first(trail, [item is error.object for item in items])
+        found = first_value(trail, [item is error.object for item in items])
         raise ValueError(f"a lone surrogate cannot be written as UTF-8, in row {found and found[1]}") from None
     node.values, node.offsets = np.frombuffer(data, np.uint8), np.require(np.frombuffer(offsets, np.int64), None, "A")

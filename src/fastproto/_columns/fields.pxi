@@ -11,10 +11,10 @@ cdef class FieldRef:
     cdef readonly object message  # the class, or None
     cdef readonly dict members  # an enum's numbers by name, or None
     cdef readonly uint32_t number
-    cdef readonly bint repeated, is_map, is_key, is_optional
+    cdef readonly bint repeated, is_map, is_key, is_optional, checks_utf8
 
 
-def fields_of(message_type):
+def describe_fields(message_type):
     """Return the fields by their proto names, in the order of their numbers. Extensions are left out."""
     cdef const Table* table = table_of(message_type)
     cdef const Field* field
@@ -29,6 +29,7 @@ def fields_of(message_type):
         ref.repeated, ref.is_map = field.shape != SHAPE_SINGLE, field.shape == SHAPE_MAP
         ref.is_key = table.is_map_entry and field.index == 0
         ref.is_optional = not (ref.repeated or table.is_map_entry) and (field.has_presence or field.message != NULL)
+        ref.checks_utf8 = field.checks_utf8
         if field.width:
             ref.type = kind_row(field.kind).dtype.decode()
         else:

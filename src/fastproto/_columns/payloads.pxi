@@ -11,127 +11,161 @@ cdef enum:
     GUESSED_SIZE = 256
 
 
+cdef void* allocate(size_t count, size_t size) except NULL:
+    cdef void* memory = calloc(count + 1, size)
+    if memory == NULL:
+        raise MemoryError
+    return memory
+
+
 @cython.final
-cdef class Payloads:
-    """A batch: a user's list, or one private block and its offsets.
+@cython.no_gc
+cdef class Held:
+    """Some rows of a batch in a form that nothing can change: references to exact `bytes`, or a private copy."""
 
-    Nothing may be read from a list until `hold` has taken references to it. Each part does that for
-    its own rows, so that one thread's turn with the GIL overlaps the work of the others.
-    """
-
-    cdef list source
-    cdef object message_type
-    cdef PyObject** items  # exact `bytes`, for the rows from `first`
-    cdef Py_ssize_t first, item_count
-    cdef bytes block
-    cdef bytes offsets
-    cdef readonly Py_ssize_t count
-    cdef readonly size_t size  # in bytes, estimated
+    cdef PyObject** items
+    cdef Py_ssize_t item_count
+    cdef uint8_t* block
+    cdef size_t* offsets
+    cdef size_t size  # in bytes
+    cdef Memory valid  # for a batch that keeps its nulls, each of which reads as an empty payload
 
     def __dealloc__(self):
         cdef Py_ssize_t index
         for index in range(self.item_count):
             Py_XDECREF(self.items[index])
         free(self.items)
-
-    cdef Payloads hold(self, Py_ssize_t start, Py_ssize_t stop):
-        """Return those rows in a form that nothing can change, for `at`."""
-        if self.source is None:
-            return self
-        cdef Payloads held = Payloads.__new__(Payloads)
-        held.first, held.items = start, <PyObject**>malloc((stop - start + 1) * sizeof(PyObject*))
-        if held.items == NULL:
-            raise MemoryError
-        if len(self.source) == self.count:
-            held.borrow(self.source, start, stop)
-            start += held.item_count
-            rest = copy_payloads(self.source[start:stop], self.message_type, start)
-            held.borrow(rest, 0, len(rest))
-        if held.first + held.item_count != stop:
-            raise RuntimeError("the list of payloads changed size during the call")
-        return held
+        free(self.block)
+        free(self.offsets)
 
     cdef void borrow(self, list source, Py_ssize_t start, Py_ssize_t stop) noexcept:
         """Take references, up to the first item that is not exact `bytes`."""
         cdef PyObject** items = PySequence_Fast_ITEMS(source)
         cdef PyObject** held = self.items + self.item_count
+        cdef size_t size = 0
         while start < stop and is_bytes(items[start]):
             if start + 32 < stop:
                 prefetch(items[start + 32])
             held[0] = items[start]
             Py_XINCREF(held[0])
+            size += size_of_bytes(held[0])
             held += 1
             start += 1
-        self.item_count = held - self.items
+        self.item_count, self.size = held - self.items, self.size + size
+
+    cdef int copy(self, Node column, size_t start, size_t stop) except -1:
+        cdef list pins = []
+        cdef View data = pin(column.raw_values, pins, ANY, 1)
+        cdef Offsets bounds = pin_offsets(column.raw_offsets, pins, column.length, data.count)
+        cdef size_t row, end, first = integer_at(bounds.bounds, bounds.is_wide, start), last = first
+        cdef bint is_ordered = True
+        self.offsets = <size_t*>allocate(stop - start + 1, sizeof(size_t))
+        with nogil:
+            for row in range(1, stop - start + 1):
+                end = integer_at(bounds.bounds, bounds.is_wide, start + row)
+                is_ordered &= last <= end
+                self.offsets[row], last = end - first, end
+            if is_ordered and last <= data.count:
+                self.size = last - first
+                self.block = <uint8_t*>malloc(self.size + 1)
+                if self.block != NULL:
+                    copy_bytes(self.block, data.data + first, self.size)
+        if not is_ordered or last > data.count:
+            raise ValueError("the offsets of the payloads are out of order or out of range")
+        if self.block == NULL:
+            raise MemoryError
+        return 0
 
     cdef inline Span at(self, Py_ssize_t row) noexcept nogil:
-        cdef Span span
-        cdef const uint8_t* bounds
-        if self.items != NULL:
-            row -= self.first
-            if row + PREFETCH_ROWS < self.item_count:
-                prefetch(self.items[row + PREFETCH_ROWS])
-            span.data = data_of_bytes(self.items[row])
-            span.size = size_of_bytes(self.items[row])
-        else:
-            bounds = data_of_bytes(<PyObject*>self.offsets) + row * 8
-            span.data = data_of_bytes(<PyObject*>self.block) + load64(bounds)
-            span.size = load64(bounds + 8) - load64(bounds)
-        return span
+        """`row` counts from the first that is held."""
+        if self.items == NULL:
+            return Span(self.block + self.offsets[row], self.offsets[row + 1] - self.offsets[row])
+        if row + PREFETCH_ROWS < self.item_count:
+            prefetch(self.items[row + PREFETCH_ROWS])
+        return Span(data_of_bytes(self.items[row]), size_of_bytes(self.items[row]))
 
 
-def list_payloads(list items not None, message_type):
-    cdef Payloads payloads = Payloads.__new__(Payloads)
-    cdef Py_ssize_t index, count = len(items), samples = min(count, SAMPLED_ROWS)
-    cdef PyObject* item
-    table_of(message_type)
-    payloads.source, payloads.message_type, payloads.count = items, message_type, count
-    for index in range(samples):
-        item = PySequence_Fast_ITEMS(items)[index * count // samples]
-        payloads.size += (size_of_bytes(item) if is_bytes(item) else GUESSED_SIZE) * count // samples
-    return payloads
+@cython.final
+cdef class Payloads:
+    """A batch as the user gave it: a list, or a node of bytes.
 
+    Each part calls `hold` for its own rows, so that one thread's turn with the GIL overlaps the work of the others.
+    """
 
-def block_payloads(bytes block not None, bytes offsets not None):
-    """Hold payloads that lie end to end in `block`; `offsets` is the bytes of an int64 array."""
-    cdef Payloads payloads = Payloads.__new__(Payloads)
-    cdef Py_ssize_t index, count = len(offsets) // 8
-    cdef uint64_t offset, previous = 0
-    for index in range(count):
-        offset = load64(PyBytes_AS_STRING(offsets) + index * 8)
-        if offset < previous or offset > <uint64_t>len(block):
-            raise ValueError(f"the offsets of the payloads are out of order or out of range at index {index}")
-        previous = offset
-    payloads.block, payloads.offsets = block, offsets
-    payloads.count, payloads.size = max(count - 1, 0), len(block)
-    return payloads
+    cdef object source, message_type
+    cdef bint keeps_nulls
+    cdef readonly Py_ssize_t count
+    cdef readonly size_t size  # in bytes, estimated
 
+    def __init__(self, source, message_type, bint keeps_nulls):
+        cdef Py_ssize_t index, samples
+        cdef PyObject* item
+        table_of(message_type)
+        self.message_type, self.keeps_nulls = message_type, keeps_nulls
+        if type(source) is Node:
+            self.source, self.count, self.size = source, source.length, source.nbytes
+            return
+        # An iterator may change an item after it has yielded it.
+        self.source = source if type(source) is list else self.exact_payloads(source, 0)
+        self.count = len(self.source)
+        samples = min(self.count, <Py_ssize_t>SAMPLED_ROWS)
+        for index in range(samples):
+            item = PySequence_Fast_ITEMS(self.source)[index * self.count // samples]
+            self.size += (size_of_bytes(item) if is_bytes(item) else GUESSED_SIZE) * self.count // samples
 
-cdef list copy_payloads(list items, object message_type, Py_ssize_t first):
-    """Return a list of exact `bytes`: a buffer is copied, and a message is encoded."""
-    cdef const Table* table = table_of(message_type)
-    cdef list payloads = []
-    for item in items:
-        if type(item) is bytes:
+    cdef list exact_payloads(self, object items, Py_ssize_t first):
+        """Return a list of exact `bytes`, and of None where that is kept: a buffer is copied, a message encoded."""
+        cdef const Table* table = table_of(self.message_type)
+        cdef list payloads = []
+        for item in items:
+            if isinstance(type(item), MessageType) and table_of(type(item)) == table:
+                item = encode_message(item, True)
+            elif type(item) is not bytes and not (item is None and self.keeps_nulls):
+                try:
+                    item = bytes_of_buffer(item)
+                except TypeError:
+                    raise TypeError(
+                        f"payload {first + len(payloads)}: expected bytes or a {table.name.text.decode()}, "
+                        f"got {type(item).__name__}"
+                    ) from None
             payloads.append(item)
-        elif isinstance(type(item), MessageType) and table_of(type(item)) == table:
-            payloads.append(encode_message(item, True))
-        else:
-            try:
-                view = memoryview(item)
-            except TypeError:
-                raise TypeError(
-                    f"payload {first + len(payloads)}: expected bytes or a {table.name.text.decode('utf-8')}, "
-                    f"got {type(item).__name__}"
-                ) from None
-            payloads.append(view.tobytes())
-    return payloads
+        return payloads
+
+    cdef Held hold(self, Py_ssize_t start, Py_ssize_t stop):
+        cdef Held held = Held.__new__(Held)
+        cdef Py_ssize_t index, count = stop - start
+        cdef list rest, pins = []
+        cdef const uint8_t* flags
+        if not 0 <= start <= stop <= self.count:
+            raise IndexError(start, stop)
+        if self.keeps_nulls:
+            held.valid = new_memory(count, "bool")
+            memset(held.valid.view.data, True, count)
+        if type(self.source) is Node:
+            held.copy(self.source, start, stop)
+            if self.keeps_nulls and (<Node>self.source).raw_valid is not None:
+                flags = pin((<Node>self.source).raw_valid, pins, self.count, 1).data + start
+                for index in range(count):
+                    held.valid.view.data[index] = flags[index] != 0
+            return held
+        held.items = <PyObject**>malloc((count + 1) * sizeof(PyObject*))
+        if held.items == NULL:
+            raise MemoryError
+        if len(self.source) == self.count:
+            held.borrow(self.source, start, stop)
+            rest = self.exact_payloads(self.source[start + held.item_count:stop], start + held.item_count)
+            for index in range(len(rest)):
+                if rest[index] is None:
+                    rest[index], held.valid.view.data[held.item_count + index] = b"", False
+            held.borrow(rest, 0, len(rest))
+        if held.item_count != count:
+            raise RuntimeError("the list of payloads changed size during the call")
+        return held
 
 
-cdef object refusal(const Table* table, Payloads payloads, Py_ssize_t row, int max_depth):
+cdef object refusal(const Table* table, Span payload, Py_ssize_t row, int max_depth):
     """The error that `decode` raises for that payload, with its index."""
-    cdef Span span = payloads.at(row)
-    error = decode_error(table, span.data, span.size, max_depth)
+    error = decode_error(table, payload.data, payload.size, max_depth)
     error.record = row
     return error
 
@@ -140,16 +174,12 @@ def decode_all(message_type, Payloads payloads not None, max_depth):
     cdef int depth = checked_depth(max_depth)
     cdef list messages = []
     cdef Py_ssize_t row = 0
+    cdef Held held = payloads.hold(0, payloads.count)
     cdef Span span
-    cdef Py_ssize_t count = payloads.count
-    payloads = payloads.hold(0, count)
     try:
-        for row in range(count):
-            if payloads.items != NULL:
-                data = <object>payloads.items[row]
-            else:
-                span = payloads.at(row)
-                data = PyBytes_FromStringAndSize(<const char*>span.data, span.size)
+        for row in range(payloads.count):
+            span = held.at(row)
+            data = <object>held.items[row] if held.items != NULL else make_string(span.data, span.size, False)
             messages.append(decode_message(message_type, data, depth))
     except DecodeError as error:
         error.record = row

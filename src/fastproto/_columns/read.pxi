@@ -5,6 +5,7 @@ cdef class ColumnPart(Part):
     cdef Step* steps
     cdef Py_ssize_t step_count
     cdef Walk walk
+    cdef size_t offset_size  # 4 in a chunk, else 8
     cdef list nodes  # of the plan, by step; they keep the tables alive
 
     def __dealloc__(self):
@@ -16,7 +17,12 @@ cdef class ColumnPart(Part):
             free(self.steps[index].claims)
         free(self.steps)
 
-    cdef int build_steps(self, Node plan, Py_ssize_t most_steps) except -1:
+    cdef int build_steps(
+        self, Payloads payloads, Py_ssize_t start, Py_ssize_t stop, Node plan, int max_depth, list arrays
+    ) except -1:
+        cdef Py_ssize_t most_steps = count_nodes(plan) + 1
+        self.prepare(payloads, start, stop, most_steps * SINKS_OF_STEP, arrays)
+        self.walk.table, self.walk.max_depth = table_of(payloads.message_type), max_depth
         self.steps = <Step*>allocate(most_steps, sizeof(Step))
         self.steps.role, self.steps.most_rows = ROLE_LIST, self.stop - self.start
         self.step_count, self.nodes = 1, [None]
@@ -33,11 +39,13 @@ cdef class ColumnPart(Part):
         if step.role == ROLE_NUMBER:
             step.slot_size = step.field.width
         elif step.role != ROLE_MESSAGE:
-            step.slot_size = 8
+            step.slot_size, step.lead = self.offset_size, self.offset_size & 4
+            if step.lead and sink_number(&step.sinks[SINK_SLOTS], 0, step.lead) != OK:
+                raise MemoryError
             step.shift = lowest_bit(step.field.width) if step.field.width else 0
             step.next_to_close, level.first_to_close = level.first_to_close, step
-        if step.role == ROLE_RUN and step.has_valid and step.field.family != FAMILY_MESSAGE:
-            self.keep_default(step)
+        if step.role == ROLE_RUN and step.has_valid and step.field.family != FAMILY_MESSAGE and not step.lead:
+            self.keep_default(step)  # NumPy shows what lies under a null, and Arrow does not.
         if step.field == NULL or not step.field.width:  # Repeated numbers are one step.
             for child in node.children:
                 self.add_step(child, step if step.role == ROLE_LIST else level)
@@ -55,31 +63,28 @@ cdef class ColumnPart(Part):
             step.default_string = Span(data_of_bytes(<PyObject*>data), len(data))
         return 0
 
-    def scan(self):
-        cdef Py_ssize_t row, index
-        cdef Step* batch = self.steps
+    cdef void measure_slots(self) noexcept nogil:
         cdef Step* step
+        for step in self.steps[1:self.step_count]:
+            step.sinks[SINK_SLOTS].ready.size = step.lead + step.level.row * step.slot_size
+            step.sinks[SINK_VALID].ready.size = step.level.row if step.has_valid else 0
+
+    def scan(self):
+        cdef Py_ssize_t row = 0
         cdef Walk walk = self.walk
         cdef int status = OK
-        self.payloads = self.payloads.hold(self.start, self.stop)
+        self.held = self.payloads.hold(self.start, self.stop)
         with nogil:
-            for row in range(self.start, self.stop):
-                walk.payload, walk.is_checked = self.payloads.at(row), False
-                if unlikely(walk.payload.size > MAX_MESSAGE_SIZE) and not check_payload(&walk):
-                    status = INVALID
-                else:
-                    status = open_row(batch) or walk_message(&walk, batch + 1, walk.payload, walk.max_depth)
-                    status = status or close_row(&walk, batch)
+            for row in range(self.stop - self.start):
+                walk.payload = self.held.at(row)
+                status = read_row(&walk, self.steps)
                 if unlikely(status != OK):
                     break
         if status == NO_MEMORY:
             raise MemoryError
         if status == INVALID:
-            raise refusal(walk.table, self.payloads, row, walk.max_depth)
-        for index in range(1, self.step_count):
-            step = &self.steps[index]
-            step.sinks[SINK_SLOTS].ready.size = step.level.row * step.slot_size
-            step.sinks[SINK_VALID].ready.size = step.level.row if step.has_valid else 0
+            raise refusal(walk.table, walk.payload, self.start + row, walk.max_depth)
+        self.measure_slots()
         self.end_scan()
 
 
@@ -97,20 +102,19 @@ cdef int build_routes(Step* message, const Table* table) except -1:
     return 0
 
 
-def read_tree(message_type, Payloads payloads not None, Node plan not None, max_depth, schedule):
+def read_tree(Payloads payloads not None, Node plan not None, max_depth, schedule):
     """Return the node with rows for each node of the plan."""
     from numpy import empty
 
     cdef list parts = [], arrays = []
-    cdef Py_ssize_t index, first, rows = payloads.count, most_steps = count_nodes(plan) + 1
+    cdef Py_ssize_t index, first, rows = payloads.count
     cdef ColumnPart part
     cdef const Step* step
     cdef Node node
     for start, stop in schedule.ranges:
         part = ColumnPart.__new__(ColumnPart)
-        part.prepare(payloads, start, stop, most_steps * SINKS_OF_STEP, arrays)
-        part.walk.table, part.walk.max_depth = table_of(message_type), checked_depth(max_depth)
-        part.build_steps(plan, most_steps)
+        part.offset_size = 8
+        part.build_steps(payloads, start, stop, plan, checked_depth(max_depth), arrays)
         parts.append(part)
     cdef dict filled = {}
     copy_plan(plan, filled)
@@ -143,9 +147,10 @@ def read_tree(message_type, Payloads payloads not None, Node plan not None, max_
     return filled
 
 
-cdef Node copy_plan(Node planned, dict copies):
+cpdef Node copy_plan(Node planned, dict copies):
+    """Return the same tree with new nodes, and note each in `copies` under the node of the plan."""
     cdef Node node = Node.__new__(Node)
-    node.type, node.field = planned.type, planned.field
+    node.type, node.name, node.field = planned.type, planned.name, planned.field
     node.children = [copy_plan(child, copies) for child in planned.children]
     copies[planned] = node
     return node

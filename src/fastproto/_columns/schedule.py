@@ -6,8 +6,12 @@ import operator
 import threading
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
+_T = TypeVar("_T")
+
+MOST_COLUMNS = 10_000  # of a table, counting those inside others
+MOST_CHUNK_BYTES = (1 << 31) - 1  # of payloads, so that the offsets of a chunk fit 32 bits
 SMALLEST_PART = 1 << 16  # bytes; less is not worth starting a thread
 _LARGEST_PART = 1 << 21  # a part goes over its rows more than once, so they should stay in the cache
 _PARTS_OF_THREAD = 4  # so that uneven rows, or a busy core, leave no thread idle for long
@@ -29,7 +33,7 @@ class Schedule:
         if count > self.threads:
             count += -count % self.threads
         count = max(1, min(count, rows))
-        self.ranges = list(pairwise(rows * index // count for index in range(count + 1)))
+        self.ranges = [(0, rows)] if count == 1 else list(pairwise(rows * n // count for n in range(count + 1)))
 
     def run(self, work: Callable[[Any], object], parts: Sequence[Any]) -> None:
         """Work on every part. If any fails, raise the error of the earliest, as one thread would."""
@@ -65,3 +69,22 @@ class Schedule:
                 raise errors[min(errors)]
             finally:
                 errors.clear()
+
+
+def read_chunks(payloads: Any, threads: int, read: Callable[[Any, int, int], _T]) -> list[_T]:
+    """Call `read` for each range of the payloads, in order. A range that makes it overflow is halved."""
+
+    def read_range(start: int, stop: int) -> list[_T]:
+        try:
+            return [read(payloads, start, stop)]
+        except OverflowError:
+            if stop - start < 2:
+                raise
+        return read_range(start, (start + stop) // 2) + read_range((start + stop) // 2, stop)
+
+    schedule = Schedule(payloads.count, payloads.size, threads)
+    if len(schedule.ranges) == 1:
+        return read_range(0, payloads.count)
+    results: dict[tuple[int, int], list[_T]] = {}
+    schedule.run(lambda bounds: results.update({bounds: read_range(*bounds)}), schedule.ranges)
+    return [result for bounds in schedule.ranges for result in results[bounds]]

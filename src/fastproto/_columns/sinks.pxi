@@ -12,6 +12,7 @@ cdef enum:
     VERBATIM = -1  # in place of a Form
     LONG_COPY = 128  # bytes from which a run is worth a Piece
     LONG_VARINTS = 32
+    SPARE_KEPT = 4096  # less is not worth giving back
 
 
 cdef struct Piece:
@@ -129,6 +130,38 @@ cdef void sink_free(Sink* sink) noexcept nogil:
     buffer_free(&sink.pieces)
 
 
+cdef int settle_sinks(Sink* sinks, size_t count) noexcept nogil:
+    """For a part that is a result by itself: put the pieces of each sink in their places in its own memory."""
+    cdef Sink* sink
+    cdef size_t size
+    for sink in sinks[:count]:
+        if sink.pieces.size:
+            size = sink_size(sink)
+            sink.target = <uint8_t*>malloc(size)
+            if sink.target == NULL:
+                return NO_MEMORY
+            sink_finish(sink)
+            sink_free(sink)
+            sink.ready, sink.size_of_pieces = Buffer(sink.target, size, size), 0
+    return OK
+
+
+cdef Memory take_buffer(Buffer* buffer, str dtype, size_t width):
+    """Hand over the memory of a buffer, less its spare room."""
+    cdef size_t size = buffer.size
+    cdef void* data = buffer.data
+    if data == NULL or buffer.capacity - size > SPARE_KEPT:
+        data = realloc(data, size + 1)
+        if data == NULL:
+            raise MemoryError
+    buffer_init(buffer)
+    return wrap_memory(data, size // width, dtype, None)
+
+
+cdef inline Memory take_sink(Sink* sink, str dtype, size_t width):
+    return take_buffer(&sink.ready, dtype, width)
+
+
 cdef void fill_slots(uint8_t* slots, size_t count, uint64_t bits, size_t width) noexcept nogil:
     cdef size_t done = 0
     if width == 1 or bits == 0:
@@ -141,13 +174,6 @@ cdef void fill_slots(uint8_t* slots, size_t count, uint64_t bits, size_t width) 
         done += 8
     if done < count * width:
         store32(slots + done, <uint32_t>bits)
-
-
-cdef void* allocate(size_t count, size_t size) except NULL:
-    cdef void* memory = calloc(count + 1, size)
-    if memory == NULL:
-        raise MemoryError
-    return memory
 
 
 cdef uint8_t* data_of_array(object array) except NULL:
@@ -163,6 +189,7 @@ cdef class Part:
     """The rows from `start` to `stop` of a batch that is being read."""
 
     cdef Payloads payloads
+    cdef Held held
     cdef Py_ssize_t start, stop
     cdef Sink* sinks
     cdef Py_ssize_t sink_count
@@ -189,7 +216,7 @@ cdef class Part:
                 if self.sinks[index].target != NULL:
                     sink_finish(&self.sinks[index])
                     sink_free(&self.sinks[index])
-        self.payloads = None
+        self.held = None
 
     @cython.final
     cdef void end_scan(self) noexcept:
@@ -198,7 +225,7 @@ cdef class Part:
         for index in range(self.sink_count):
             if self.sinks[index].pieces.size:
                 return
-        self.payloads = None
+        self.held = None
 
 
 cdef object lend_array(list parts, Py_ssize_t index, object array, size_t row_size, bint holds_ends):

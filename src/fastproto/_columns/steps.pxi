@@ -11,7 +11,8 @@ cdef enum:
 
 cdef enum:  # What to do with a tag.
     UNROUTED  # it has not been met yet
-    SKIP_CHECKED  # a group, or a tag that no field can have: the codec checks the payload first
+    SKIP_CHECKED  # a group: the codec checks the payload first
+    SKIP_UNKNOWN
     SKIP_VARINT
     SKIP_FIXED32
     SKIP_FIXED64
@@ -56,6 +57,8 @@ cdef struct Step:
     uint8_t* slots
     uint8_t* valid  # NULL unless a column needs this step's presence
     size_t slot_size
+    size_t lead  # bytes before the first slot: in a chunk, offsets start with a zero
+    size_t start  # of a RUN: where its items for the open row start, in bytes
     bint has_valid
     bint has_default  # a string whose default is not empty
     Span default_string
@@ -68,6 +71,7 @@ cdef struct Step:
     int64_t most_rows  # of the outermost level, whose slots are lent; else 0
     Step* first_in_level
     Step* first_to_close
+    int entry_depth
     Buffer entries  # of a map: they wait until its row closes, because a later one may replace them
 
     # A message that has wanted fields.
@@ -121,12 +125,12 @@ cdef Route* find_route(Step* message, uint64_t tag) noexcept nogil:
     cdef uint32_t wire_type = tag & 7
     cdef const Field* field = known_field(message.table, tag)
     cdef Route* route = &message.routes[min(tag, message.route_count)]
-    route[0] = Route(NULL, field, NULL, skip_action(wire_type))
-    if tag < 8 or message.table.is_message_set:
-        route.action = SKIP_CHECKED
-    elif field != NULL:
+    route[0] = Route(NULL, field, NULL, SKIP_UNKNOWN)
+    if field != NULL and not message.table.is_message_set:
         route.step = message.children[field.index]
-        if wire_type == field.wire_type:
+        if field.is_extension:
+            route.action = SKIP_UNKNOWN
+        elif wire_type == field.wire_type:
             route.action = action_for(field, route.step != NULL)
             if route.action == ENTER and route.step.role == ROLE_MESSAGE and field.kind != KIND_GROUP:
                 route.action = DESCEND
@@ -153,9 +157,10 @@ cdef int open_block(Step* level) noexcept nogil:
     cdef Step* step = level.first_in_level
     while step != NULL:
         if step.slot_size:
-            step.slots = slots_for(&step.sinks[SINK_SLOTS], first * step.slot_size, count * step.slot_size)
+            step.slots = slots_for(&step.sinks[SINK_SLOTS], step.lead + first * step.slot_size, count * step.slot_size)
             if step.slots == NULL:
                 return NO_MEMORY
+            step.slots += step.lead
         if step.role == ROLE_NUMBER:
             fill_slots(step.slots + first * step.slot_size, count, step.field.default_bits, step.slot_size)
         if step.has_valid:
@@ -182,7 +187,7 @@ cdef inline int open_row(Step* level) noexcept nogil:
 
 cdef inline int64_t row_start(const Step* step) noexcept nogil:
     """The offset at which the open row of a RUN or LIST starts."""
-    return (<const int64_t*>step.slots)[step.level.row - 1] if step.level.row else 0
+    return integer_at(step.slots, step.slot_size == 8, step.level.row - 1) if step.level.row else 0
 
 
 cdef void clear_field(Step* top) noexcept nogil:
@@ -195,7 +200,8 @@ cdef void clear_field(Step* top) noexcept nogil:
             if step.has_valid:
                 step.valid[step.level.row] = False
         if step.role == ROLE_RUN:
-            sink_rewind(&step.sinks[SINK_ITEMS], row_start(step) << step.shift)
+            step.start = row_start(step) << step.shift
+            sink_rewind(&step.sinks[SINK_ITEMS], step.start)
         elif step.role == ROLE_LIST:
             step.row = step.filled_rows = row_start(step)
             step.entries.size = 0

@@ -1,4 +1,33 @@
-# Strings between Python objects and one block of bytes with offsets.
+# Strings: as Python objects, as keys, and as one block of bytes with offsets.
+
+cdef extern from *:
+    const uint64_t MIXER "UINT64_C(0x9E3779B97F4A7C15)"  # 2**64 over the golden ratio
+
+
+cdef inline uint64_t head_of(const uint8_t* text, size_t size) noexcept nogil:
+    cdef uint64_t word = 0
+    if size >= 8:
+        return load64(text)
+    copy_bytes(<uint8_t*>&word, text, size)
+    return word
+
+
+cdef inline uint64_t hash_of(const uint8_t* text, size_t size, uint64_t head) noexcept nogil:
+    """A hash whose high bits are the good ones."""
+    cdef uint64_t mixed = (head + size) * MIXER
+    cdef size_t done = 8
+    while done < size:
+        mixed = (mixed ^ (mixed >> 32) ^ load64(text + min(done, size - 8))) * MIXER
+        done += 8
+    return mixed
+
+
+cdef bytes bytes_of_buffer(object buffer):
+    view = memoryview(buffer)
+    if "O" in view.format:
+        raise TypeError("expected bytes, got a buffer of Python objects")
+    return view.tobytes()
+
 
 cdef inline object make_string(const uint8_t* data, size_t size, bint text):
     if text:
@@ -27,7 +56,7 @@ def join_strings(items, bint text):
                 if text:
                     item = str.encode(item, "utf-8", "surrogateescape")
                 if not isinstance(item, bytes):
-                    item = memoryview(item).tobytes()
+                    item = bytes_of_buffer(item)
                 has_room &= buffer_append(&block, PyBytes_AS_STRING(item), PyBytes_GET_SIZE(item))
             end = block.size
             has_room &= buffer_append(&offsets, &end, 8)

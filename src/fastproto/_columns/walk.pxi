@@ -6,6 +6,8 @@ cdef struct Walk:
     Span payload
     int max_depth
     bint is_checked  # the codec has accepted the payload
+    bint has_lost  # an entry of a map may have been dropped before it was checked
+    bint has_unknown  # a message that is read has an unknown field or an extension
 
 
 cdef bint check_payload(Walk* walk) noexcept nogil:
@@ -29,7 +31,7 @@ cdef inline void mark_present(Step* step, int64_t row) noexcept nogil:
 
 
 cdef inline void claim_oneof(
-    Step* message, const Route* route, int64_t row, const uint8_t* p, const uint8_t* end
+    Walk* walk, Step* message, const Route* route, int64_t row, const uint8_t* p, const uint8_t* end
 ) noexcept nogil:
     cdef const Field* field = route.field
     cdef Claim* claim = route.claim
@@ -37,6 +39,7 @@ cdef inline void claim_oneof(
     if unlikely(field.is_closed_enum) and (read_varint(p, end, &raw) == NULL or is_undeclared(field, raw)):
         return
     if unlikely(claim.rows == row + 1) and claim.field != field and message.children[claim.field.index] != NULL:
+        walk.has_lost = True
         clear_field(message.children[claim.field.index])
     claim.rows, claim.field = row + 1, field
 
@@ -50,16 +53,45 @@ cdef inline void store_number(uint8_t* slot, uint64_t bits, size_t width) noexce
         store64(slot, bits)
 
 
-cdef int note_entry(Step* level, Span body) noexcept nogil:
-    """Keep a valid entry of a map for `read_entries`, unless it is an unknown field."""
+cdef inline const uint8_t* read_past(const uint8_t* p, const uint8_t* end, uint64_t tag) noexcept nogil:
+    """Skip a number or a length-delimited value. NULL for anything else, valid or not."""
+    cdef uint64_t raw
+    cdef Span span
+    if tag & 7 == WIRE_LENGTH:
+        return read_span(p, end, &span)
+    if tag & 7 == WIRE_VARINT or tag & 7 == WIRE_FIXED32 or tag & 7 == WIRE_FIXED64:
+        return read_number(p, end, tag & 7, &raw)
+    return NULL
+
+
+cdef inline const uint8_t* skip_unknown(
+    Walk* walk, const Route* route, const Table* table, const uint8_t* p, const uint8_t* end, uint64_t tag
+) noexcept nogil:
+    """The codec is asked about whatever could hold more than bytes: a group, an extension, a tag with no number."""
+    cdef const uint8_t* after = read_past(p, end, tag)
+    walk.has_unknown = True
+    if likely(after != NULL and tag >= 8 and route.field == NULL and not table.is_message_set):
+        return after
+    return skip_value(p, tag & 7) if check_payload(walk) else NULL
+
+
+cdef int note_entry(Walk* walk, Step* level, Span body, int depth) noexcept nogil:
+    """Keep an entry of a map for `read_entries`, which checks its key and its value as it reads them."""
+    cdef const uint8_t* p = body.data
+    cdef const uint8_t* end = p + body.size
     cdef MapEntry entry
-    entry.data, entry.size = body.data, body.size
-    if take_key(level.field.message, body, &entry.key) and not buffer_append(&level.entries, &entry, sizeof(MapEntry)):
-        return NO_MEMORY
-    return OK
+    while p != NULL and p < end:  # `take_key` relies on the fields lying inside the entry.
+        p = read_past(p + 1, end, p[0]) if p[0] < 0x80 else NULL
+    if unlikely(p == NULL) and not check_payload(walk):
+        return INVALID
+    if unlikely(not take_key(level.field.message, body, &entry.key)):
+        walk.has_unknown = True
+        return OK if check_payload(walk) else INVALID
+    entry.data, entry.size, level.entry_depth = body.data, body.size, depth
+    return OK if buffer_append(&level.entries, &entry, sizeof(MapEntry)) else NO_MEMORY
 
 
-cdef int add_packed(Step* step, Span run) noexcept nogil:
+cdef int add_packed(Walk* walk, Step* step, Span run) noexcept nogil:
     cdef const Field* field = step.field
     cdef Sink* sink = &step.sinks[SINK_ITEMS]
     cdef const uint8_t* p = run.data
@@ -75,7 +107,9 @@ cdef int add_packed(Step* step, Span run) noexcept nogil:
         p = read_varint(p, end, &raw)
         if p == NULL:
             return INVALID
-        if not is_undeclared(field, raw) and sink_number(sink, number_from_wire(field, raw), field.width) != OK:
+        if is_undeclared(field, raw):
+            walk.has_unknown = True
+        elif sink_number(sink, number_from_wire(field, raw), field.width) != OK:
             return NO_MEMORY
     return OK
 
@@ -127,7 +161,7 @@ cdef int walk_message(Walk* walk, Step* message, Span body, int depth) noexcept 
         if unlikely(route.action == UNROUTED):
             route = find_route(message, tag)
         if route.claim != NULL:
-            claim_oneof(message, route, row, p, end)
+            claim_oneof(walk, message, route, row, p, end)
         step = route.step
         status = OK
 
@@ -155,13 +189,15 @@ cdef int walk_message(Walk* walk, Step* message, Span body, int depth) noexcept 
             mark_present(step, row)
         elif route.action == SET_NUMBER:
             p = read_varint(p, end, &raw)
-            if not is_undeclared(step.field, raw):
+            if is_undeclared(step.field, raw):
+                walk.has_unknown = True
+            else:
                 store_number(step.slots + row * step.slot_size, number_from_wire(step.field, raw), step.slot_size)
                 mark_present(step, row)
         elif route.action == SET_STRING:
             p = read_span(p, end, &span)
             if p != NULL:
-                if unlikely(<int64_t>sink_size(&step.sinks[SINK_ITEMS]) != row_start(step)):
+                if unlikely(sink_size(&step.sinks[SINK_ITEMS]) != step.start):
                     clear_field(step)
                 mark_present(step, row)
                 status = put_string(step, span)
@@ -172,12 +208,14 @@ cdef int walk_message(Walk* walk, Step* message, Span body, int depth) noexcept 
         elif route.action == ADD_NUMBER:
             field = step.field
             p = read_number(p, end, field.wire_type, &raw)
-            if not is_undeclared(field, raw):
+            if is_undeclared(field, raw):
+                walk.has_unknown = True
+            else:
                 status = sink_number(&step.sinks[SINK_ITEMS], number_from_wire(field, raw), field.width)
         elif route.action == ADD_PACKED:
             p = read_span(p, end, &span)
             if p != NULL:
-                status = add_packed(step, span)
+                status = add_packed(walk, step, span)
         elif route.action == DESCEND:
             p = read_span(p, end, &span)
             if unlikely(p == NULL or depth == 0):
@@ -193,9 +231,9 @@ cdef int walk_message(Walk* walk, Step* message, Span body, int depth) noexcept 
             if p != NULL:
                 status = add_message(walk, step, child, depth)
         elif route.action == ADD_ENTRY:
-            p = read_span(p, end, &span) if check_payload(walk) else NULL
+            p = read_span(p, end, &span)
             if p != NULL:
-                status = note_entry(step, span)
+                status = note_entry(walk, step, span, depth)
         elif route.action == SKIP_VARINT:
             p = read_varint(p, end, &raw)
         elif route.action == SKIP_FIXED32:
@@ -216,6 +254,8 @@ cdef int walk_message(Walk* walk, Step* message, Span body, int depth) noexcept 
             p = read_span(p, end, &span)
             if p != NULL and not walk.is_checked:
                 status = OK if is_packed_run(route.field, span) else INVALID
+        elif route.action == SKIP_UNKNOWN:
+            p = skip_unknown(walk, route, message.table, p, end, tag)
         else:
             p = skip_value(p, tag & 7) if check_payload(walk) else NULL
         if unlikely(p == NULL):
@@ -227,16 +267,22 @@ cdef int walk_message(Walk* walk, Step* message, Span body, int depth) noexcept 
 
 cdef inline int close_row(Walk* walk, Step* level) noexcept nogil:
     cdef Step* step = level.first_to_close
+    cdef size_t end
     cdef int status = OK
     while step != NULL:
         if step.role == ROLE_RUN:
             if unlikely(step.has_default) and not step.valid[level.row]:
                 status = sink_copy(&step.sinks[SINK_ITEMS], step.default_string.data, step.default_string.size)
-            (<int64_t*>step.slots)[level.row] = sink_size(&step.sinks[SINK_ITEMS]) >> step.shift
+            end = step.start = sink_size(&step.sinks[SINK_ITEMS])
+            end >>= step.shift
         else:
             if step.entries.size:
                 status = read_entries(walk, step)
-            (<int64_t*>step.slots)[level.row] = step.row
+            end = step.row
+        if step.slot_size == 4:
+            (<int32_t*>step.slots)[level.row] = <int32_t>end
+        else:
+            (<int64_t*>step.slots)[level.row] = end
         if unlikely(status != OK):
             return status
         step = step.next_to_close
@@ -248,7 +294,21 @@ cdef int read_entries(Walk* walk, Step* level) noexcept nogil:
     cdef MapEntry* entries = <MapEntry*>level.entries.data
     cdef size_t index, count = unique_entries(entries, level.entries.size // sizeof(MapEntry))
     cdef int status = OK
+    walk.has_lost |= count * sizeof(MapEntry) != level.entries.size
     level.entries.size = 0
     for index in range(count):
-        status = status or add_message(walk, level, Span(entries[index].data, entries[index].size), walk.max_depth)
+        status = status or add_message(walk, level, Span(entries[index].data, entries[index].size), level.entry_depth)
+    return status
+
+
+cdef inline int read_row(Walk* walk, Step* batch) noexcept nogil:
+    """Read `walk.payload`. If it is INVALID, its row is left open."""
+    walk.is_checked = walk.has_lost = False
+    cdef int status = open_row(batch)
+    if unlikely(walk.payload.size > MAX_MESSAGE_SIZE) and not check_payload(walk):
+        return status or INVALID
+    status = status or walk_message(walk, batch + 1, walk.payload, walk.max_depth) or close_row(walk, batch)
+    if unlikely(walk.has_lost) and status == OK and not check_payload(walk):
+        batch.row -= 1
+        return INVALID
     return status

@@ -274,39 +274,58 @@ cdef int shortcut_for(const Field* field) noexcept:
     return PLAIN_INT64 if field.form == FORM_INT64 else BY_ROLE
 
 
+cdef list by_number(list nodes):
+    cdef uint32_t number, last = 0
+    for node in nodes:
+        number = field_of(node).number
+        if number < last:
+            return sorted(nodes, key=attrgetter("field.number"))
+        last = number
+    return nodes
+
+
 @cython.final
 @cython.no_gc
 cdef class MessageWriter(RowWriter):
     cdef Source* sources
     cdef Py_ssize_t source_count
     cdef Output output
-    cdef const Table* table
 
     def __dealloc__(self):
         free(self.sources)
+
+    cdef int build_sources(self, Node top) except -1:
+        free(self.sources)
+        self.sources, self.source_count = NULL, 0
+        self.sources = <Source*>allocate(count_nodes(top), sizeof(Source))
+        self.output.builder, self.output.scratch = &self.builder, &self.scratch
+        return self.add_source(top, NULL, top.length)
 
     cdef int add_source(self, Node node, const Source* parent, size_t rows) except -1:
         """The node must have `rows` rows: every array's size is checked here, and every offset where it is used."""
         cdef Source* source = &self.sources[self.source_count]
         cdef const Field* field = field_of(node)
         cdef Node child
+        cdef View items
+        cdef size_t count
         self.source_count += 1
         source.field, source.role, source.parent, source.keeps_zero = field, role_of(node, field), parent, True
         source.depth = 0 if parent == NULL else parent.depth + (parent.role != ROLE_LIST)
-        source.valid = self.pin_rows(node.valid, 1, rows)
+        source.valid = pin(node.raw_valid, self.pins, rows, 1).data
         if source.role == ROLE_NUMBER:
-            source.values = self.pin_rows(node.values, field.width, rows)
+            source.values = pin(node.raw_values, self.pins, rows, field.width).data
         elif source.role == ROLE_MESSAGE:
-            for child in sorted(node.children, key=field_number):
+            for child in by_number(node.children):
                 self.add_source(child, source, rows)
         else:
             child = node.children[0] if node.type == "list" else node
-            source.offsets.bounds = <const int64_t*>self.pin_rows(node.offsets, 8, rows + 1)
-            source.offsets.limit = len(node.values) if child is node else child.length
+            count = child.length
+            if source.role == ROLE_RUN:
+                items = pin(child.raw_values, self.pins, ANY, field.width or 1)
+                source.values, count = items.data, items.count
+            source.offsets = pin_offsets(node.raw_offsets, self.pins, rows, count)
             if source.role == ROLE_LIST:
-                self.add_source(child, source, source.offsets.limit)
-            else:
-                source.values = self.pin_rows(child.values, field.width or 1, source.offsets.limit)
+                self.add_source(child, source, count)
         source.after = self.sources + self.source_count
         if source.role == ROLE_MESSAGE:
             link_fields(source, self.table if field == NULL else field.message)
@@ -345,19 +364,3 @@ cdef class MessageWriter(RowWriter):
         else:
             reason, place = "required field is missing", f"{place}.{other}"
         return EncodeError(f"{reason}, in row {row}", path=place)
-
-
-cdef object field_number = attrgetter("field.number")
-
-
-def write_tree(message_type, Node top not None, schedule):
-    cdef list writers = []
-    cdef MessageWriter writer
-    for start, stop in schedule.ranges:
-        writer = MessageWriter.__new__(MessageWriter)
-        writer.prepare(top.length, start, stop)
-        writer.table, writer.sources = table_of(message_type), <Source*>allocate(count_nodes(top), sizeof(Source))
-        writer.output.builder, writer.output.scratch = &writer.builder, &writer.scratch
-        writer.add_source(top, NULL, top.length)
-        writers.append(writer)
-    return write_payloads(writers, top.length, schedule)

@@ -3,24 +3,61 @@
 from __future__ import annotations
 
 import importlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from fastproto._tree import c_data
 from fastproto._tree.node import Node
-from fastproto._tree.rows import STRINGS, checked_offsets, list_node, numbers_node
+from fastproto._tree.rows import STRINGS
 
 
-def _pyarrow() -> Any:
+def import_pyarrow(user: str) -> Any:
     try:
         return importlib.import_module("pyarrow")
     except ModuleNotFoundError as error:
-        raise ModuleNotFoundError("Column.to_arrow needs pyarrow: pip install pyarrow", name="pyarrow") from error
+        advice = f"{user} needs pyarrow: pip install pyarrow, or the extra fastproto-codec[arrow]"
+        raise ModuleNotFoundError(advice, name="pyarrow") from error
 
 
-def to_arrow(node: Node) -> Any:
-    arrow = _pyarrow()
-    children = list(map(to_arrow, node.children))
+def from_arrow(source: Any, *, keep_dictionaries: bool = False) -> Iterator[Node]:
+    """Yield a node for each chunk, and at least one, of whatever has the PyCapsule interface."""
+    # Only pyarrow knows how long its buffers are, and it lets a user make an array that overruns them.
+    if type(source).__module__ == "pyarrow.lib":
+        if hasattr(source, "read_next_batch"):
+            yield from _from_reader(source, keep_dictionaries)
+            return
+        if hasattr(source, "validate"):
+            source.validate()
+    if hasattr(source, "__arrow_c_array__"):
+        yield c_data.import_array(*source.__arrow_c_array__(), keep_dictionaries)
+    else:
+        yield from c_data.import_stream(source.__arrow_c_stream__(), keep_dictionaries)
+
+
+def _from_reader(reader: Any, keep_dictionaries: bool) -> Iterator[Node]:
+    batch = None
+    for batch in reader:
+        yield from from_arrow(batch, keep_dictionaries=keep_dictionaries)
+    if batch is None:
+        yield from from_arrow(reader.schema.empty_table(), keep_dictionaries=keep_dictionaries)
+
+
+class Export:
+    """Hands a tree's memory to an Arrow library, once. `kind` is its Arrow type or schema, and is not checked."""
+
+    def __init__(self, node: Node, kind: Any) -> None:
+        self._capsules = kind.__arrow_c_schema__(), c_data.export_array(node)
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        return self._capsules
+
+
+def share(node: Node) -> Any:
+    """Return a `pyarrow.Array` on the memory of a tree of lists, which its owner keeps."""
+    arrow = import_pyarrow("Column.to_arrow")
+    children = list(map(share, node.children))
     if children:
         kind, arrays = arrow.large_list(children[0].type), [node.offsets]
     elif node.type in STRINGS:
@@ -32,47 +69,3 @@ def to_arrow(node: Node) -> Any:
         for array in (node.valid, *arrays)
     ]
     return arrow.Array.from_buffers(kind, node.length, buffers, children=children or None)
-
-
-def from_arrow(array: Any) -> Node:
-    arrow = _pyarrow()
-    types = arrow.types
-    if isinstance(array, arrow.ChunkedArray):
-        # Chunks with 32-bit offsets can be too large to join as they are.
-        wide = {arrow.binary(): arrow.large_binary(), arrow.string(): arrow.large_string()}.get(array.type)
-        if array.num_chunks != 1 and wide is not None:
-            array = array.cast(wide)
-        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
-    if types.is_dictionary(array.type):
-        array = array.dictionary_decode()
-    kind = array.type
-    if types.is_null(kind):
-        return Node("objects", len(array), [None] * len(array), None, np.zeros(len(array), bool))
-    valid = array.is_valid().to_numpy(zero_copy_only=False) if array.null_count else None
-    if types.is_boolean(kind) or types.is_integer(kind) or types.is_floating(kind):
-        if valid is not None:
-            array = arrow.Array.from_buffers(kind, len(array), [None, array.buffers()[1]], offset=array.offset)
-        return numbers_node(array.to_numpy(zero_copy_only=False), valid)
-    if types.is_fixed_size_list(kind):
-        array = array.cast(arrow.large_list(kind.value_type))
-    elif types.is_fixed_size_binary(kind) or str(kind) == "binary_view":
-        array = array.cast(arrow.large_binary())
-    elif str(kind) == "string_view":
-        array = array.cast(arrow.large_string())
-    kind = array.type
-    if types.is_list(kind) or types.is_large_list(kind):
-        offsets = _offsets(array, types.is_large_list(kind), len(array.values))
-        return list_node(from_arrow(array.values[offsets[0] : offsets[-1]]), offsets, valid)
-    text = kind in (arrow.string(), arrow.large_string())
-    if not text and kind not in (arrow.binary(), arrow.large_binary()):
-        raise TypeError(f"expected numbers, strings or lists of them, got an Arrow array of {kind}")
-    data = np.frombuffer(array.buffers()[2] or b"", np.uint8)
-    is_large = kind in (arrow.large_string(), arrow.large_binary())
-    return Node("str" if text else "bytes", len(array), data, _offsets(array, is_large, len(data)), valid)
-
-
-def _offsets(array: Any, is_large: bool, limit: int) -> Any:
-    if len(array) == 0:
-        return np.zeros(1, np.int64)
-    offsets = np.frombuffer(array.buffers()[1], np.int64 if is_large else np.int32, array.offset + len(array) + 1)
-    return checked_offsets(offsets[array.offset :], limit)

@@ -4,7 +4,10 @@ from typing import Any, final
 @final
 class Node:
     type: str
+    name: str
     length: int
+    first_row: int
+    unit: int
     values: Any
     offsets: Any
     valid: Any
@@ -20,6 +23,11 @@ class Node:
         valid: Any = None,
         children: Iterable[Node] = (),
         field: Any = None,
+        name: str | None = None,
     ) -> None: ...
+    def become(self, other: Node) -> None: ...
+    @property
+    def nbytes(self) -> int: ...
 
 def split_strings(node: Node) -> list[Any]: ...
+def join_runs(data: Any, starts: Any, offsets: Any) -> Any: ...

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import operator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     import numpy as np
     from numpy.typing import NDArray
 
     from fastproto._tree.node import Node
 
 _ROWS_SHOWN = 6
+_ROWS_AT_ONCE = 4096
 _CHARACTERS_SHOWN = 200
 
 
@@ -23,6 +27,7 @@ class Column:
         valid: True for each row that is present, or `None` if all are.
         text: Whether the strings are `str` and not `bytes`.
 
+    A column iterates, indexes and slices as the list of its rows does.
     The innermost column of strings has their bytes as uint8 `values`, and `offsets` into them.
 
     >>> column = Column([1, 2, 3], offsets=[0, 2, 2, 3], valid=[True, False, True])
@@ -51,8 +56,34 @@ class Column:
     def __len__(self) -> int:
         return len(self.values) if self.offsets is None else len(self.offsets) - 1
 
+    def __iter__(self) -> Iterator[Any]:
+        for start in range(0, len(self), _ROWS_AT_ONCE):
+            yield from self._rows(start, min(start + _ROWS_AT_ONCE, len(self)))
+
+    def __getitem__(self, index: int | slice) -> Any:
+        """Return a row as `tolist` has it, or a slice as a column; one of adjacent rows shares this one's values."""
+        import numpy as np
+
+        from fastproto._tree.rows import take
+
+        if not isinstance(index, slice):
+            if not -len(self) <= operator.index(index) < len(self):
+                raise IndexError(f"row {index} is outside a column of {len(self)} rows")
+            row = operator.index(index) % len(self)
+            return self._rows(row, row + 1)[0]
+        start, stop, step = index.indices(len(self))
+        if step != 1:
+            return _column_of(take(self._tree(0, len(self)), np.arange(start, stop, step)))
+        return _column_of(self._tree(start, max(start, stop)))
+
+    def __sizeof__(self) -> int:
+        """Count the arrays too, so that Dask knows what it holds."""
+        arrays = (self.values, self.offsets, self.valid)
+        sizes = (part.__sizeof__() if isinstance(part, Column) else getattr(part, "nbytes", 0) for part in arrays)
+        return object.__sizeof__(self) + sum(sizes)
+
     def __repr__(self) -> str:
-        shown = repr(self._rows(min(len(self), _ROWS_SHOWN)))[1:-1]
+        shown = repr(self._rows(0, min(len(self), _ROWS_SHOWN)))[1:-1]
         if len(shown) > _CHARACTERS_SHOWN or len(self) > _ROWS_SHOWN:
             shown = shown[:_CHARACTERS_SHOWN] + " ..."
         return f"<Column of {len(self)} rows: {shown}>"
@@ -66,7 +97,7 @@ class Column:
         >>> Column(["a", "b", "c"], offsets=[0, 1, 3]).tolist()
         [['a'], ['b', 'c']]
         """
-        return self._rows(len(self))
+        return self._rows(0, len(self))
 
     def to_arrow(self) -> Any:
         """Return a `pyarrow.Array` that shares this column's memory, as `pyarrow.array(column)` does.
@@ -76,15 +107,19 @@ class Column:
         >>> Column([1.5, 2.5], valid=[True, False]).to_arrow().to_pylist()
         [1.5, None]
         """
-        from fastproto._tree.arrow import to_arrow
+        from fastproto._tree.arrow import share
 
-        array = to_arrow(self._tree(0, len(self)))
+        array = share(self._tree(0, len(self)))
         array.validate(full=True)  # Arrow trusts UTF-8, but a proto2 string can hold any bytes.
         return array
 
     def __arrow_array__(self, type: Any = None) -> Any:
         array = self.to_arrow()
         return array if type is None else array.cast(type)
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        capsules: tuple[object, object] = self.to_arrow().__arrow_c_array__(requested_schema)
+        return capsules
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         """Give the values of a column with one value a row, whatever `valid` says. Strings become objects."""
@@ -104,10 +139,10 @@ class Column:
             return np.asarray(self.values, dtype)
         return np.array(self.values, dtype, copy=copy)
 
-    def _rows(self, count: int) -> list[Any]:
+    def _rows(self, start: int, stop: int) -> list[Any]:
         from fastproto._tree.rows import to_list
 
-        return to_list(self._tree(0, count))
+        return to_list(self._tree(start, stop))
 
     def _tree(self, start: int, stop: int) -> Node:
         """Those rows as nodes. The attributes are checked again, because they can have been changed."""
@@ -156,7 +191,7 @@ def _held_values(values: Any) -> Any:
     """Return `values` as a `Column` holds them: a flat array of numbers, or another column."""
     from fastproto._columns.convert import convert, natural_type
     from fastproto._foreign import to_tree
-    from fastproto._tree.rows import STRINGS, trail_of
+    from fastproto._tree.rows import trail_of
 
     *lists, leaf = trail = trail_of(to_tree(values))
     if leaf.type == "objects":
@@ -165,9 +200,13 @@ def _held_values(values: Any) -> Any:
         convert(trail, "uint64" if is_large else kind)
     elif lists and leaf.type == "uint8":
         convert(trail, "int32")  # With offsets, uint8 would read as strings.
-    inner = assemble(leaf.values, leaf.offsets, text=leaf.type == "str") if leaf.type in STRINGS else leaf.values
-    if leaf.valid is not None:
-        inner = assemble(inner, None, leaf.valid)
-    for node in reversed(lists):
-        inner = assemble(inner, node.offsets, node.valid)
-    return inner
+    return _column_of(trail[0], bare=True)
+
+
+def _column_of(node: Node, *, bare: bool = False) -> Any:
+    """With `bare`, the result is to be the values of another column, and is an array if that will do."""
+    offsets = None if node.offsets is None else node.offsets.astype("int64", copy=False)
+    if node.type == "list":
+        return assemble(_column_of(node.children[0], bare=True), offsets, node.valid)
+    values = node.values if offsets is None else assemble(node.values, offsets, text=node.type == "str")
+    return values if bare and node.valid is None else assemble(values, None, node.valid)

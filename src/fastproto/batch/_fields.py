@@ -14,7 +14,7 @@ from fastproto._columns.convert import blame, convert
 from fastproto._columns.payloads import gather
 from fastproto._columns.schedule import Schedule
 from fastproto._tree.node import Node
-from fastproto._tree.rows import STRINGS, Trail, refuse_nulls, trail_of
+from fastproto._tree.rows import STRINGS, Trail, is_all_null, refuse_nulls, trail_of, valid_rows
 from fastproto.batch._column import Column, assemble
 
 _Layer = tuple[Node, Node | None]  # a list or the last node of a path, and the node that says where it is present
@@ -27,7 +27,7 @@ def read_columns(
         raise TypeError(f"fields must be a list of paths, such as [{fields!r}]")
     plan, layers = _reading_plan(message_type, *map(plans.checked_path, fields))
     held = gather(payloads, message_type)
-    filled = _engine.read_tree(message_type, held, plan, max_depth, Schedule(held.count, held.size, threads))
+    filled = _engine.read_tree(held, plan, max_depth, Schedule(held.count, held.size, threads))
     used = set()
     columns = {}
     for path, pairs in layers.items():
@@ -52,10 +52,9 @@ def read_columns(
 @lru_cache(maxsize=32)  # A pipeline asks for the same fields of every batch.
 def _reading_plan(message_type: type[Any], *paths: str) -> tuple[Node, dict[str, list[_Layer]]]:
     plan = Node("struct")
-    known: dict[type[Any], Any] = {}
     layers: dict[str, list[_Layer]] = {path: [] for path in paths}
     for path, pairs in layers.items():
-        trail = plans.grow(plan, plans.follow(message_type, path, known))
+        trail = plans.grow(plan, plans.follow(message_type, path))
         trail[-1].type = trail[-1].field.type
         presence = None
         for node in trail:
@@ -69,22 +68,27 @@ def _reading_plan(message_type: type[Any], *paths: str) -> tuple[Node, dict[str,
 
 def write_columns(message_type: type[Any], columns: Mapping[str, Any], threads: int) -> list[bytes]:
     columns = _foreign.named_columns(columns)
-    top = Node("struct")
-    known: dict[type[Any], Any] = {}
-    chains = {path: plans.follow(message_type, path, known) for path in columns}
-    trails = {path: plans.grow(top, chain) for path, chain in chains.items()}
-    first = next(iter(columns))
+    nodes: dict[Node, Node] = {}
+    plan, planned = _writing_plan(message_type, *map(plans.checked_path, columns))
+    top = _engine.copy_plan(plan, nodes)
+    trails = {path: [nodes[node] for node in trail] for path, trail in planned.items()}
+    first, name = next(iter(columns)), plans.place_of(message_type, [])
     for path, trail in trails.items():
-        with blame(plans.place_of(message_type, chains[path])):
+        with blame(f"{name}.{path}"):
             column = _foreign.to_tree(columns[path])
             top.length = column.length if path == first else top.length
             if column.length != top.length:
                 raise ValueError(f"the column has {column.length} rows, but {first!r} has {top.length}")
             _fill(trail, trail_of(column))
     for node in top.children:
-        _infer_presence(node, plans.place_of(message_type, [node.field]))
-    size = sum(trail[-1].values.nbytes for trail in trails.values())
-    return _engine.write_tree(message_type, top, Schedule(top.length, size, threads))
+        _infer_presence(node, f"{name}.{node.field.name}")
+    return _engine.write_payloads(_engine.MessageWriter, message_type, top, Schedule(top.length, top.nbytes, threads))
+
+
+@lru_cache(maxsize=32)
+def _writing_plan(message_type: type[Any], *paths: str) -> tuple[Node, dict[str, Trail]]:
+    plan = Node("struct")
+    return plan, {path: plans.grow(plan, plans.follow(message_type, path)) for path in paths}
 
 
 def _fill(trail: Trail, given: Trail) -> None:
@@ -107,7 +111,7 @@ def _fill(trail: Trail, given: Trail) -> None:
 
 def _deepen(given: Trail, count: int) -> None:
     """Check how deep a column's lists are. One with no values, or only None, does not show that."""
-    while len(given) < count and ((last := given[-1]).length == 0 or (last.valid is not None and not last.valid.any())):
+    while len(given) < count and is_all_null(last := given[-1]):
         last.type, last.values, last.offsets = "list", None, np.zeros(last.length + 1, np.int64)
         given.append(Node("objects", values=[]))
     if len(given) != count:
@@ -120,7 +124,7 @@ def _share_list(node: Node, other: Node) -> None:
     if other.offsets is not node.offsets and not np.array_equal(other.offsets, node.offsets):
         raise ValueError(f"its lists differ in length from those of another column below {node.field.name}")
     if other.valid is not None or node.valid is not None:
-        mine, theirs = (np.ones(node.length, bool) if mask is None else mask for mask in (other.valid, node.valid))
+        mine, theirs = valid_rows(other), valid_rows(node)
         if np.diff(node.offsets)[mine != theirs].any():
             raise ValueError(f"its valid rows differ from those of another column below {node.field.name}")
         node.valid = mine | theirs

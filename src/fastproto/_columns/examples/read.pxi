@@ -5,7 +5,7 @@ cdef enum:
     CACHE_BITS = 10
     LONGEST_CACHED = 32
 
-cdef dict KIND_OF_DTYPE = {"int64": LIST_INT64, "float32": LIST_FLOAT, "bytes": LIST_BYTES, "str": LIST_BYTES}
+cdef dict KIND_OF_DTYPE = {"int64": LIST_INT64, "float32": LIST_FLOAT, "bytes": LIST_BYTES, "str": LIST_BYTES, None: 0}
 cdef dict NAME_OF_KIND = {LIST_INT64: "int64", LIST_FLOAT: "float32", LIST_BYTES: "bytes"}
 
 
@@ -56,8 +56,8 @@ cdef int make_objects(
 @cython.final
 cdef class ExamplePart(Part):
     cdef Scanner scanner
-    cdef list names  # as bytes
-    cdef list specs
+    cdef Buffer strangers
+    cdef list wanted  # (name as bytes, spec, is a feature list); a spec is (dtype, shape or None, count, default)
     cdef list outputs
 
     def __dealloc__(self):
@@ -65,28 +65,37 @@ cdef class ExamplePart(Part):
         for index in range(self.scanner.rewritten.size // sizeof(Buffer)):
             buffer_free(<Buffer*>self.scanner.rewritten.data + index)
         buffer_free(&self.scanner.rewritten)
+        buffer_free(&self.strangers)
         free(self.scanner.features)
         free(self.scanner.buckets)
 
-    cdef int build_features(self) except -1:
+    cdef int build_features(
+        self, Payloads payloads, Py_ssize_t start, Py_ssize_t stop, list wanted, list arrays, bint is_chunk
+    ) except -1:
         cdef Scanner* scanner = &self.scanner
         cdef size_t index, bucket
         cdef Feature* feature
+        cdef Feature** buckets
         cdef bytes name
-        cdef int bits = highest_bit(len(self.specs) + 1) + 5
-        scanner.features = <Feature*>allocate(len(self.specs), sizeof(Feature))
-        scanner.buckets = <Feature**>allocate(<size_t>1 << bits, sizeof(Feature*))
-        scanner.feature_count = len(self.specs)
+        cdef int bits = highest_bit(len(wanted) + 1) + 5
+        self.prepare(payloads, start, stop, len(wanted) * SINKS_OF_FEATURE, arrays)
+        self.wanted, scanner.table = wanted, table_of(payloads.message_type)
+        scanner.features = <Feature*>allocate(len(wanted), sizeof(Feature))
+        scanner.buckets = <Feature**>allocate(<size_t>(1 + is_chunk) << bits, sizeof(Feature*))
+        if is_chunk and scanner.table.field_count == 2:
+            scanner.list_buckets = scanner.buckets + (<size_t>1 << bits)
+        scanner.feature_count = len(wanted)
         scanner.bucket_mask, scanner.bucket_shift = (<size_t>1 << bits) - 1, 64 - bits
         for index in range(scanner.feature_count):
-            feature, name = &scanner.features[index], self.names[index]
-            dtype, shape, count, default = <tuple>self.specs[index]
+            feature = &scanner.features[index]
+            name, (dtype, shape, count, default), feature.has_steps = <tuple>wanted[index]
             feature.name = Span(data_of_bytes(<PyObject*>name), len(name))
             feature.head = head_of(feature.name.data, feature.name.size)
-            feature.kind, feature.is_text, feature.count = KIND_OF_DTYPE[dtype], dtype == "str", count
-            feature.is_ragged = shape is None
-            feature.is_required = shape is not None and default is None
-            feature.scalar_kind = feature.kind if feature.count == 1 and not feature.is_text else 0
+            feature.kind, feature.is_text, feature.mark = KIND_OF_DTYPE[dtype], dtype == "str", is_chunk
+            feature.count = <size_t>ANY if shape is None else count
+            feature.is_ragged = is_chunk or shape is None
+            feature.is_required = not feature.is_ragged and default is None
+            feature.scalar_kind = feature.kind if feature.count == 1 and not (feature.is_text or is_chunk) else 0
             feature.sinks = self.sinks + index * SINKS_OF_FEATURE
             if feature.is_ragged:
                 feature.row_size = 8
@@ -98,9 +107,10 @@ cdef class ExamplePart(Part):
                     feature.default_row = <const uint8_t*>PyBytes_AS_STRING(<bytes?>default)
             scanner.required_count += feature.is_required
             bucket = hash_of(feature.name.data, feature.name.size, feature.head) >> scanner.bucket_shift
-            while scanner.buckets[bucket] != NULL:
+            buckets = scanner.list_buckets if feature.has_steps else scanner.buckets
+            while buckets[bucket] != NULL:
                 bucket = (bucket + 1) & scanner.bucket_mask
-            scanner.buckets[bucket] = feature
+            buckets[bucket] = feature
         return 0
 
     cdef int scan_rows(self) noexcept nogil:
@@ -108,7 +118,6 @@ cdef class ExamplePart(Part):
         cdef int64_t row, first = 0, rows = self.stop - self.start
         cdef size_t index, row_size = 1
         cdef int64_t* ends
-        cdef Span payload
         cdef int status
         for index in range(scanner.feature_count):
             row_size += scanner.features[index].row_size
@@ -118,12 +127,10 @@ cdef class ExamplePart(Part):
             for index in range(scanner.feature_count):
                 fill_defaults(&scanner.features[index], first, count)
             for row in range(first, first + count):
-                scanner.row, payload = row, self.payloads.at(self.start + row)
-                status = scan_plain(scanner, payload)
+                scanner.row = row
+                status = scan_payload(scanner, self.held.at(row))
                 if unlikely(status != OK):
-                    status = status if status == NO_MEMORY else scan_rewritten(scanner, payload)
-                    if status != OK:
-                        return status
+                    return status
             for index in range(scanner.feature_count):
                 if scanner.features[index].is_ragged:
                     ends = <int64_t*>scanner.features[index].slots
@@ -140,7 +147,7 @@ cdef class ExamplePart(Part):
         cdef Cached* cache = <Cached*>allocate(1 << cache_bits, sizeof(Cached))
         cdef PyObject** objects
         try:
-            self.payloads = self.payloads.hold(self.start, self.stop)
+            self.held = self.payloads.hold(self.start, self.stop)
             for index in range(scanner.feature_count):
                 feature = &scanner.features[index]
                 feature.slots = slots_for(&feature.sinks[SINK_SLOTS], 0, rows * feature.row_size)
@@ -154,7 +161,7 @@ cdef class ExamplePart(Part):
                 feature = &scanner.features[index]
                 if feature.kind == LIST_BYTES and not feature.is_ragged:
                     objects = <PyObject**>data_of_array(self.outputs[index]) + self.start * feature.count
-                    make_objects(feature, rows, objects, self.specs[index][3], cache, cache_bits)
+                    make_objects(feature, rows, objects, self.wanted[index][1][3], cache, cache_bits)
                     sink_free(&feature.sinks[SINK_SLOTS])
             self.end_scan()
         finally:
@@ -166,36 +173,36 @@ cdef class ExamplePart(Part):
         if status == NO_MEMORY:
             return MemoryError()
         if status == INVALID:
-            return refusal(self.scanner.table, self.payloads, row, DEFAULT_DEPTH)
+            return refusal(self.scanner.table, self.held.at(self.scanner.row), row, DEFAULT_DEPTH)
         for index in range(self.scanner.feature_count):
             feature = &self.scanner.features[index]
             if feature.fault == WRONG_KIND:
                 reason = f"holds {NAME_OF_KIND[feature.found_kind]}, not {NAME_OF_KIND[feature.kind]}"
             elif feature.fault == WRONG_COUNT:
-                reason = f"has length {feature.found}, but shape {self.specs[index][1]} needs {feature.count}"
+                length = feature.found - feature.step_start
+                reason = f"has length {length}, but shape {self.wanted[index][1][1]} needs {feature.count}"
             elif feature.fault == NOT_TEXT:
                 reason = "is not valid UTF-8; read it as bytes"
             elif feature.is_required and feature.seen <= self.scanner.row:
                 reason = "is missing and has no default"
             else:
                 continue
-            return DecodeError(f"feature {self.names[index].decode()!r} {reason}", record=row)
+            return DecodeError(f"feature {self.wanted[index][0].decode()!r} {reason}", record=row)
         return DecodeError("the Example is larger than 2 GiB once its lists are joined", record=row)
 
 
-def read_examples(example_type, Payloads payloads not None, list names not None, list specs not None, schedule):
+def read_examples(Payloads payloads not None, list wanted not None, schedule):
     """Return an array for each Fixed feature, and (offsets, values, offsets of strings or None) for each Ragged."""
     from numpy import empty
 
-    cdef list parts = [], arrays = [], outputs = []
+    cdef list parts = [], arrays = [], outputs = [], specs = [spec for _, spec, _ in wanted]
     cdef Py_ssize_t index, first, rows = payloads.count
     cdef ExamplePart part
     cdef const Feature* feature
     for start, stop in schedule.ranges:
         part = ExamplePart.__new__(ExamplePart)
-        part.prepare(payloads, start, stop, len(specs) * SINKS_OF_FEATURE, arrays)
-        part.names, part.specs, part.outputs, part.scanner.table = names, specs, outputs, table_of(example_type)
-        part.build_features()
+        part.build_features(payloads, start, stop, wanted, arrays, False)
+        part.outputs = outputs
         parts.append(part)
 
     for index in range(len(specs)):

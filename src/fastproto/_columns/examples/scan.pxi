@@ -2,6 +2,9 @@
 #
 #   0a len  0a len key  12 len  kind len  (0a len values)...      kind: 0a bytes, 12 float, 1a int64
 #
+# A SequenceExample has those as its context. Its second field has such entries too, whose value is any number of
+# *steps*, each `0a len kind len ...`.
+#
 # `scan_plain` reads and checks just that *plain* form. Anything else, a fault too, makes it give up. The
 # codec then checks the payload and rewrites it in the plain form, and the row is wiped and scanned again.
 #
@@ -22,7 +25,6 @@ cdef enum:
     NOT_TEXT = -13
 
 cdef extern from *:
-    const uint64_t MIXER "UINT64_C(0x9E3779B97F4A7C15)"  # 2**64 over the golden ratio
     const uint64_t ALL_BITS "UINT64_MAX"
     const uint64_t RUN_HEADER "UINT64_C(0x000A02000412)"  # 12 04 00 02 0a 00, lowest byte first
     const uint64_t RUN_LENGTHS "UINT64_C(0x010001000100)"  # a one in each of those bytes that is a length
@@ -43,9 +45,13 @@ cdef struct Feature:
     uint8_t is_ragged
     uint8_t is_required
     uint8_t is_text
-    size_t count
+    uint8_t has_steps  # it is a feature list
+    uint8_t mark  # added to a Ragged feature's slot in a row that has it
+    size_t count  # of values in a row or a step; ANY for no rule
     size_t row_size
     size_t found  # values in the current row
+    size_t found_steps
+    size_t step_start  # `found` before the current step
     const uint8_t* default_row  # a row of numbers
     Sink* sinks
     int fault  # what is wrong with it in the row `seen`, or OK
@@ -55,7 +61,14 @@ cdef struct Feature:
 cdef enum:  # After SINK_SLOTS, for a Ragged feature.
     SINK_VALUES = 1
     SINK_STRING_ENDS = 2
-    SINKS_OF_FEATURE = 3
+    SINK_STEPS = 3  # a slot for each
+    SINKS_OF_FEATURE = 4
+
+
+cdef struct Stranger:  # An entry that is not wanted yet.
+    Span name
+    uint8_t kind  # 0 if no step shows it
+    bint has_steps
 
 
 cdef struct Scanner:
@@ -64,37 +77,22 @@ cdef struct Scanner:
     size_t feature_count
     size_t required_count
     Feature** buckets  # open addressing, mostly empty
+    Feature** list_buckets  # the same for feature lists; NULL unless the payloads are SequenceExamples
     size_t bucket_mask
     int bucket_shift
     int64_t row
+    Buffer* strangers  # NULL unless they are looked for
+    bint is_rewritten
     Buffer rewritten  # a Buffer for each payload that was not plain; sinks and cells point into them
 
 
-cdef inline uint64_t head_of(const uint8_t* text, size_t size) noexcept nogil:
-    cdef uint64_t word = 0
-    if size >= 8:
-        return load64(text)
-    copy_bytes(<uint8_t*>&word, text, size)
-    return word
-
-
-cdef inline uint64_t hash_of(const uint8_t* text, size_t size, uint64_t head) noexcept nogil:
-    """A hash whose high bits are the good ones."""
-    cdef uint64_t mixed = (head + size) * MIXER
-    cdef size_t done = 8
-    while done < size:
-        mixed = (mixed ^ (mixed >> 32) ^ load64(text + min(done, size - 8))) * MIXER
-        done += 8
-    return mixed
-
-
 cdef inline Feature* find_feature(
-    const Scanner* scanner, const uint8_t* key, size_t size, uint64_t head
+    const Scanner* scanner, Feature** buckets, const uint8_t* key, size_t size, uint64_t head
 ) noexcept nogil:
     cdef size_t index = hash_of(key, size, head) >> scanner.bucket_shift
     cdef Feature* feature
     while True:
-        feature = scanner.buckets[index]
+        feature = buckets[index]
         if feature == NULL:
             return NULL
         if likely(feature.head == head and feature.name.size == size):
@@ -184,21 +182,30 @@ cdef int add_list(Feature* feature, int64_t row, uint8_t kind, Span body) noexce
 
 cdef inline int end_feature(Feature* feature, int64_t row) noexcept nogil:
     if feature.is_ragged:
-        (<int64_t*>feature.slots)[row] = feature.found
-    elif feature.found != feature.count:
-        return WRONG_COUNT
-    return OK
+        (<int64_t*>feature.slots)[row] = feature.found + feature.mark
+    return OK if feature.found == feature.count or feature.count == <size_t>ANY else WRONG_COUNT
 
 
 cdef inline bint is_list_kind(uint64_t tag) noexcept nogil:
     return tag == LIST_BYTES or tag == LIST_FLOAT or tag == LIST_INT64
 
 
-cdef int scan_list(Feature* feature, int64_t row, Span key, uint8_t kind, Span body) noexcept nogil:
+cdef int note_stranger(const Scanner* scanner, Span name, uint8_t kind, bint has_steps) noexcept nogil:
+    """Only a rewritten payload can be believed: in any other, a later entry may replace this one."""
+    cdef Stranger stranger = Stranger(name, kind, has_steps)
+    if not scanner.is_rewritten:
+        return NOT_PLAIN
+    return OK if buffer_append(scanner.strangers, &stranger, sizeof(Stranger)) else NO_MEMORY
+
+
+cdef int scan_list(const Scanner* scanner, Feature* feature, Span key, uint8_t kind, Span body) noexcept nogil:
     """Read the list of a plain entry; `feature` is NULL if it is not wanted."""
+    cdef int64_t row = scanner.row
     if feature == NULL:
         if not is_list_kind(kind) or not is_utf8(key.data, key.size):
             return NOT_PLAIN
+        if scanner.strangers != NULL:
+            return note_stranger(scanner, key, kind, False)
         return add_list(NULL, row, kind, body)
     if feature.seen == row + 1:
         return NOT_PLAIN
@@ -209,24 +216,23 @@ cdef int scan_list(Feature* feature, int64_t row, Span key, uint8_t kind, Span b
     return feature.fault
 
 
-cdef const uint8_t* split_entry(
-    const uint8_t* p, const uint8_t* end, Span* key, uint8_t* kind, Span* body
-) noexcept nogil:
-    """Find the key and the list of a plain entry; `kind` is 0 if it has none. Return its end, or NULL."""
-    cdef Span entry, value
+cdef inline const uint8_t* split_entry(const uint8_t* p, const uint8_t* end, Span* key, Span* value) noexcept nogil:
+    """Find the key and the value of a plain entry. Return its end, or NULL."""
+    cdef Span entry
     if p[0] != TAG_FIRST:
         return NULL
     end = read_span(p + 1, end, &entry)
     if end == NULL or entry.size == 0 or entry.data[0] != TAG_FIRST:
         return NULL
     p = read_span(entry.data + 1, end, key)
-    if p == NULL or p == end or p[0] != TAG_SECOND or read_span(p + 1, end, &value) != end:
-        return NULL
-    if value.size == 0:
-        kind[0] = 0
-        return end
-    kind[0] = value.data[0]
-    return end if kind[0] and read_span(value.data + 1, end, body) == end else NULL
+    return NULL if p == NULL or p == end or p[0] != TAG_SECOND or read_span(p + 1, end, value) != end else end
+
+
+cdef inline bint split_feature(Span value, uint8_t* kind, Span* body) noexcept nogil:
+    """Find the list of a plain Feature; `kind` is 0 if it has none."""
+    cdef const uint8_t* end = value.data + value.size
+    kind[0] = value.data[0] if value.size else 0
+    return value.size == 0 or (is_list_kind(kind[0]) and read_span(value.data + 1, end, body) == end)
 
 
 cdef int scan_entries(const Scanner* shared, const uint8_t* p, const uint8_t* end, size_t* required) noexcept nogil:
@@ -236,7 +242,7 @@ cdef int scan_entries(const Scanner* shared, const uint8_t* p, const uint8_t* en
     cdef size_t found_required = 0
     cdef const uint8_t* after
     cdef Feature* feature
-    cdef Span key, body
+    cdef Span key, value, body
     cdef uint8_t kind, long_kind
     cdef int status
     while p < end:
@@ -262,7 +268,7 @@ cdef int scan_entries(const Scanner* shared, const uint8_t* p, const uint8_t* en
             head = load64(p + 4)
             if likely(key_size < 8):
                 head &= (<uint64_t>1 << (key_size * 8)) - 1
-            feature = find_feature(&scanner, p + 4, key_size, head)
+            feature = find_feature(&scanner, scanner.buckets, p + 4, key_size, head)
             if likely(feature != NULL and feature.scalar_kind == kind and size <= 10 and feature.seen <= row):
                 if likely(store_scalar(feature, row, kind, after, size)):
                     feature.seen = row + 1
@@ -270,22 +276,23 @@ cdef int scan_entries(const Scanner* shared, const uint8_t* p, const uint8_t* en
                     p = after
                     continue
             if feature == NULL and key_size <= 8 and not head & HIGH_BITS and is_short_run(kind, after, size):
-                p = after
-                continue
+                if scanner.strangers == NULL:
+                    p = after
+                    continue
             key = Span(p + 4, key_size)
             body = Span(after - size - 2, size + 2)
         else:
-            after = split_entry(p, end, &key, &long_kind, &body)
-            if after == NULL:
+            after = split_entry(p, end, &key, &value)
+            if after == NULL or not split_feature(value, &long_kind, &body):
                 return NOT_PLAIN
             kind = long_kind
-            feature = find_feature(&scanner, key.data, key.size, head_of(key.data, key.size))
+            feature = find_feature(&scanner, scanner.buckets, key.data, key.size, head_of(key.data, key.size))
             if kind == 0:
                 if not is_utf8(key.data, key.size) or (feature != NULL and feature.seen > row):
                     return NOT_PLAIN
                 p = after
                 continue
-        status = scan_list(feature, row, key, kind, body)
+        status = scan_list(shared, feature, key, kind, body)
         if unlikely(status != OK) and (status == NOT_PLAIN or status == NO_MEMORY):
             return status
         if feature != NULL:  # After a fault the row goes on, so that the first feature at fault can be named.
@@ -324,17 +331,76 @@ cdef inline bint store_scalar(
     return True
 
 
+cdef int add_step_of(Feature* feature, int64_t row, uint8_t kind, Span body) noexcept nogil:
+    """A step with no list is a null."""
+    cdef int status = OK
+    feature.found_steps += 1
+    feature.step_start, feature.found_kind = feature.found, kind
+    if kind:
+        status = WRONG_KIND if kind != feature.kind else add_list(feature, row, kind, body)
+    cdef size_t count = feature.found - feature.step_start
+    if kind and status == OK and feature.count != <size_t>ANY and count != feature.count:
+        status = WRONG_COUNT
+    return sink_number(&feature.sinks[SINK_STEPS], count + 1 if kind else 0, 8) or status
+
+
+cdef int scan_steps(const Scanner* scanner, Feature* feature, Span key, Span steps) noexcept nogil:
+    """Read a FeatureList; `feature` is NULL if it is not wanted."""
+    cdef const uint8_t* p = steps.data
+    cdef const uint8_t* end = p + steps.size
+    cdef bint is_sought = scanner.strangers != NULL and (feature == NULL or feature.kind == 0)
+    cdef Span step, body
+    cdef uint8_t kind
+    cdef int status = OK
+    while p < end and status == OK:
+        p = read_span(p + 1, end, &step) if p[0] == TAG_FIRST else NULL
+        if p == NULL or not split_feature(step, &kind, &body):
+            return NOT_PLAIN
+        if is_sought and kind:
+            return note_stranger(scanner, key, kind, True)
+        if feature != NULL:
+            status = add_step_of(feature, scanner.row, kind, body)
+        elif kind:
+            status = add_list(NULL, scanner.row, kind, body)
+    return note_stranger(scanner, key, 0, True) if is_sought and feature == NULL else status
+
+
+cdef int scan_feature_lists(const Scanner* scanner, const uint8_t* p, const uint8_t* end) noexcept nogil:
+    cdef Feature* feature
+    cdef Span key, steps
+    cdef int status = OK
+    while p < end and status == OK:
+        p = split_entry(p, end, &key, &steps)
+        if p == NULL or not is_utf8(key.data, key.size):
+            return NOT_PLAIN
+        feature = find_feature(scanner, scanner.list_buckets, key.data, key.size, head_of(key.data, key.size))
+        if feature == NULL:
+            status = scan_steps(scanner, NULL, key, steps)
+        elif feature.seen > scanner.row:
+            return NOT_PLAIN
+        else:
+            feature.seen, feature.found, feature.found_steps = scanner.row + 1, 0, 0
+            status = feature.fault = scan_steps(scanner, feature, key, steps)
+            (<int64_t*>feature.slots)[scanner.row] = feature.found_steps + 1
+    return status
+
+
 cdef int scan_plain(const Scanner* scanner, Span payload) noexcept nogil:
     cdef const uint8_t* p = payload.data
     cdef const uint8_t* end = p + payload.size
     cdef size_t required = 0
-    cdef Span features
+    cdef Span entries
+    cdef uint8_t tag
     cdef int status = OK if payload.size <= MAX_MESSAGE_SIZE else NOT_PLAIN
     while p < end and status == OK:
-        p = read_span(p + 1, end, &features) if p[0] == TAG_FIRST else NULL
-        if p == NULL:
+        tag = p[0]
+        p = read_span(p + 1, end, &entries)
+        if p != NULL and tag == TAG_FIRST:
+            status = scan_entries(scanner, entries.data, p, &required)
+        elif p != NULL and tag == TAG_SECOND and scanner.list_buckets != NULL:
+            status = scan_feature_lists(scanner, entries.data, p)
+        else:
             return NOT_PLAIN
-        status = scan_entries(scanner, features.data, p, &required)
     return status or (OK if required == scanner.required_count else NOT_PLAIN)
 
 
@@ -361,6 +427,7 @@ cdef void wipe_row(Scanner* scanner) noexcept nogil:
             continue
         values, ends = &feature.sinks[SINK_VALUES], &feature.sinks[SINK_STRING_ENDS].ready
         feature.seen, feature.fault = 0, OK
+        feature.sinks[SINK_STEPS].ready.size -= feature.found_steps * 8
         fill_defaults(feature, scanner.row, 1)
         if feature.is_ragged and feature.kind == LIST_BYTES:
             ends.size -= feature.found * 8
@@ -372,6 +439,7 @@ cdef void wipe_row(Scanner* scanner) noexcept nogil:
 cdef int scan_rewritten(Scanner* scanner, Span payload) noexcept nogil:
     """Scan a payload that `scan_plain` gave up on. If it gives up again, a feature is missing or has a `fault`."""
     cdef Buffer plain = Buffer(NULL, 0, 0)
+    cdef int status
     wipe_row(scanner)
     if not is_valid(scanner.table, payload.data, payload.size, DEFAULT_DEPTH):
         return INVALID
@@ -380,4 +448,12 @@ cdef int scan_rewritten(Scanner* scanner, Span payload) noexcept nogil:
     ):
         buffer_free(&plain)
         return NO_MEMORY
-    return scan_plain(scanner, Span(plain.data, plain.size))
+    scanner.is_rewritten = True
+    status = scan_plain(scanner, Span(plain.data, plain.size))
+    scanner.is_rewritten = False
+    return status
+
+
+cdef inline int scan_payload(Scanner* scanner, Span payload) noexcept nogil:
+    cdef int status = scan_plain(scanner, payload)
+    return status if likely(status == OK or status == NO_MEMORY) else scan_rewritten(scanner, payload)

@@ -8,12 +8,15 @@ cdef enum:
 
 
 cdef struct FeatureSource:
-    Span key  # with its tag and length
+    Span key  # with its tag and length; empty for the steps of a feature list
     uint8_t kind
     const uint8_t* valid
     const uint8_t* values
     Offsets rows  # no bounds if each row has one value
     Offsets strings
+    Span list_key  # the rest is for a feature list, whose steps are what the rows are above
+    const uint8_t* list_valid
+    Offsets steps
     uint8_t[SHORT_KEY] short_key  # a padded copy
 
 
@@ -28,13 +31,14 @@ cdef inline uint8_t* put_frame(uint8_t* p, uint8_t tag, size_t size) noexcept no
 
 
 cdef inline uint8_t* start_entry(Buffer* out, const FeatureSource* source, size_t list_size) noexcept nogil:
-    """Append an entry, and return the place that is left for the body of its list, or NULL."""
+    """Append an entry or a step, and return the place that is left for the body of its list, or NULL."""
     cdef size_t value_size = framed(list_size)
     if unlikely(not buffer_reserve(out, ENTRY_ROOM + source.key.size + list_size)):
         return NULL
-    cdef uint8_t* p = put_frame(out.data + out.size, TAG_FIRST, source.key.size + framed(value_size))
-    copy_bytes(p, source.key.data, source.key.size)
-    p = put_frame(put_frame(p + source.key.size, TAG_SECOND, value_size), source.kind, list_size)
+    cdef uint8_t* p = out.data + out.size
+    if likely(source.key.size):
+        p = copy_bytes(put_frame(p, TAG_FIRST, source.key.size + framed(value_size)), source.key.data, source.key.size)
+    p = put_frame(put_frame(p, TAG_SECOND if source.key.size else TAG_FIRST, value_size), source.kind, list_size)
     out.size = p + list_size - out.data
     return p
 
@@ -43,7 +47,7 @@ cdef inline uint8_t* put_short_entry(uint8_t* p, const FeatureSource* source, si
     """Write an entry of one value whose lengths have one byte each; NULL if it is no such entry."""
     cdef uint8_t* header = p + 2 + source.key.size
     cdef size_t start, size = 4
-    if source.key.size > SHORT_KEY:
+    if not 0 < source.key.size <= SHORT_KEY:
         return NULL
     memcpy(p + 2, source.short_key, SHORT_KEY)
     if source.kind == LIST_FLOAT:
@@ -108,93 +112,127 @@ cdef int write_bytes_list(
     return OK
 
 
+cdef inline int write_feature(Buffer* out, Buffer* scratch, const FeatureSource* source, size_t row) noexcept nogil:
+    cdef size_t first = row, count = 1
+    cdef uint8_t* p
+    if source.rows.bounds != NULL and not read_bounds(&source.rows, row, &first, &count):
+        return BAD_OFFSETS
+    if count == 1 and likely(buffer_reserve(out, SHORT_ENTRY)):
+        p = put_short_entry(out.data + out.size, source, first)
+        if likely(p != NULL):
+            out.size = p - out.data
+            return OK
+    if count > MAX_MESSAGE_SIZE:
+        return ROW_TOO_LARGE
+    if source.kind == LIST_BYTES:
+        return write_bytes_list(out, scratch, source, first, count)
+    return write_number_list(out, scratch, source, first, count)
+
+
+cdef inline ptrdiff_t open_frame(Builder* builder, uint8_t tag, size_t guess) noexcept nogil:
+    return open_length(builder, guess) if add_varint(&builder.out, tag) else -1
+
+
+cdef int write_feature_list(Builder* builder, Buffer* scratch, const FeatureSource* source, size_t row) noexcept nogil:
+    cdef size_t first, count, step
+    cdef int status = OK
+    if not read_bounds(&source.steps, row, &first, &count):
+        return BAD_OFFSETS
+    cdef ptrdiff_t entry = open_frame(builder, TAG_FIRST, count * 8), steps = -1
+    if entry >= 0 and buffer_append(&builder.out, source.list_key.data, source.list_key.size):
+        steps = open_frame(builder, TAG_SECOND, count * 8)
+    if steps < 0:
+        return NO_MEMORY
+    for step in range(first, first + count):
+        if source.valid == NULL or source.valid[step]:
+            status = status or write_feature(&builder.out, scratch, source, step)
+        elif not add_span(&builder.out, 1, Span(NULL, 0)):
+            return NO_MEMORY
+    return status or (OK if close_length(builder, steps) and close_length(builder, entry) else NO_MEMORY)
+
+
 @cython.final
 @cython.no_gc
 cdef class ExampleWriter(RowWriter):
+    """The top has a named child for each feature; the last can be a struct, with one for each feature list."""
+
     cdef FeatureSource* sources
-    cdef list features
-    cdef size_t source_count
+    cdef list names
+    cdef size_t feature_count, source_count
     cdef size_t at_fault, last_size
 
     def __dealloc__(self):
         free(self.sources)
 
-    cdef int build_sources(self, list features) except -1:
-        cdef uint8_t[16] header
-        cdef size_t index, count, rows = self.rows
-        cdef FeatureSource* source
-        cdef bytes key
-        cdef Node node, leaf
-        self.features = features
-        self.sources = <FeatureSource*>allocate(len(features), sizeof(FeatureSource))
-        self.source_count = len(features)
+    cdef int build_sources(self, Node top) except -1:
+        cdef list lists = [child for node in top.children for child in node.children if node.type == "struct"]
+        cdef list nodes = [node for node in top.children if node.type != "struct"] + lists
+        cdef size_t index
+        free(self.sources)
+        self.sources, self.names = NULL, [node.name for node in nodes]
+        self.sources = <FeatureSource*>allocate(len(nodes), sizeof(FeatureSource))
+        self.source_count, self.feature_count = len(nodes), len(nodes) - len(lists)
         for index in range(self.source_count):
-            name, node = features[index]
-            source = &self.sources[index]
-            leaf = node.children[0] if node.type == "list" else node
-            key = header[:put_frame(header, TAG_FIRST, len(name)) - header] + name
-            self.pins.append(key)
-            source.key, source.kind = Span(data_of_bytes(<PyObject*>key), len(key)), KIND_OF_DTYPE[leaf.type]
+            self.add_source(&self.sources[index], nodes[index], top.length, index >= self.feature_count)
+        return 0
+
+    cdef int add_source(self, FeatureSource* source, Node node, size_t count, bint has_steps) except -1:
+        cdef uint8_t[16] header
+        cdef bytes key = node.name.encode()
+        cdef View block
+        key = header[:put_frame(header, TAG_FIRST, len(key)) - header] + key
+        self.pins.append(key)
+        if has_steps:
+            source.list_key = Span(data_of_bytes(<PyObject*>key), len(key))
+            source.list_valid = pin(node.raw_valid, self.pins, count, 1).data
+            source.steps = pin_offsets(node.raw_offsets, self.pins, count, node.children[0].length)
+            node, count = node.children[0], source.steps.limit
+        else:
+            source.key = Span(data_of_bytes(<PyObject*>key), len(key))
             memcpy(source.short_key, source.key.data, min(source.key.size, <size_t>SHORT_KEY))
-            source.valid, count = self.pin_rows(node.valid, 1, rows), rows
-            if leaf is not node:
-                count = leaf.length
-                source.rows = Offsets(<const int64_t*>self.pin_rows(node.offsets, 8, rows + 1), count)
-            if source.kind == LIST_BYTES:
-                source.strings = Offsets(<const int64_t*>self.pin_rows(leaf.offsets, 8, count + 1), len(leaf.values))
-                source.values = self.pin_rows(leaf.values, 1, source.strings.limit)
-            else:
-                source.values = self.pin_rows(leaf.values, 4 if source.kind == LIST_FLOAT else 8, count)
+        source.valid = pin(node.raw_valid, self.pins, count, 1).data
+        if node.type == "list":
+            source.rows = pin_offsets(node.raw_offsets, self.pins, count, node.children[0].length)
+            node, count = node.children[0], source.rows.limit
+        source.kind = KIND_OF_DTYPE[node.type]
+        if source.kind == LIST_BYTES:
+            block = pin(node.raw_values, self.pins, ANY, 1)
+            source.values, source.strings = block.data, pin_offsets(node.raw_offsets, self.pins, count, block.count)
+        else:
+            source.values = pin(node.raw_values, self.pins, count, 4 if source.kind == LIST_FLOAT else 8).data
         return 0
 
     cdef int write_row(self, size_t row) noexcept nogil:
-        cdef Buffer* out = &self.builder.out
+        cdef Builder* builder = &self.builder
         cdef const FeatureSource* source
-        cdef size_t index, first, count, start
-        cdef uint8_t* p
-        cdef int status
-        cdef ptrdiff_t gap = open_length(&self.builder, self.last_size) if add_varint(out, TAG_FIRST) else -1
+        cdef ptrdiff_t gap = open_frame(builder, TAG_FIRST, self.last_size)
+        cdef size_t start = builder.out.size
+        cdef int status = OK
         if gap < 0:
             return NO_MEMORY
-        start = out.size
-        for index in range(self.source_count):
-            source, first, count = &self.sources[index], row, 1
-            if source.valid != NULL and not source.valid[row]:
-                continue
-            if source.rows.bounds != NULL and not read_bounds(&source.rows, row, &first, &count):
-                self.at_fault = index
-                return BAD_OFFSETS
-            if count == 1 and likely(buffer_reserve(out, SHORT_ENTRY)):
-                p = put_short_entry(out.data + out.size, source, first)
-                if likely(p != NULL):
-                    out.size = p - out.data
-                    continue
-            if count > MAX_MESSAGE_SIZE:
-                status = ROW_TOO_LARGE
-            elif source.kind == LIST_BYTES:
-                status = write_bytes_list(out, &self.scratch, source, first, count)
-            else:
-                status = write_number_list(out, &self.scratch, source, first, count)
-            if unlikely(status != OK):
-                self.at_fault = index
-                return status
-        self.last_size = out.size - start
-        return OK if close_length(&self.builder, gap) else NO_MEMORY
+        for source in self.sources[:self.feature_count]:
+            if source.valid == NULL or source.valid[row]:
+                status = write_feature(&builder.out, &self.scratch, source, row)
+                if unlikely(status != OK):
+                    self.at_fault = source - self.sources
+                    return status
+        self.last_size = builder.out.size - start
+        if not close_length(builder, gap):
+            return NO_MEMORY
+        return OK if self.source_count == self.feature_count else self.write_lists(row)
+
+    cdef int write_lists(self, size_t row) noexcept nogil:
+        cdef const FeatureSource* source
+        cdef ptrdiff_t gap = open_frame(&self.builder, TAG_SECOND, 0x80)
+        cdef int status = OK if gap >= 0 else NO_MEMORY
+        for source in self.sources[self.feature_count:self.source_count]:
+            if status == OK and (source.list_valid == NULL or source.list_valid[row]):
+                self.at_fault = source - self.sources
+                status = write_feature_list(&self.builder, &self.scratch, source, row)
+        return status or (OK if close_length(&self.builder, gap) else NO_MEMORY)
 
     cdef object fault(self, int status, Py_ssize_t row):
         if status == ROW_TOO_LARGE:
             return EncodeError(f"the Example is larger than 2 GiB, in row {row}")
-        name = self.features[self.at_fault][0].decode("utf-8")
+        name = self.names[self.at_fault]
         return EncodeError(f"feature {name!r}: the offsets are out of order or out of range, in row {row}")
-
-
-def write_examples(list features not None, Py_ssize_t rows, schedule):
-    """A feature is its name as bytes, and a node with a value or a list of values in each row."""
-    cdef list writers = []
-    cdef ExampleWriter writer
-    for start, stop in schedule.ranges:
-        writer = ExampleWriter.__new__(ExampleWriter)
-        writer.prepare(rows, start, stop)
-        writer.build_sources(features)
-        writers.append(writer)
-    return write_payloads(writers, rows, schedule)

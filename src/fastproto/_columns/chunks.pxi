@@ -1,0 +1,125 @@
+# The reader for tables. Each part of the batch becomes a *chunk*: a tree of its own, with 32-bit offsets, whose
+# arrays are the part's sinks. A null or bad payload is a null row, and the reading goes on.
+
+cdef enum:
+    CONFLUENT_HEADER = 5  # a zero, and the id of the schema
+
+
+@cython.final
+cdef class Chunk:
+    cdef readonly Node top  # its `valid` is false for the null and the bad rows
+    cdef readonly dict nodes  # by the node of the plan
+    cdef readonly list errors  # in the order of the rows
+    cdef readonly Py_ssize_t rows_with_unknown
+
+
+cdef Held hold_chunk(Payloads payloads, Py_ssize_t start, Py_ssize_t stop, size_t most_bytes):
+    """No column is larger than its payloads, so no offset of a chunk overflows."""
+    cdef Held held = payloads.hold(start, stop)
+    if held.valid is None:
+        raise ValueError("a table keeps its nulls")
+    if held.size > min(most_bytes, <size_t>MAX_MESSAGE_SIZE) and stop - start > 1:
+        raise OverflowError
+    return held
+
+
+cdef bint skip_confluent(Span* payload) noexcept nogil:
+    """Skip the header, then the path to the message's type: a count and that many indexes, as zigzag varints."""
+    cdef const uint8_t* end = payload.data + payload.size
+    cdef uint64_t count, index
+    if payload.size <= CONFLUENT_HEADER or payload.data[0] != 0:
+        return False
+    cdef const uint8_t* p = read_varint(payload.data + CONFLUENT_HEADER, end, &count)
+    while p != NULL and count > 1:
+        p = read_varint(p, end, &index)
+        count -= 2
+    if p == NULL or count:
+        return False
+    payload[0] = Span(p, end - p)
+    return True
+
+
+cdef int scan_chunk(ColumnPart part, bint is_framed, Buffer* bad_rows, Py_ssize_t* with_unknown) noexcept nogil:
+    cdef Step* batch = part.steps
+    cdef Walk walk = part.walk
+    cdef uint8_t* valid = part.held.valid.view.data
+    cdef Py_ssize_t row
+    cdef int status
+    for row in range(part.stop - part.start):
+        walk.payload, walk.has_unknown = part.held.at(row), False
+        if unlikely(not valid[row]):
+            status = open_row(batch) or close_row(&walk, batch)
+        elif is_framed and not skip_confluent(&walk.payload):
+            status = open_row(batch) or INVALID
+        else:
+            status = read_row(&walk, batch)
+        if unlikely(status != OK):
+            if status == NO_MEMORY or not buffer_append(bad_rows, &row, sizeof(Py_ssize_t)):
+                return NO_MEMORY
+            clear_field(batch + 1)
+            close_row(&walk, batch)  # With nothing in the row, this cannot fail.
+            valid[row] = walk.has_unknown = False
+        with_unknown[0] += walk.has_unknown
+    part.measure_slots()
+    return settle_sinks(part.sinks, part.sink_count)
+
+
+cdef object chunk_refusal(Part part, const Table* table, Py_ssize_t row, bint is_framed):
+    cdef Span whole = part.held.at(row), payload = whole
+    if is_framed and not skip_confluent(&payload):
+        reason = "the payload does not start with the Confluent prefix"
+        return DecodeError(reason, path=table.name.text.decode(), offset=0, record=part.start + row)
+    error = refusal(table, payload, part.start + row, DEFAULT_DEPTH)
+    if is_framed and error.offset is not None:
+        error.offset += whole.size - payload.size
+    return error
+
+
+def read_chunk(Payloads payloads not None, start, stop, Node plan not None, bint is_framed, skipped, most_bytes):
+    """Read those rows, less the `skipped`. Raise OverflowError if they have more than `most_bytes`."""
+    cdef ColumnPart part = ColumnPart.__new__(ColumnPart)
+    cdef Chunk chunk = Chunk.__new__(Chunk)
+    cdef Buffer bad_rows = Buffer(NULL, 0, 0)
+    cdef Py_ssize_t index
+    cdef const Step* step
+    cdef Node node
+    cdef int status
+    part.offset_size = 4
+    part.build_steps(payloads, start, stop, plan, DEFAULT_DEPTH, [])
+    part.held = hold_chunk(payloads, start, stop, most_bytes)
+    for row in skipped:
+        if start <= row < stop:
+            part.held.valid.view.data[row - start] = False
+    try:
+        with nogil:
+            status = scan_chunk(part, is_framed, &bad_rows, &chunk.rows_with_unknown)
+        if status != OK:
+            raise MemoryError
+        chunk.errors = [
+            chunk_refusal(part, part.walk.table, (<Py_ssize_t*>bad_rows.data)[index], is_framed)
+            for index in range(<Py_ssize_t>(bad_rows.size // sizeof(Py_ssize_t)))
+        ]
+    finally:
+        buffer_free(&bad_rows)
+
+    chunk.nodes = {}
+    chunk.top = copy_plan(plan, chunk.nodes)
+    chunk.top.first_row = start
+    for index in range(1, part.step_count):
+        step, node = &part.steps[index], chunk.nodes[part.nodes[index]]
+        node.length = step.level.row
+        if step.has_valid:
+            node.raw_valid = take_sink(&step.sinks[SINK_VALID], "bool", 1)
+        if step.role == ROLE_NUMBER:
+            node.raw_values = take_sink(&step.sinks[SINK_SLOTS], node.type, step.slot_size)
+        elif step.role != ROLE_MESSAGE:
+            node.raw_offsets = take_sink(&step.sinks[SINK_SLOTS], "int32", 4)
+        if step.role == ROLE_RUN and step.field.width:
+            node = node.children[0]
+            node.length = sink_size(&step.sinks[SINK_ITEMS]) >> step.shift
+            node.raw_values = take_sink(&step.sinks[SINK_ITEMS], node.type, step.field.width)
+        elif step.role == ROLE_RUN:
+            node.raw_values = take_sink(&step.sinks[SINK_ITEMS], "uint8", 1)
+    if memchr(part.held.valid.view.data, False, chunk.top.length) != NULL:
+        chunk.top.raw_valid = part.held.valid
+    return chunk
