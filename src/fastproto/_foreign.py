@@ -16,6 +16,7 @@ import copy
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Set
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from fastproto._tree.node import Node
 from fastproto._tree.python import STRING_TYPES, from_array, from_list
 
 _PLAIN_TYPES = frozenset({*rows.NUMBERS, *rows.STRINGS, "objects"})
+_MOST_AXES = 64  # NumPy's limit; a list can hold itself
 _UNCHANGING = frozenset({int, float, bool, str, bytes, type(None)})
 
 
@@ -51,7 +53,7 @@ def to_numpy(value: Any) -> Any:
     """`np.asarray` that refuses a null or a masked item, naming its row. Arrow's lists must have one length."""
     if isinstance(value, np.ma.MaskedArray) and (masked := np.argwhere(np.atleast_1d(np.ma.getmaskarray(value)))).size:
         raise ValueError(f"row {masked[0, 0]} is null (masked)")
-    if isinstance(value, np.ndarray) or not is_foreign(value):
+    if isinstance(value, np.ndarray) or not _holds_foreign(value) or _is_numpy_backed(value):
         return np.asarray(value)
     *lists, leaf = trail = rows.trail_of(to_tree(value))
     for count, node in enumerate(trail, 1):
@@ -68,6 +70,24 @@ def to_numpy(value: Any) -> Any:
     items = rows.to_list(leaf)
     is_strings = leaf.type in rows.STRINGS or any(isinstance(item, STRING_TYPES) for item in items)
     return np.array(items, object if is_strings else None).reshape(shape)
+
+
+def _holds_foreign(value: Any) -> bool:
+    """Look through nested lists a level at a time."""
+    level = [value]
+    for _ in range(_MOST_AXES):
+        by_type = dict(zip(map(type, level), level, strict=True))
+        if any(map(is_foreign, by_type.values())):
+            return True
+        if not any(issubclass(kind, (list, tuple)) for kind in by_type):
+            break
+        lists = {id(item): item for item in level if isinstance(item, (list, tuple))}
+        level = list(chain.from_iterable(lists.values()))
+    return False
+
+
+def _is_numpy_backed(value: Any) -> bool:
+    return is_pandas(value) and isinstance(dtype := getattr(value, "dtype", None), np.dtype) and dtype.kind != "O"
 
 
 def payload_node(column: Any, *, keep_nulls: bool = False) -> Node:

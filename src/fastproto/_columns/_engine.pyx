@@ -28,6 +28,7 @@ from fastproto._wire.table cimport *
 from bisect import bisect_left
 from operator import attrgetter
 
+from fastproto._codec import plain_view
 from fastproto._errors import DecodeError, EncodeError
 
 include "strings.pxi"

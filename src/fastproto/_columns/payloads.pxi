@@ -122,7 +122,7 @@ cdef class Payloads:
                 item = encode_message(item, True)
             elif type(item) is not bytes and not (item is None and self.keeps_nulls):
                 try:
-                    item = bytes_of_buffer(item)
+                    item = plain_view(item).tobytes()
                 except TypeError:
                     raise TypeError(
                         f"payload {first + len(payloads)}: expected bytes or a {table.name.text.decode()}, "

@@ -22,13 +22,6 @@ cdef inline uint64_t hash_of(const uint8_t* text, size_t size, uint64_t head) no
     return mixed
 
 
-cdef bytes bytes_of_buffer(object buffer):
-    view = memoryview(buffer)
-    if "O" in view.format:
-        raise TypeError("expected bytes, got a buffer of Python objects")
-    return view.tobytes()
-
-
 cdef inline object make_string(const uint8_t* data, size_t size, bint text):
     if text:
         return PyUnicode_DecodeUTF8(<const char*>data, size, "surrogateescape")
@@ -56,7 +49,7 @@ def join_strings(items, bint text):
                 if text:
                     item = str.encode(item, "utf-8", "surrogateescape")
                 if not isinstance(item, bytes):
-                    item = bytes_of_buffer(item)
+                    item = plain_view(item).tobytes()
                 has_room &= buffer_append(&block, PyBytes_AS_STRING(item), PyBytes_GET_SIZE(item))
             end = block.size
             has_room &= buffer_append(&offsets, &end, 8)

@@ -225,7 +225,9 @@ cdef inline const uint8_t* split_entry(const uint8_t* p, const uint8_t* end, Spa
     if end == NULL or entry.size == 0 or entry.data[0] != TAG_FIRST:
         return NULL
     p = read_span(entry.data + 1, end, key)
-    return NULL if p == NULL or p == end or p[0] != TAG_SECOND or read_span(p + 1, end, value) != end else end
+    if p == NULL or p == end or p[0] != TAG_SECOND or read_span(p + 1, end, value) != end:
+        return NULL
+    return end
 
 
 cdef inline bint split_feature(Span value, uint8_t* kind, Span* body) noexcept nogil:
