@@ -18,7 +18,7 @@ from fastproto._errors import DecodeError
 from fastproto.dask._nested import NestedArray
 from fastproto.dask._partitions import Partition
 
-CHUNK_SIZE = 1 << 22  # Each chunk costs some calls for each column.
+CHUNK_SIZE = 1 << 21  # A smaller chunk spends more on the calls for each column, and a larger one on cache misses.
 
 
 class Parser(Protocol):
