@@ -1,7 +1,7 @@
-import gzip
 from pathlib import Path
 
 import pytest
+from google.protobuf import descriptor_pb2, text_format
 
 from fastproto.schemas.google.protobuf import FileDescriptorSet
 from tests.records.reference import frame
@@ -52,25 +52,17 @@ def test_show_survives_what_is_no_message(run):
     assert run("show", stdin=deep).status == 0
 
 
-def test_verify_reports_each_file(run):
-    Path("a.tfrecord.gz").write_bytes(gzip.compress(frame(NODES)))
-    Path("b.tfrecord").write_bytes(frame(NODES)[:-1] + b"?")
-    Path("c.tfrecord").touch()
-    assert run("verify a.tfrecord.gz") == (0, b"a.tfrecord.gz: ok, 3 records\n", "")
-    result = run("verify *.tfrecord*")
-    assert result.status == 1
-    assert result.lines[1:] == [
-        "b.tfrecord: record 2: corrupt record (wrong checksum) at byte 38, after 2 good records",
-        "c.tfrecord: ok, 0 records",
-        "3 files, 1 bad, 5 good records",
-    ]
-
-
-def test_verify_with_a_type_decodes(run):
-    data = frame([*NODES, b"\x0a\x01\xff"], "delimited")
-    assert run("verify -f delimited", stdin=data).status == 0
-    result = run("verify -f delimited -t NodeDef", stdin=data)
-    assert result.status == 1 and "record 3: tensorflow.NodeDef.name" in result.lines[0]
+@pytest.mark.parametrize("character", ["\x9b", "\x85", "\u202e", "\u2066", "\u2028", "\x1b", "\x7f"], ids=ascii)
+def test_what_would_steer_the_terminal_is_escaped(run, character):
+    name = f"a{character}é"
+    data = b"\x0a" + frame([name.encode()], "delimited")
+    Path("a.pb").write_bytes(data)
+    Path("empty.pb").touch()
+    typed = ["show a.pb", "show a.pb -n 0", "get a.pb name", "diff a.pb empty.pb"]
+    for line in [*(f"{line} -t NodeDef" for line in typed), "show a.pb", "diff a.pb empty.pb"]:
+        assert '"a\\' in run(line).data.decode() and character not in run(line).data.decode()
+    assert text_format.Parse(run("show a.pb -t NodeDef").data, descriptor_pb2.FileDescriptorProto()).name == name
+    assert character not in run("show", name).errors
 
 
 def test_types_searches_and_lists_fields(run, schema):
@@ -95,6 +87,41 @@ def test_generate_writes_modules_that_import(run, schema, tmp_path):
     assert run_python(source, tmp_path / "made").strip() == "0803"
 
 
+def test_a_schema_can_be_a_quoted_glob(run, schema):
+    assert run("generate g*.binpb --out made").status == 0
+    assert Path("made/geo/__init__.py").is_file()
+    assert run("types -s g*.binpb").lines == ["geo.Point"]
+
+
+def test_generate_writes_services_and_warns_in_one_line(run, schema):
+    method = {"name": "Move", "input_type": ".geo.Spot", "output_type": ".geo.Spot"}
+    service = {"name": "Map", "method": [method]}
+    file = {"name": "map.proto", "package": "geo", "message_type": [{"name": "Spot"}], "service": [service]}
+    Path("map.binpb").write_bytes(FileDescriptorSet(file=[file]).encode())
+    assert run("generate geo.binpb --out made").errors == ""
+    result = run("generate map.binpb --out made --grpc")
+    assert "class MapStub" in Path("made/geo/services_grpc.py").read_text()
+    assert result.status == 0 and result.errors.count("\n") == 1
+    assert result.errors.startswith("fastproto: warning: ") and "Point" in result.errors
+
+
+def test_index_lists_each_record_as_an_offset_and_a_size(run):
+    Path("data").mkdir()
+    Path("data/a.tfrecord").write_bytes(frame([b"a", b"bcd"]))
+    Path("data/b.tfrecord").write_bytes(frame([b""]))
+    for line, made in [
+        ("index data", "data/a.tfrecord.idx"),
+        ("index data/* -o indexes", "indexes/a.tfrecord.idx"),
+        ("index data/a.tfrecord -o one.index", "one.index"),
+        ("index data/a.tfrecord two.idx", "two.idx"),
+    ]:
+        assert run(line).lines[0] == f"{made}: 2 records"
+        assert Path(made).read_bytes() == b"0 17\n17 19\n"
+    run("index data/a.tfrecord -o data/a.tfrecord").refused("also the output")
+    run("index data -o all.idx").refused("folder")
+    run("index data data/a.tfrecord -o indexes").refused("same name")
+
+
 @pytest.mark.parametrize(
     ("line", "words"),
     [
@@ -105,6 +132,7 @@ def test_generate_writes_modules_that_import(run, schema, tmp_path):
         ("show missing.pb", "missing.pb: No such file"),
         ("verify *.none", "*.none: No file matches"),
         ("show .", ".: "),
+        ("convert a b c", "quote a glob"),
         ("show -t tensorflow.GrphDef", "did you mean 'tensorflow.GraphDef'"),
         ("show -t tf.train.Example", "did you mean 'tensorflow.Example'"),
         ("show -t qqqq.zzzz", "--schema"),

@@ -167,6 +167,48 @@ def test_a_wrong_format_gets_a_hint(run):
     run("convert -t NodeDef --to jsonl", stdin=FORMS["delimited"] * 2).refused("--from delimited")
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "data"),
+    [
+        ("a.tfrecord", "b.tfrecord", FORMS["tfrecord"]),
+        ("a.tfrecord.gz", "b.tfrecord", FORMS["tfrecord"]),
+        ("a.pbtxt", "b.pbtxt", FORMS["text"]),
+        ("a.config", "b.config", FORMS["text"]),
+        ("train.record", "test.record", FORMS["tfrecord"]),
+        ("part-00000", "part-00001", FORMS["tfrecord"]),
+    ],
+    ids=range(6),
+)
+def test_the_second_match_of_an_unquoted_glob_is_not_overwritten(run, first, second, data):
+    for name in first, second:
+        Path(name).write_bytes(data)
+    run(f"convert {first} {second} -t NodeDef --to jsonl").refused(second, "quote the glob")
+    assert Path(second).read_bytes() == data
+    assert run(f"convert {first} -o {second} -t NodeDef --to jsonl").status == 0
+
+
+@pytest.mark.parametrize("names", ["in out", "in.dat out.dat", "a.tfrecord out.txt", "1 2"])
+@pytest.mark.parametrize("format", ["jsonl", "tfrecord", "delimited"])
+def test_a_conversion_can_be_run_again(run, names, format):
+    Path(names.split()[0]).write_bytes(FORMS["tfrecord"])
+    assert [run(f"convert {names} -t NodeDef --to {format}").status for _ in range(2)] == [0, 0]
+
+
+def test_an_earlier_output_among_the_inputs_is_refused(run):
+    Path("a.tfrecord").write_bytes(FORMS["tfrecord"])
+    assert run("convert *.tfrecord all.tfrecord").status == 0
+    run("convert *.tfrecord all.tfrecord").refused("all.tfrecord", "also the output")
+    assert run("convert all.tfrecord all.tfrecord --limit 1").status == 0
+    assert Path("all.tfrecord").read_bytes() == FORMS["tfrecord"]
+
+
+def test_the_printers_options(run):
+    assert run("convert -t AttrValue --to jsonl --enum-numbers", stdin=b"type: DT_HALF").lines == ['{"type":19}']
+    assert run("convert -t tensorflow.Int64List --to text --short-lists", stdin=b"value: 1 value: 2").lines == [
+        "value: [1, 2]"
+    ]
+
+
 def test_the_corpus_converts_to_what_google_wrote(run, shared):
     corpus = shared / "corpus"
     result = run("convert -t ConfigProto --to json", corpus / "config.pbtxt")

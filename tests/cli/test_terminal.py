@@ -2,6 +2,7 @@
 
 import os
 import select
+import shlex
 import signal
 import subprocess
 import sys
@@ -81,3 +82,49 @@ def test_a_terminal_gets_no_binary_and_gives_no_input(terminal):
     assert done.returncode == 2 and b"terminal" in done.stderr
     done = subprocess.run([*COMMAND, "show"], stdin=device, capture_output=True, timeout=30)
     assert done.returncode == 2 and b"no input" in done.stderr
+
+
+def shell(line, folder):
+    script = f'fastproto() {{ {shlex.join(COMMAND)} "$@"; }}; ulimit -f 1000; fastproto {line}'
+    return subprocess.run(["sh", "-c", script], cwd=folder, capture_output=True, timeout=60)
+
+
+@POSIX
+@pytest.mark.parametrize(
+    ("line", "status", "errors"),
+    [
+        ("verify s 2>&-", 0, b""),
+        ("verify s >&- <&-", 0, b""),
+        ("convert s t.tfrecord <&- >&- 2>&-", 0, b""),
+        ("show missing 2>&-", 2, b""),
+        ("show missing 2<s", 2, b""),
+        ("convert s --to tfrecord >&-", 2, b"standard output is closed"),
+        ("show <&-", 2, b"no input"),
+        ("convert s --to tfrecord >> s", 2, b"also the output"),
+        ("convert --to tfrecord < s >> s", 2, b"also the output"),
+        ("convert s /dev/fd/3 --to tfrecord 3>> s", 2, b"also the output"),
+        ("show '*' >> s", 2, b"also the output"),
+    ],
+)
+def test_redirections(tmp_path, line, status, errors):
+    (tmp_path / "s").write_bytes(RECORD)
+    done = shell(line, tmp_path)
+    assert done.returncode == status and errors in done.stderr and b"fastproto:" not in done.stdout
+    assert done.stderr.count(b"\n") == bool(errors)
+    assert (tmp_path / "s").read_bytes() == RECORD
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs the name behind standard output")
+def test_an_unquoted_glob_into_its_own_format_is_refused(tmp_path):
+    (tmp_path / "a.tfrecord").write_bytes(RECORD)
+    (tmp_path / "b.tfrecord").write_bytes(RECORD * 2)
+    assert b"quote the glob" in shell("convert *.tfrecord --to tfrecord > all.tfrec", tmp_path).stderr
+    assert (tmp_path / "b.tfrecord").read_bytes() == RECORD * 2
+
+
+@POSIX
+def test_json_for_a_terminal_is_escaped(terminal):
+    device, read_until = terminal
+    line = [*COMMAND, "convert", "-t", "NodeDef", "--to", "jsonl"]
+    subprocess.run(line, input=frame(["\n\x05\x9b\u202e".encode()]), stdout=device, check=True)
+    assert read_until(b"\n").strip() == rb'{"name":"\u009b\u202e"}'

@@ -8,13 +8,14 @@ from typing import Any, NoReturn
 
 from fastproto._suggest import did_you_mean
 
-FORMATS = ("binary", "json", "jsonl", "text", "tfrecord", "delimited")
+FORMATS = ("binary", "json", "jsonl", "text", "yaml", "tfrecord", "delimited")
 COMPRESSIONS = ("gzip", "zlib", "none")
 
 _EXAMPLES = """examples:
   fastproto show graph.pb --type tensorflow.GraphDef --limit 3
   fastproto convert train.tfrecord train.jsonl --type tensorflow.Example
   fastproto diff old.pbtxt new.pbtxt --type tensorflow.ConfigProto
+  fastproto set config.pbtxt gpu_options.allow_growth=true --type tensorflow.ConfigProto -i
   fastproto verify 'data/*.tfrecord.gz'
   fastproto types embedding"""
 
@@ -56,17 +57,33 @@ def _add_include(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_input(parser: argparse.ArgumentParser, formats: Sequence[str] = FORMATS) -> None:
+def _add_input(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-t", "--type", metavar="NAME", help="the message type, such as tensorflow.Example")
     _add_schema(parser)
     parser.add_argument(
-        "-f", "--from", "--format", dest="source_format", choices=formats, help="default: by suffix or content"
+        "-f", "--from", "--format", dest="source_format", choices=FORMATS, help="default: by suffix or content"
     )
     parser.add_argument("--from-compression", choices=COMPRESSIONS, help="default: by content")
     parser.add_argument("--max-depth", type=_count, default=100, metavar="N", help="the deepest nesting to accept")
     parser.add_argument("--max-length", type=_count, metavar="BYTES", help="the longest record to accept")
-    if "json" in formats:
-        parser.add_argument("--ignore-unknown", action="store_true", help="skip unknown names in JSON and text")
+    parser.add_argument("--ignore-unknown", action="store_true", help="skip names and columns that the type lacks")
+    parser.set_defaults(fields=[])
+
+
+def _add_output(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
+    parser.add_argument("--to", choices=formats, help="default: by the output's suffix")
+    parser.add_argument("--compression", choices=COMPRESSIONS, help="of the output; default: by its suffix")
+    parser.add_argument("--deterministic", action="store_true", help="give equal bytes for equal content")
+    parser.add_argument("--indent", type=_count, default=2, metavar="N", help="of JSON; 0 for one line; default: 2")
+    parser.add_argument("--proto-names", action="store_true", help="keep the schema's field names in JSON")
+    parser.add_argument("--defaults", action="store_true", help="print fields that have their default in JSON")
+    parser.add_argument("--enum-numbers", action="store_true", help="write enums as numbers in JSON and Parquet")
+    parser.add_argument("--short-lists", action="store_true", help="write lists of scalars as [1, 2] in text")
+
+
+def _add_inputs(parser: argparse.ArgumentParser) -> None:
+    help = "files, folders, globs or URLs; default: standard input"
+    parser.add_argument("inputs", nargs="*", metavar="input", help=help)
 
 
 def _add_range(parser: argparse.ArgumentParser, limit_help: str) -> None:
@@ -88,26 +105,43 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     def command(name: str, summary: str) -> _Parser:
         # An abbreviation that works today would stand in the way of tomorrow's option.
         commands[name] = group.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        commands[name].set_defaults(command=name)
         return commands[name]
 
-    convert = command("convert", "convert between binary, JSON, JSON Lines, text and record files")
-    convert.add_argument("input", nargs="?", default="-", help="a file, glob or URL; default: standard input")
+    convert = command("convert", "convert between binary, JSON, JSON Lines, text, YAML, record files and Parquet")
+    convert.add_argument("input", nargs="?", default="-", help="a file, folder, glob or URL; default: standard input")
     convert.add_argument("target", nargs="?", metavar="output", help="default: standard output")
     convert.add_argument("-o", "--output", metavar="FILE", help="the same as the second argument")
     _add_input(convert)
-    convert.add_argument("--to", choices=FORMATS, help="default: by the output's suffix")
-    convert.add_argument("--compression", choices=COMPRESSIONS, help="of the output; default: by its suffix")
+    _add_output(convert, FORMATS)
     _add_range(convert, "convert at most N records")
-    convert.add_argument("--deterministic", action="store_true", help="give equal bytes for equal content")
-    convert.add_argument("--indent", type=_count, default=2, metavar="N", help="of JSON; 0 for one line; default: 2")
-    convert.add_argument("--proto-names", action="store_true", help="keep the schema's field names in JSON")
-    convert.add_argument("--defaults", action="store_true", help="print fields that have their default in JSON")
 
     show = command("show", "print messages; without a type, their raw fields")
-    show.add_argument("inputs", nargs="*", metavar="input", help="files, globs or URLs; default: standard input")
+    _add_inputs(show)
     _add_input(show)
     _add_range(show, "show at most N records or, of a single message, N items of each repeated field")
+
+    get = command("get", "print the values at some paths")
+    get.add_argument("input", help="a file, glob or URL, or - for standard input")
+    get.add_argument("paths", nargs="+", metavar="path", help="such as 'input[0].dims'")
+    _add_input(get)
+
+    edit = command("set", "change values, and keep the file's comments and layout")
+    edit.add_argument("input", help="a file or URL, - for standard input or, with -i, a glob")
+    edit.add_argument("assignments", nargs="*", metavar="path=value", help="or path+=item")
+    edit.add_argument("--delete", action="append", default=[], metavar="PATH", help="remove this; repeatable")
+    where = edit.add_mutually_exclusive_group()
+    where.add_argument("-i", "--in-place", action="store_true", help="replace the file")
+    where.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    _add_input(edit)
+    _add_output(edit, FORMATS)
+
+    merge = command("merge", "lay each file over those before it")
+    _add_inputs(merge)
+    merge.add_argument("--set", action="append", default=[], metavar="PATH=VALUE", help="then change this; repeatable")
+    merge.add_argument("--lists", choices=("replace", "append"), default="replace", help="default: replace")
+    merge.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    _add_input(merge)
+    _add_output(merge, FORMATS)
 
     diff = command("diff", "list the fields in which two messages, or two record files, differ")
     diff.add_argument("old", help="a file or URL, or - for standard input")
@@ -115,9 +149,16 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     _add_input(diff)
     diff.add_argument("-n", "--limit", type=_count, metavar="N", help="list at most N differences")
 
-    verify = command("verify", "check record files; with a type, decode each record too")
-    verify.add_argument("inputs", nargs="*", metavar="input", help="files, globs or URLs; default: standard input")
-    _add_input(verify, ("tfrecord", "delimited"))
+    verify = command("verify", "check files; with a type, parse each message and check its required fields")
+    _add_inputs(verify)
+    _add_input(verify)
+
+    index = command("index", "write an index of each record file, for random access and shards")
+    index.add_argument("inputs", nargs="+", metavar="input", help="files, folders, globs or URLs")
+    index.add_argument(
+        "-o", "--output", "--out", metavar="PATH", help="a folder or a file; default: NAME.idx beside it"
+    )
+    index.add_argument("-f", "--from", "--format", dest="source_format", choices=("tfrecord", "delimited"))
 
     types = command("types", "search the schemas; given a full name, list its fields")
     types.add_argument("words", nargs="*", metavar="word", help="parts of a name in any case, or glob patterns")
@@ -126,6 +167,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     generate = command("generate", "write Python modules for schemas")
     generate.add_argument("sources", nargs="*", metavar="source", help=".proto files or descriptor sets")
     generate.add_argument("-o", "--out", "--output", default=".", metavar="DIR", help="default: the current folder")
+    generate.add_argument("--grpc", action="store_true", help="also write stubs and servicers for the services")
     _add_schema(generate)
     return top, commands
 
@@ -144,5 +186,20 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     if rest:
         known = [word.strip("[]") for word in parser.format_help().split() if word.startswith("--")]
         hint = did_you_mean(rest[0], [word.rstrip(",") for word in known]) if rest[0].startswith("-") else ""
+        if name in ("convert", "diff") and not rest[0].startswith("-"):
+            hint = "; for several inputs, quote a glob"
         parser.error(f"unexpected argument {rest[0]!r}{hint}")
+    if name == "set":
+        options.changes = _in_given_order(argv, options.assignments, options.delete)
     return options
+
+
+def _in_given_order(argv: Sequence[str], assignments: list[str], deletions: list[str]) -> list[tuple[bool, str]]:
+    """Return each change, and whether it is a deletion. Intermixed parsing has lost which came first."""
+    changes = []
+    for word in argv:
+        if deletions and word.partition("=")[0] == "--delete":
+            changes.append((True, deletions.pop(0)))
+        elif assignments and word == assignments[0]:
+            changes.append((False, assignments.pop(0)))
+    return changes

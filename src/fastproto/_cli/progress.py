@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Callable
 from typing import Any
 
 from fastproto._cli import terminal
+from fastproto._cli.input import Input
 
 _DELAY = 0.5  # seconds
 _PERIOD = 0.1
@@ -21,8 +21,7 @@ class Progress:
     """
 
     def __init__(self, wanted: bool = True) -> None:
-        self.records = 0
-        self._file: tuple[str, int | None, Callable[[], int]] = "", None, int
+        self._input: Input | None = None
         self._bar: Any = None
         self._lock = threading.RLock()
         self._done = threading.Event()
@@ -39,9 +38,8 @@ class Progress:
         if self._is_wanted:
             self._thread.join()
 
-    def follow(self, name: str, size: int | None, position: Callable[[], int]) -> None:
-        self.records = 0
-        self._file = terminal.one_line(os.path.basename(name)), size or None, position
+    def follow(self, input: Input) -> None:
+        self._input = input
 
     def print(self, line: str) -> None:
         with self._lock:
@@ -57,11 +55,13 @@ class Progress:
 
         tqdm.set_lock(self._lock)  # Its own would start a process to track a semaphore.
         columns, lines = os.get_terminal_size(sys.stderr.fileno())
-        shape = {"dynamic_ncols": True} if columns and lines else {"ncols": 79, "nrows": 24}
-        while not self._done.is_set():
-            name, size, position = file = self._file
-            bar = tqdm(desc=name, total=size, initial=position(), unit="B", unit_scale=True, leave=False, **shape)
-            with bar as self._bar:
-                while not self._done.wait(_PERIOD) and self._file is file:
-                    bar.n = position()
-                    bar.set_postfix_str(f"{self.records:,} records" if self.records > 1 else "")
+        shape: Any = {"dynamic_ncols": True} if columns and lines else {"ncols": 79, "nrows": 24}
+        while not self._done.wait(_PERIOD):
+            if (input := self._input) is None:
+                continue
+            name = terminal.one_line(os.path.basename(input.name))
+            amount: Any = {"total": input.size or None, "initial": input.position, "unit": "B", "unit_scale": True}
+            with tqdm(desc=name, leave=False, **amount, **shape) as self._bar:
+                while not self._done.wait(_PERIOD) and self._input is input:
+                    self._bar.n = input.position
+                    self._bar.set_postfix_str(f"{input.record:,} records" if input.record > 1 else "")

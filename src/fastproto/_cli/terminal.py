@@ -6,18 +6,29 @@ import os
 import re
 import stat
 import sys
+from contextlib import suppress
+from typing import TextIO
 
-from fastproto._errors import Error
-
-_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0))} | {0x0A: " ", 0x0D: " "}
-# The library's advice names a keyword as "raise name" or "name=value". These have an option here.
-_KEYWORD = re.compile(r"""\braise (\w+)|(?<!\S)(\w+)=(?:["'](\w+))?""")
+# What steers a terminal, breaks a line or reorders it. Tabs and line ends are layout, and the printers escape the rest.
+_STEERING = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+_BLANKS = str.maketrans("\t\n\r", "   ")
+# The library's advice names a keyword as "raise name" or "name=value", or a method. These have an option here.
+_KEYWORD = re.compile(r"""\b(?:raise|read it with) (\w+)|(?<![^\s(])(\w+)=(?:["'](\w+))?""")
 _OPTIONS = {
     "max_depth": "--max-depth",
     "max_length": "--max-length",
     "ignore_unknown": "--ignore-unknown",
     "compression": "--from-compression",
     "format": "--from",
+    "from_text": "--from text",
+    "from_json": "--from json",
+    "decode": "--from binary",
+    "schema": "--schema",
+    "proto_names": "--proto-names",
+    "fields": "--fields",
+    "time_unit": "--time-unit",
+    "recursion": "--recursion",
+    "wellknown": "--no-wellknown",
 }
 
 
@@ -32,13 +43,32 @@ def write(text: str) -> None:
         sys.stdout.buffer.flush()
 
 
+def escaped(text: str, format: str = "text") -> str:
+    """Escape what would steer a terminal. Inside a quoted string of that format, the escape means the same."""
+    if format == "text":
+        return _STEERING.sub(lambda found: "".join(f"\\{byte:03o}" for byte in found[0].encode()), text)
+    return _STEERING.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
 def one_line(text: str) -> str:
     """Names and values from a file must not break the line or steer the terminal."""
-    return text.translate(_CONTROLS)
+    return escaped(text.translate(_BLANKS))
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def report(text: str) -> None:
-    print(f"fastproto: {one_line(text.strip())}", file=sys.stderr)
+    try:
+        print(f"fastproto: {one_line(text.strip())}", file=sys.stderr, flush=True)
+    except OSError:  # No one listens, and the exit status still tells.
+        drop(sys.stderr)
+
+
+def drop(stream: TextIO) -> None:
+    """Keep the interpreter's last flush of a broken stream from failing."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def describe(error: BaseException) -> str:
@@ -50,7 +80,7 @@ def describe(error: BaseException) -> str:
         return "out of memory"
     if isinstance(error, RecursionError):
         return "the input is nested too deeply"
-    for raised, named, value in _KEYWORD.findall(getattr(error, "reason", "") if isinstance(error, Error) else ""):
+    for raised, named, value in _KEYWORD.findall(str(error)):
         if option := _OPTIONS.get(raised or named):
             return f"{error} (the option is {option} {value}".rstrip() + ")"
     return str(error)
@@ -63,7 +93,6 @@ def has_colour() -> bool:
 
 def output_is_stored() -> bool:
     """Tell whether standard output goes where no one reads it now: not to a terminal, nor a pager."""
-    try:
+    with suppress(OSError):
         return not sys.stdout.isatty() and not stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
-    except OSError:
-        return False
+    return False

@@ -1,0 +1,45 @@
+"""`fastproto convert`."""
+
+from __future__ import annotations
+
+import argparse
+from contextlib import closing
+from itertools import islice
+
+from fastproto._cli import clashes, terminal
+from fastproto._cli.catalog import Catalog
+from fastproto._cli.input import MANY_FORMATS
+from fastproto._cli.inputs import Inputs
+from fastproto._cli.outputs import Output
+from fastproto._cli.progress import Progress
+from fastproto._errors import DecodeError
+from fastproto._files import sources
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.target is not None and options.output is not None:
+        raise ValueError("the output is named twice; for several inputs, quote a glob")
+    output = Output(options.output if options.target is None else options.target, options)
+    with Progress(output.path is not None or terminal.output_is_stored()) as progress:
+        is_one = output.format not in MANY_FORMATS
+        inputs = Inputs([options.input], options, Catalog(options), progress, empty_is_message=is_one)
+        if output.path is not None:
+            _check_target(output.path, output.format, inputs, options)
+        end = None if options.limit is None else options.skip + options.limit
+        with closing(inputs.items()) as items:
+            output.write(islice(items, options.skip, end), sources.name_of(inputs.files[-1]))
+    output.warn_of_losses()
+    return 0
+
+
+def _check_target(path: str, format: str, inputs: Inputs, options: argparse.Namespace) -> None:
+    def format_of(name: str) -> str | None:
+        try:
+            with inputs.opened(sources.expand(name)[0]) as input:
+                return input.format
+        except DecodeError:
+            return None
+
+    clashes.check_target(path, inputs.files)
+    if options.target is not None and options.to:
+        clashes.check_second_match(options.input, path, format, format_of)
