@@ -142,6 +142,19 @@ def test_the_standard_library_stands_in_for_zlib_ng(tmp_path):
     assert run_python(source, tmp_path / "a.gz").strip() == "[b'a', b'a']"
 
 
+def test_no_empty_member_is_added_to_a_file_object(tmp_path):
+    for payloads in [], [b"a"], []:
+        with open(tmp_path / "a", "ab") as file, records.Writer(file, compression="gzip") as writer:
+            writer.flush()
+            writer.write_all(payloads)
+    member = zlib.decompressobj(31)
+    assert (member.decompress((tmp_path / "a").read_bytes()), member.eof, member.unused_data) == (
+        frame([b"a"]),
+        True,
+        b"",
+    )
+
+
 def straddling(size):
     """Return a payload and a gzip file of just this size. The header's field for a name makes up the difference."""
     payload = random.Random(size).randbytes(size - 1000)

@@ -166,6 +166,10 @@ def test_chained_urls(s3, tmp_path, cache):
     s3.put("d/b", frame([b"b"]))
     for name in "d/*", "d":
         assert list(records.read(f"{cache}::{s3.url}/{name}", storage_options=options)) == [b"old", b"b"]
+        assert records.Dataset(f"{cache}::{s3.url}/{name}", storage_options=options).__getitems__([1, 0]) == [
+            b"b",
+            b"old",
+        ]
     s3.put("d/a", frame([b"old", b"theirs"]))
     records.write(f"{cache}::{s3.url}/d/a", [b"ours"], append=True, storage_options=options)
     assert s3.get("d/a") == frame([b"old", b"theirs", b"ours"])
@@ -230,6 +234,14 @@ def test_an_http_error_has_its_status(web, status, kind, after):
     with pytest.raises(OSError, match=f"HTTP status {status}") as caught:
         list(records.read(f"{web.address}/a"))
     assert type(caught.value) is kind
+
+
+def test_a_hopeless_target_is_refused_before_any_work(web):
+    with pytest.raises(OSError, match="only be read"):
+        records.Writer(f"{web.address}/a")
+    with pytest.raises(ValueError, match="nosuch"):
+        records.Writer("nosuch://a/b")
+    assert web.requests == []
 
 
 def test_folders_and_ranges_over_http(web):

@@ -32,11 +32,61 @@ def test_messages_and_payloads_mix(path):
     assert path.read_bytes() == frame([b"\x0a\x01a", b"b", b"cc", b"d"])
 
 
-@pytest.mark.parametrize("messages", [["text"], [1], [None], [NodeDef], [np.arange(3)], b"bytes", NodeDef(), 5])
+@pytest.mark.parametrize(
+    "messages", [["text"], [1], [None], [NodeDef], [np.arange(3)], [np.empty(1, object)], b"bytes", NodeDef(), 5]
+)
 def test_what_is_no_record_is_refused(path, messages):
     with pytest.raises(TypeError):
         records.write(path, messages)
     assert_untouched(path)
+
+
+def test_columns_of_other_libraries(path):
+    pa, pd, pl = (pytest.importorskip(name) for name in ("pyarrow", "pandas", "polars"))
+    makers = [
+        lambda rows: np.array(rows, object),
+        lambda rows: np.ma.array(rows, object, mask=[row is None for row in rows]),
+        pa.array,
+        lambda rows: list(pa.array(rows)),
+        lambda rows: pa.array([b"skip", *rows])[1:].cast("string"),
+        lambda rows: pa.chunked_array([rows[:1], rows[1:]], pa.binary(2)),
+        lambda rows: pa.array(rows).dictionary_encode(),
+        pd.Series,
+        lambda rows: pd.Series(rows, dtype="binary[pyarrow]"),
+        pl.Series,
+    ]
+    for make in makers:
+        with pytest.raises((ValueError, TypeError), match=r"(record|payload) 1\b"):
+            records.write(path, make([b"a\0", None]))
+        assert_untouched(path)
+        assert records.write(file := io.BytesIO(), make([b"a\0", b"bc"])) == 2
+        assert file.getvalue() == frame([b"a\0", b"bc"])
+    records.write(path, pd.Series([NodeDef(name="a"), np.ones(1, np.uint8)]))
+    assert path.read_bytes() == frame([b"\x0a\x01a", b"\1"])
+
+
+def test_rows_of_bytes_with_and_without_a_mask(path):
+    rows = np.ma.array(np.ones((2, 1), np.uint8), mask=[[False], [True]])
+    for messages in rows, list(rows):
+        with pytest.raises(ValueError, match=r"(record|payload) 1 is null"):
+            records.write(path, messages)
+    records.write(path, rows.data)
+    assert path.read_bytes() == frame([b"\1", b"\1"])
+
+
+def test_fixed_width_bytes_warn(path):
+    with pytest.warns(UserWarning, match="zero bytes"):
+        records.write(path, np.array([b"\x18\x00", b"\x18\x01"]))
+
+
+def test_an_item_that_is_reused_is_written_as_it_was(path):
+    def reused(node, buffer):
+        for name in "ab":
+            node.name, buffer[:] = name, name.encode()
+            yield from (node, buffer)
+
+    records.write(path, reused(NodeDef(), bytearray()))
+    assert path.read_bytes() == frame([b"\x0a\x01a", b"a", b"\x0a\x01b", b"b"])
 
 
 def test_a_refused_record_is_named_and_the_writer_goes_on(path):

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import errno
 import fnmatch
+import importlib
 import io
 import re
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, Any, TypeAlias
@@ -54,6 +54,16 @@ class Url:
     def local_path(self) -> str | None:
         """Return the path that a `file://` URL stands for."""
         return self._locate()[1] if self.name.startswith(("file://", "local://")) and "::" not in self.name else None
+
+    def is_concurrent(self) -> bool:
+        """Tell whether threads share one client. Otherwise fsspec gives each its own connection, or its own cache."""
+        return bool(type(self._locate()[0]).async_impl)
+
+    def require_writable(self) -> None:
+        """Refuse, without connecting, what could never be uploaded to."""
+        for protocol in re.findall(r"(?:^|::)([A-Za-z][\w+.-]+)://", self.name):
+            if "http" in _protocols(self._fsspec().get_filesystem_class(protocol)):
+                raise OSError(errno.EROFS, "A web address can only be read", self.name)
 
     def info(self) -> dict[str, Any]:
         """Return fsspec's facts about the file as it is now. Only "not found" is a `FileNotFoundError`."""
@@ -152,7 +162,8 @@ class Url:
                     staged = f"{path.rpartition('/')[0]}/{hidden_name}"
             file = system.open(staged, "wb")
             try:
-                shutil.copyfileobj(content, file, BLOCK_SIZE)
+                while data := content.read(BLOCK_SIZE):
+                    file.write(data)
                 file.close()
                 if staged != path:
                     system.mv(staged, path)
@@ -166,14 +177,16 @@ class Url:
                         file.discard()  # Aborts an upload in parts. For other stores it would delete the file.
                 raise
 
-    def _locate(self) -> tuple[Any, str]:
+    def _fsspec(self) -> Any:
         try:
-            from fsspec.core import url_to_fs  # type: ignore[import-untyped, import-not-found, unused-ignore]
+            return importlib.import_module("fsspec.core")
         except ImportError as error:
             raise ImportError(f"{self.name} is a URL, which needs fsspec: pip install fsspec") from error
+
+    def _locate(self) -> tuple[Any, str]:
         # For a chain, fsspec changes the dicts that it is given.
         options = {key: dict(value) if type(value) is dict else value for key, value in self.options.items()}
-        system, path = url_to_fs(self.name, **options)
+        system, path = self._fsspec().url_to_fs(self.name, **options)
         return system, path
 
     @contextmanager

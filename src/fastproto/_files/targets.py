@@ -55,7 +55,7 @@ class Target:
 
     def write(self, data: bytes) -> None:
         self._is_empty = self._is_empty and not data
-        if self._deflater is not None:
+        if self._deflater is not None and data:
             data = self._deflater.compress(data)
         if self.is_atomic and len(self._waiting) + len(data) < CHUNK_SIZE:
             self._waiting += data
@@ -64,7 +64,9 @@ class Target:
 
     def flush(self, mode: int = zlib.Z_SYNC_FLUSH) -> None:
         """Let a reader at the other end see all that was written."""
-        self._put(b"" if self._deflater is None else self._deflater.flush(mode))
+        # TensorFlow stops at an empty gzip member, so none goes to a file object that is being added to.
+        is_due = not self._is_empty or (mode == zlib.Z_FINISH and "a" not in str(getattr(self._file, "mode", "")))
+        self._put(self._deflater.flush(mode) if self._deflater is not None and is_due else b"")
         self.spill()
 
     def spill(self) -> None:
@@ -192,6 +194,7 @@ class _Upload(Target):
     is_atomic = True
 
     def __init__(self, url: Url, compression: str, *, append: bool) -> None:
+        url.require_writable()
         self._url = url
         self._append = append
         super().__init__(_nameless_file(None), compression, url.name)

@@ -99,7 +99,7 @@ class Dataset(Generic[_T]):
         self._type, self._max_depth = M, max_depth
         self._start_process()
         files = sources.stored(source, storage_options)
-        self._is_remote = any(isinstance(file, Url) for file in files)
+        self._is_remote = len(files) > 1 and all(isinstance(file, Url) and file.is_concurrent() for file in files)
         self._files = self._each(snapshot_of, files)
         self._each(functools.partial(require_plain, options=options), self._files)
         texts = [text for text in paired(files, index, storage_options) if text is not None]

@@ -232,6 +232,9 @@ cdef bytes payload_of(item, Py_ssize_t index):
     if serialize is not None and not isinstance(item, type):
         return serialize()
     if PyObject_CheckBuffer(item):
+        # A scalar of Arrow, or a masked array.
+        if not getattr(item, "is_valid", True) or (hasattr(item, "mask") and item.mask.any()):
+            raise ValueError(f"record {index} is null")
         view = plain_view(item)
         if view.ndim == 1 and view.itemsize == 1 or isinstance(item, memoryview):
             return view.tobytes()

@@ -8,7 +8,7 @@ import warnings
 import weakref
 from collections.abc import Iterable
 from contextlib import closing, suppress
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from fastproto._errors import EncodeError
 from fastproto._files import compression as compressions
@@ -17,6 +17,7 @@ from fastproto._files.remote import StorageOptions, Url
 from fastproto._files.sources import Stored, name_of, one
 from fastproto._files.stream import CHUNK_SIZE, Stream
 from fastproto._files.suffixes import compression_by_name
+from fastproto._tree.detect import is_fixed_width, is_foreign
 from fastproto.records._framing import MAX_LENGTH, Framer
 from fastproto.records._reader import Options, Reader, is_delimited
 
@@ -88,10 +89,10 @@ class Writer:
                 self._drain()
 
     def write_all(self, messages: Iterable[Record]) -> int:
-        """Add messages or payloads, faster than a loop would; return how many."""
+        """Add messages or payloads, or a column of them, faster than a loop would; return how many."""
         if isinstance(messages, str | bytes | bytearray | memoryview) or hasattr(messages, "SerializeToString"):
             raise TypeError(f"expected an iterable of records, got one {type(messages).__name__}: put it in a list")
-        iterator = iter(messages)
+        iterator = iter(_payloads_of(messages) if is_foreign(messages) or is_fixed_width(messages) else messages)
         with self._lock:
             self._require_open()
             before = self._framer.count
@@ -154,6 +155,17 @@ class Writer:
         self._is_open = False
         if self._finalizer.detach():
             self._target.discard()
+
+
+def _payloads_of(column: Any) -> Iterable[Any]:
+    """Take another library's column, with its nulls refused before any record is written."""
+    from fastproto import _foreign
+
+    if hasattr(column, "filled") and column.ndim == 2:  # Each row of a masked array is a buffer, with its mask.
+        return list(column)
+    if str(getattr(column, "type", "")) in ("string", "large_string", "string_view"):
+        column = column.cast("large_binary")  # Arrow's strings are buffers, unlike Python's.
+    return _foreign.to_payloads(column)
 
 
 def _check_old(file: Stored, format: str, compression: str | None) -> str:
