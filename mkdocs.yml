@@ -9,6 +9,7 @@ nav:
       - schemas.md
       - formats.md
       - records.md
+      - training.md
       - batches.md
       - dask.md
       - graphs.md

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from fastproto._codec import Array
+from fastproto._codec import Array, plain_view
+from fastproto._tree.detect import is_foreign
 from fastproto.schemas import tensorflow
 from fastproto.schemas.tensorflow import AttrValue, NameAttrList, TensorProto, TensorShapeProto
 from fastproto.tensors import _layout as layout
@@ -23,8 +24,8 @@ def _expected(what: str, value: object) -> TypeError:
 
 
 def _plain(value: Any) -> Any:
-    """Return a NumPy scalar as Python's, and anything else as it is."""
-    return value.item() if getattr(value, "shape", None) == () and hasattr(value, "item") else value
+    """Return a NumPy scalar as Python's, a masked one as None, and anything else as it is."""
+    return value.tolist() if getattr(value, "shape", None) == () and hasattr(value, "tolist") else value
 
 
 def _bool(value: Any) -> bool:
@@ -56,13 +57,17 @@ def _string(value: Any) -> bytes:
         return value.encode()
     if not isinstance(value, bytes | bytearray | memoryview):
         raise _expected("str or bytes", value)
-    return bytes(value)
+    return bytes(plain_view(value))
 
 
 def items_of(value: Any) -> Any:
     """Return a list's items. An iterator is refused, because a builder can be used again."""
     if isinstance(value, list | tuple | range | Array):
         return value
+    if is_foreign(value):
+        from fastproto._foreign import to_values
+
+        return list(to_values(value))
     if getattr(value, "ndim", 0) > 0 or (hasattr(value, "index") and not isinstance(value, str | bytes | bytearray)):
         return list(value)
     raise _expected("a list", value)

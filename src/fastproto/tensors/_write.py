@@ -140,9 +140,10 @@ def _fits(value: float, code: str) -> bool:
 def _from_array(value: Any, target: Element | None, narrow: bool) -> TensorProto:
     import numpy as np
 
+    from fastproto._foreign import to_numpy
     from fastproto.tensors import _arrays as arrays
 
-    array = np.asarray(value)
+    array = to_numpy(value)
     shape = list(array.shape)
     source = element_of(array.dtype)
     if source.kind == "string":
