@@ -64,18 +64,20 @@ cdef int scan_chunk(ColumnPart part, bint is_framed, Buffer* bad_rows, Py_ssize_
     return settle_sinks(part.sinks, part.sink_count)
 
 
-cdef object chunk_refusal(Part part, const Table* table, Py_ssize_t row, bint is_framed):
+cdef object chunk_refusal(Part part, const Table* table, Py_ssize_t row, int max_depth, bint is_framed):
     cdef Span whole = part.held.at(row), payload = whole
     if is_framed and not skip_confluent(&payload):
         reason = "the payload does not start with the Confluent prefix"
         return DecodeError(reason, path=table.name.text.decode(), offset=0, record=part.start + row)
-    error = refusal(table, payload, part.start + row, DEFAULT_DEPTH)
+    error = refusal(table, payload, part.start + row, max_depth)
     if is_framed and error.offset is not None:
         error.offset += whole.size - payload.size
     return error
 
 
-def read_chunk(Payloads payloads not None, start, stop, Node plan not None, bint is_framed, skipped, most_bytes):
+def read_chunk(
+    Payloads payloads not None, start, stop, Node plan not None, max_depth, bint is_framed, skipped, most_bytes
+):
     """Read those rows, less the `skipped`. Raise OverflowError if they have more than `most_bytes`."""
     cdef ColumnPart part = ColumnPart.__new__(ColumnPart)
     cdef Chunk chunk = Chunk.__new__(Chunk)
@@ -85,7 +87,7 @@ def read_chunk(Payloads payloads not None, start, stop, Node plan not None, bint
     cdef Node node
     cdef int status
     part.offset_size = 4
-    part.build_steps(payloads, start, stop, plan, DEFAULT_DEPTH, [])
+    part.build_steps(payloads, start, stop, plan, checked_depth(max_depth), [])
     part.held = hold_chunk(payloads, start, stop, most_bytes)
     for row in skipped:
         if start <= row < stop:
@@ -96,7 +98,7 @@ def read_chunk(Payloads payloads not None, start, stop, Node plan not None, bint
         if status != OK:
             raise MemoryError
         chunk.errors = [
-            chunk_refusal(part, part.walk.table, (<Py_ssize_t*>bad_rows.data)[index], is_framed)
+            chunk_refusal(part, part.walk.table, (<Py_ssize_t*>bad_rows.data)[index], part.walk.max_depth, is_framed)
             for index in range(<Py_ssize_t>(bad_rows.size // sizeof(Py_ssize_t)))
         ]
     finally:

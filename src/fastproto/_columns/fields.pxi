@@ -12,6 +12,7 @@ cdef class FieldRef:
     cdef readonly dict members  # an enum's numbers by name, or None
     cdef readonly uint32_t number
     cdef readonly bint repeated, is_map, is_key, is_optional, checks_utf8
+    cdef readonly bint is_scalar  # one number or string
 
 
 def describe_fields(message_type):
@@ -29,7 +30,7 @@ def describe_fields(message_type):
         ref.repeated, ref.is_map = field.shape != SHAPE_SINGLE, field.shape == SHAPE_MAP
         ref.is_key = table.is_map_entry and field.index == 0
         ref.is_optional = not (ref.repeated or table.is_map_entry) and (field.has_presence or field.message != NULL)
-        ref.checks_utf8 = field.checks_utf8
+        ref.checks_utf8, ref.is_scalar = field.checks_utf8, not ref.repeated and field.message == NULL
         if field.width:
             ref.type = kind_row(field.kind).dtype.decode()
         else:

@@ -100,7 +100,7 @@ cdef struct SeenName:
 def index_strings(Node node not None):
     """Return the distinct strings of a column, and an int32 index for each row. A repeat makes no object."""
     cdef list pins = []
-    cdef View block = pin(node.raw_values, pins, ANY, 1)
+    cdef Items block = pin(node.raw_values, pins, ANY_SIZE, 1)
     cdef Offsets offsets = pin_offsets(node.raw_offsets, pins, node.length, block.count)
     cdef Memory indexes = new_memory(node.length, "int32")
     cdef SeenName[1 << NAME_CACHE_BITS] cache
@@ -123,7 +123,7 @@ def index_strings(Node node not None):
 def flag_stray_bytes(Node node not None):
     """Return None if every string is UTF-8, and else a bool for each row that is true if it is not."""
     cdef list pins = []
-    cdef View block = pin(node.raw_values, pins, ANY, 1)
+    cdef Items block = pin(node.raw_values, pins, ANY_SIZE, 1)
     cdef Offsets offsets = pin_offsets(node.raw_offsets, pins, node.length, block.count)
     if is_ascii(block.data, block.count):
         return None

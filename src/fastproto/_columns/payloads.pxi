@@ -55,7 +55,7 @@ cdef class Held:
 
     cdef int copy(self, Node column, size_t start, size_t stop) except -1:
         cdef list pins = []
-        cdef View data = pin(column.raw_values, pins, ANY, 1)
+        cdef Items data = pin(column.raw_values, pins, ANY_SIZE, 1)
         cdef Offsets bounds = pin_offsets(column.raw_offsets, pins, column.length, data.count)
         cdef size_t row, end, first = integer_at(bounds.bounds, bounds.is_wide, start), last = first
         cdef bint is_ordered = True

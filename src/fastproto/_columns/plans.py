@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -11,7 +12,7 @@ from fastproto._tree.node import Node
 
 _LONGEST_PATH = 100  # names; the engine recurses along a path
 
-fields_of = lru_cache(maxsize=1024)(describe_fields)
+fields_of: Callable[[Any], dict[str, FieldRef]] = lru_cache(maxsize=1024)(describe_fields)
 
 
 def checked_path(path: object) -> str:

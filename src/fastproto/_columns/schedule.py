@@ -18,15 +18,19 @@ _PARTS_OF_THREAD = 4  # so that uneven rows, or a busy core, leave no thread idl
 _ROW_COST = 16  # as bytes, since an empty row is work too
 
 
+def checked_threads(threads: Any) -> int:
+    if isinstance(threads, bool) or not hasattr(threads, "__index__"):
+        raise TypeError(f"threads must be an int, not {type(threads).__name__}")
+    if operator.index(threads) < 1:
+        raise ValueError(f"threads must be at least 1, not {threads}")
+    return operator.index(threads)
+
+
 class Schedule:
     """The ranges of `rows` rows, of `size` bytes in all, that are worked on one at a time."""
 
     def __init__(self, rows: int, size: int, threads: int) -> None:
-        if isinstance(threads, bool) or not hasattr(threads, "__index__"):
-            raise TypeError(f"threads must be an int, not {type(threads).__name__}")
-        self.threads = operator.index(threads)
-        if self.threads < 1:
-            raise ValueError(f"threads must be at least 1, not {threads}")
+        self.threads = checked_threads(threads)
         size += rows * _ROW_COST
         count = 1 if self.threads == 1 else min(self.threads * _PARTS_OF_THREAD, size // SMALLEST_PART)
         count = max(count, size // _LARGEST_PART)

@@ -306,7 +306,7 @@ cdef class MessageWriter(RowWriter):
         cdef Source* source = &self.sources[self.source_count]
         cdef const Field* field = field_of(node)
         cdef Node child
-        cdef View items
+        cdef Items items
         cdef size_t count
         self.source_count += 1
         source.field, source.role, source.parent, source.keeps_zero = field, role_of(node, field), parent, True
@@ -321,7 +321,7 @@ cdef class MessageWriter(RowWriter):
             child = node.children[0] if node.type == "list" else node
             count = child.length
             if source.role == ROLE_RUN:
-                items = pin(child.raw_values, self.pins, ANY, field.width or 1)
+                items = pin(child.raw_values, self.pins, ANY_SIZE, field.width or 1)
                 source.values, count = items.data, items.count
             source.offsets = pin_offsets(node.raw_offsets, self.pins, rows, count)
             if source.role == ROLE_LIST:

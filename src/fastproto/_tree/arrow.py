@@ -31,7 +31,8 @@ def from_arrow(source: Any, *, keep_dictionaries: bool = False) -> Iterator[Node
         if hasattr(source, "validate"):
             source.validate()
     if hasattr(source, "__arrow_c_array__"):
-        yield c_data.import_array(*source.__arrow_c_array__(), keep_dictionaries)
+        schema, array = source.__arrow_c_array__()
+        yield c_data.import_array(schema, array, keep_dictionaries)
     else:
         yield from c_data.import_stream(source.__arrow_c_stream__(), keep_dictionaries)
 

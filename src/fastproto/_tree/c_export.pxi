@@ -25,7 +25,7 @@ cdef void release_capsule(object capsule) noexcept:
     free(array)
 
 
-cdef void* zeroed(size_t size) except NULL:
+cdef void* cleared_block(size_t size) except NULL:
     cdef void* block = calloc(1, size + 1)
     if block == NULL:
         raise MemoryError
@@ -35,11 +35,11 @@ cdef void* zeroed(size_t size) except NULL:
 cdef void* export_items(object array) except NULL:
     """Take the data out of a Memory that nobody else has seen, or else copy it."""
     cdef list pins = []
-    cdef View view = pin(array, pins, ANY, ANY)
+    cdef Items view = pin(array, pins, ANY_SIZE, ANY_SIZE)
     if type(array) is Memory and (<Memory>array).owner is None and not (<Memory>array).is_shared and view.data != NULL:
-        (<Memory>array).view = View(NULL, 0, view.width)
+        (<Memory>array).view = Items(NULL, 0, view.width)
         return view.data
-    cdef void* copy = zeroed(view.count * view.width)
+    cdef void* copy = cleared_block(view.count * view.width)
     if view.count:
         memcpy(copy, view.data, view.count * view.width)
     return copy
@@ -49,7 +49,7 @@ cdef int64_t export_bits(object array, size_t count, void** target) except -1:
     """Pack bools, each 0 or 1, and return how many are false."""
     cdef list pins = []
     cdef const uint8_t* flags = pin(array, pins, count, 1).data
-    cdef uint8_t* bits = <uint8_t*>zeroed(count // 8 + 1)
+    cdef uint8_t* bits = <uint8_t*>cleared_block(count // 8 + 1)
     cdef uint64_t word
     cdef size_t index, ones = 0
     target[0] = bits
@@ -66,7 +66,7 @@ cdef int64_t export_bits(object array, size_t count, void** target) except -1:
 cdef int export_node(Node node, ArrowArray* array) except -1:
     """A list with no offsets is one of fixed size. After an error, `array` can still be released."""
     cdef size_t index, count = len(node.children)
-    cdef Exported* exported = <Exported*>zeroed(sizeof(Exported) + count * (sizeof(ArrowArray) + sizeof(void*)))
+    cdef Exported* exported = <Exported*>cleared_block(sizeof(Exported) + count * (sizeof(ArrowArray) + sizeof(void*)))
     cdef ArrowArray* children = <ArrowArray*>(exported + 1)
     exported.child_count = count
     array.private_data, array.release, array.buffers = exported, release_exported, <const void**>exported.buffers
@@ -94,7 +94,7 @@ cdef int export_node(Node node, ArrowArray* array) except -1:
 
 def export_array(Node node not None):
     """Return an `arrow_array` capsule, which takes the memory of the tree. Its type is for the caller to give."""
-    cdef ArrowArray* array = <ArrowArray*>zeroed(sizeof(ArrowArray))
+    cdef ArrowArray* array = <ArrowArray*>cleared_block(sizeof(ArrowArray))
     try:
         capsule = PyCapsule_New(array, "arrow_array", release_capsule)
     except MemoryError:

@@ -29,15 +29,15 @@ cdef object malformed(str what):
     return ValueError(f"the Arrow array is not valid: {what}")
 
 
-cdef Slice slice_of(
+cdef Slice rows_of_array(
     const ArrowSchema* schema, const ArrowArray* array, int64_t start, int64_t length, int depth
 ) except *:
-    """`length` can be ANY, for all the rows."""
+    """`length` can be ANY_SIZE, for all the rows."""
     if depth > DEEPEST:
         raise malformed(f"it has more than {DEEPEST} levels")
     if array == NULL:
         return Slice(schema, NULL, 0, 0, depth)
-    if length == ANY:
+    if length == ANY_SIZE:
         length = array.length
     if min(array.offset, array.length, start, length) < 0 or length > array.length - start:
         raise malformed("its offsets or its length pass the end of a child")
@@ -79,7 +79,7 @@ cdef int64_t int32_at(const uint8_t* p) noexcept nogil:
     return number
 
 
-cdef bint is_ascending(View offsets) noexcept nogil:
+cdef bint is_ascending(Items offsets) noexcept nogil:
     cdef const int32_t* narrow = <const int32_t*>offsets.data
     cdef const int64_t* wide = <const int64_t*>offsets.data
     cdef size_t index, lane
@@ -101,7 +101,7 @@ cdef bint is_ascending(View offsets) noexcept nogil:
 cdef int import_views(Slice part, Node node) except -1:
     """Copy the strings of a view array end to end: one pass measures them, and one moves them."""
     cdef const uint8_t* views = buffer_of(part, 1) + VIEW_SIZE * part.start * (part.length != 0)
-    cdef const uint8_t* valid = pin(node.raw_valid, [], ANY, ANY).data
+    cdef const uint8_t* valid = pin(node.raw_valid, [], ANY_SIZE, ANY_SIZE).data
     cdef Memory offsets = new_memory(part.length + 1, "int64")
     cdef int64_t* ends = <int64_t*>offsets.view.data
     cdef int64_t row, size, index, start, buffer_size
@@ -169,7 +169,7 @@ cdef class Imported:
         cdef const ArrowArray* array = NULL
         if part.array != NULL:
             array = part.array.children[index]
-        return self.node(slice_of(part.schema.children[index], array, start, length, part.depth + 1))
+        return self.node(rows_of_array(part.schema.children[index], array, start, length, part.depth + 1))
 
     cdef Node node(self, Slice part):
         cdef bytes format = part.schema.format
@@ -192,9 +192,9 @@ cdef class Imported:
         cdef const ArrowArray* array = NULL
         if part.array != NULL:
             array = part.array.dictionary
-        cdef Node entries = self.node(slice_of(part.schema.dictionary, array, 0, ANY, part.depth + 1))
-        cdef View indexes = (<Memory>node.raw_values).view
-        cdef const uint8_t* valid = pin(node.raw_valid, [], ANY, ANY).data
+        cdef Node entries = self.node(rows_of_array(part.schema.dictionary, array, 0, ANY_SIZE, part.depth + 1))
+        cdef Items indexes = (<Memory>node.raw_values).view
+        cdef const uint8_t* valid = pin(node.raw_valid, [], ANY_SIZE, ANY_SIZE).data
         cdef uint64_t index, limit = entries.length
         cdef size_t row
         if node.type.startswith("int"):  # A negative index reads as a large one.
@@ -260,9 +260,10 @@ cdef class Imported:
         elif format in (b"+vl", b"+vL"):
             dtype = "int32" if format == b"+vl" else "int64"
             node.raw_offsets, node.raw_values = self.items(part, 1, dtype), self.items(part, 2, dtype)
-            node.become(rows.list_of_views(self.child(part, 0, 0, ANY), node.offsets, node.values, node.valid))
+            node.become(rows.list_of_views(self.child(part, 0, 0, ANY_SIZE), node.offsets, node.values, node.valid))
         elif format == b"+r":
-            node.become(rows.expand_runs(self.child(part, 0, 0, ANY), self.child(part, 1, 0, ANY), start, part.length))
+            ends, child = self.child(part, 0, 0, ANY_SIZE), self.child(part, 1, 0, ANY_SIZE)
+            node.become(rows.expand_runs(ends, child, start, part.length))
         else:
             node.type = "union"
         return 0
@@ -277,7 +278,7 @@ def import_array(schema, array, bint keeps_dictionaries):
         raise malformed("it has been released")
     owner.array, owner.keeps_dictionaries = given[0], keeps_dictionaries
     given.release = NULL
-    return owner.node(slice_of(described, &owner.array, 0, ANY, 0))
+    return owner.node(rows_of_array(described, &owner.array, 0, ANY_SIZE, 0))
 
 
 def import_stream(stream, bint keeps_dictionaries):
@@ -302,9 +303,9 @@ def import_stream(stream, bint keeps_dictionaries):
             if owner.array.release == NULL:
                 break
             is_first = False
-            yield owner.node(slice_of(&schema, &owner.array, 0, ANY, 0))
+            yield owner.node(rows_of_array(&schema, &owner.array, 0, ANY_SIZE, 0))
         if is_first:
-            yield owner.node(slice_of(&schema, NULL, 0, 0, 0))
+            yield owner.node(rows_of_array(&schema, NULL, 0, 0, 0))
     finally:
         schema.release(&schema)
 
@@ -313,4 +314,5 @@ cdef int check_stream(ArrowArrayStream* source, int status) except -1:
     if status == 0:
         return 0
     cdef const char* reason = source.get_last_error(source)
-    raise OSError(status, "the Arrow stream failed" + ("" if reason == NULL else ": " + reason.decode("utf-8", "replace")))
+    text = "it gives no reason" if reason == NULL else reason.decode("utf-8", "replace")
+    raise OSError(status, f"the Arrow stream failed: {text}")

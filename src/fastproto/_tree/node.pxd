@@ -1,14 +1,14 @@
 from libc.stdint cimport int64_t, uint8_t
 
 
-cdef struct View:  # A flat array.
+cdef struct Items:  # A flat array.
     uint8_t* data
     size_t count
     size_t width
 
 
 cdef class Memory:
-    cdef View view
+    cdef Items view
     cdef bytes format
     cdef object owner  # keeps the data alive; None if it came from `malloc` and is ours to free
     cdef bint is_shared  # NumPy has seen it
@@ -32,11 +32,11 @@ cdef Memory new_memory(size_t count, str dtype)
 cdef Node new_node(str type, Py_ssize_t length)
 
 # An array's memory, which stays where it is while `pins` lives. Its owner can still change what it holds.
-# The data is NULL for None. Unless they are ANY, the count and the width are checked.
-cdef View pin(object array, list pins, Py_ssize_t count, Py_ssize_t width) except *
+# The data is NULL for None. Unless they are ANY_SIZE, the count and the width are checked.
+cdef Items pin(object array, list pins, Py_ssize_t count, Py_ssize_t width) except *
 
 cdef enum:
-    ANY = -1
+    ANY_SIZE = -1
 
 
 cdef struct Offsets:

@@ -5,7 +5,7 @@ from cpython.buffer cimport PyBUF_FORMAT, PyBUF_WRITABLE
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.memoryview cimport PyMemoryView_GET_BUFFER
 from cpython.unicode cimport PyUnicode_DecodeUTF8
-from libc.stdint cimport int64_t, uint8_t, uintptr_t
+from libc.stdint cimport uint8_t, uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
@@ -14,7 +14,7 @@ cdef dict LAYOUTS = {  # the buffer protocol's format and the width, by NumPy dt
     "int32": (b"i", 4), "uint32": (b"I", 4), "int64": (b"q", 8), "uint64": (b"Q", 8),
     "float16": (b"e", 2), "float32": (b"f", 4), "float64": (b"d", 8),
 }
-cdef str BAD_OFFSETS = "the offsets of a column of strings are out of order or out of range"
+cdef str DISORDERED = "the offsets of a column of strings are out of order or out of range"
 
 
 @cython.final
@@ -139,8 +139,8 @@ cdef Node new_node(str type, Py_ssize_t length):
     return node
 
 
-cdef View pin(object array, list pins, Py_ssize_t count, Py_ssize_t width) except *:
-    cdef View view = View(NULL, 0, 0)
+cdef Items pin(object array, list pins, Py_ssize_t count, Py_ssize_t width) except *:
+    cdef Items view = Items(NULL, 0, 0)
     cdef const Py_buffer* buffer
     if array is None:
         return view
@@ -149,17 +149,17 @@ cdef View pin(object array, list pins, Py_ssize_t count, Py_ssize_t width) excep
     else:
         array = memoryview(array)
         buffer = PyMemoryView_GET_BUFFER(array)
-        view = View(<uint8_t*>buffer.buf, buffer.len // buffer.itemsize, buffer.itemsize)
+        view = Items(<uint8_t*>buffer.buf, buffer.len // buffer.itemsize, buffer.itemsize)
         if not array.c_contiguous or (view.count and <uintptr_t>view.data % view.width):
             raise ValueError("expected a contiguous, aligned array")
-    if (count != ANY and view.count != <size_t>count) or (width != ANY and view.width != <size_t>width):
+    if (count != ANY_SIZE and view.count != <size_t>count) or (width != ANY_SIZE and view.width != <size_t>width):
         raise ValueError(f"an array of {view.count} items of {view.width} bytes does not fit its column")
     pins.append(array)
     return view
 
 
 cdef Offsets pin_offsets(object array, list pins, size_t rows, size_t limit) except *:
-    cdef View view = pin(array, pins, rows + 1, ANY)
+    cdef Items view = pin(array, pins, rows + 1, ANY_SIZE)
     if view.width != 4 and view.width != 8:
         raise ValueError("offsets must be int32 or int64")
     return Offsets(view.data, view.width == 8, limit)
@@ -168,13 +168,13 @@ cdef Offsets pin_offsets(object array, list pins, size_t rows, size_t limit) exc
 def split_strings(Node node not None):
     """Return every row of a column of strings, null or not, as a Python object."""
     cdef list pins = [], strings = []
-    cdef View block = pin(node.raw_values, pins, ANY, 1)
+    cdef Items block = pin(node.raw_values, pins, ANY_SIZE, 1)
     cdef Offsets offsets = pin_offsets(node.raw_offsets, pins, node.length, block.count)
     cdef size_t row, first, size
     cdef bint is_text = node.type == "str"
     for row in range(<size_t>node.length):
         if not read_bounds(&offsets, row, &first, &size):
-            raise ValueError(BAD_OFFSETS)
+            raise ValueError(DISORDERED)
         if is_text:
             strings.append(PyUnicode_DecodeUTF8(<const char*>block.data + first, size, "surrogateescape"))
         else:
@@ -185,13 +185,13 @@ def split_strings(Node node not None):
 def join_runs(data, starts, offsets):
     """Return the bytes in which row i, between those int64 `offsets`, is a copy of `data` from `starts[i]` on."""
     cdef list pins = []
-    cdef View block = pin(data, pins, ANY, 1), sources = pin(starts, pins, ANY, 8)
+    cdef Items block = pin(data, pins, ANY_SIZE, 1), sources = pin(starts, pins, ANY_SIZE, 8)
     cdef Memory joined = new_memory(offsets[-1], "uint8")
     cdef Offsets bounds = pin_offsets(offsets, pins, sources.count, joined.view.count)
     cdef size_t row, first, size, start
     for row in range(sources.count):
         start = integer_at(sources.data, True, row)
         if not read_bounds(&bounds, row, &first, &size) or start > block.count or size > block.count - start:
-            raise ValueError(BAD_OFFSETS)
+            raise ValueError(DISORDERED)
         memcpy(joined.view.data + first, block.data + start, size)
     return joined

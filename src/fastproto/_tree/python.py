@@ -40,12 +40,16 @@ def from_array(array: Any, unwrap: Unwrap, *, whole_rows: bool = False) -> Node:
     return node
 
 
+def with_none(items: list[Any]) -> list[Any]:
+    return [None if type(item).__name__ in _NULL_TYPES else item for item in items]
+
+
 def from_list(items: list[Any], unwrap: Unwrap, depth: int = 0) -> Node:
     if depth == _DEEPEST:
         raise ValueError("the lists of the column are nested too deeply")
     types = set(map(type, items))
-    if nulls := {kind for kind in types if kind.__name__ in _NULL_TYPES}:
-        return from_list([None if type(item) in nulls else item for item in items], unwrap, depth)
+    if any(kind.__name__ in _NULL_TYPES for kind in types):
+        return from_list(with_none(items), unwrap, depth)
     valid = np.array([item is not None for item in items]) if type(None) in types else None
     types.discard(type(None))
     nested = set(filter(_is_list_type, types))

@@ -66,7 +66,7 @@ def _reading_plan(message_type: type[Any], *paths: str) -> tuple[Node, dict[str,
     return plan, layers
 
 
-def write_columns(message_type: type[Any], columns: Mapping[str, Any], threads: int) -> list[bytes]:
+def write_columns(message_type: Any, columns: Mapping[str, Any], threads: int) -> list[bytes]:
     columns = _foreign.named_columns(columns)
     nodes: dict[Node, Node] = {}
     plan, planned = _writing_plan(message_type, *map(plans.checked_path, columns))

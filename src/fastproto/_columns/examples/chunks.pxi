@@ -86,7 +86,7 @@ def read_example_chunk(
         if status == OK:
             break
         if status == INVALID:
-            error = chunk_refusal(part, scanner.table, scanner.row, is_framed)
+            error = chunk_refusal(part, scanner.table, scanner.row, DEFAULT_DEPTH, is_framed)
         else:
             error = part.fault(status)
         if status == NO_MEMORY or (most_strangers and status != INVALID):

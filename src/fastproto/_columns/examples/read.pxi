@@ -92,7 +92,7 @@ cdef class ExamplePart(Part):
             feature.name = Span(data_of_bytes(<PyObject*>name), len(name))
             feature.head = head_of(feature.name.data, feature.name.size)
             feature.kind, feature.is_text, feature.mark = KIND_OF_DTYPE[dtype], dtype == "str", is_chunk
-            feature.count = <size_t>ANY if shape is None else count
+            feature.count = <size_t>ANY_SIZE if shape is None else count
             feature.is_ragged = is_chunk or shape is None
             feature.is_required = not feature.is_ragged and default is None
             feature.scalar_kind = feature.kind if feature.count == 1 and not (feature.is_text or is_chunk) else 0

@@ -47,7 +47,7 @@ cdef struct Feature:
     uint8_t is_text
     uint8_t has_steps  # it is a feature list
     uint8_t mark  # added to a Ragged feature's slot in a row that has it
-    size_t count  # of values in a row or a step; ANY for no rule
+    size_t count  # of values in a row or a step; ANY_SIZE for no rule
     size_t row_size
     size_t found  # values in the current row
     size_t found_steps
@@ -183,7 +183,7 @@ cdef int add_list(Feature* feature, int64_t row, uint8_t kind, Span body) noexce
 cdef inline int end_feature(Feature* feature, int64_t row) noexcept nogil:
     if feature.is_ragged:
         (<int64_t*>feature.slots)[row] = feature.found + feature.mark
-    return OK if feature.found == feature.count or feature.count == <size_t>ANY else WRONG_COUNT
+    return OK if feature.found == feature.count or feature.count == <size_t>ANY_SIZE else WRONG_COUNT
 
 
 cdef inline bint is_list_kind(uint64_t tag) noexcept nogil:
@@ -341,7 +341,7 @@ cdef int add_step_of(Feature* feature, int64_t row, uint8_t kind, Span body) noe
     if kind:
         status = WRONG_KIND if kind != feature.kind else add_list(feature, row, kind, body)
     cdef size_t count = feature.found - feature.step_start
-    if kind and status == OK and feature.count != <size_t>ANY and count != feature.count:
+    if kind and status == OK and feature.count != <size_t>ANY_SIZE and count != feature.count:
         status = WRONG_COUNT
     return sink_number(&feature.sinks[SINK_STEPS], count + 1 if kind else 0, 8) or status
 

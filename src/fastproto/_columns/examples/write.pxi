@@ -179,7 +179,7 @@ cdef class ExampleWriter(RowWriter):
     cdef int add_source(self, FeatureSource* source, Node node, size_t count, bint has_steps) except -1:
         cdef uint8_t[16] header
         cdef bytes key = node.name.encode()
-        cdef View block
+        cdef Items block
         key = header[:put_frame(header, TAG_FIRST, len(key)) - header] + key
         self.pins.append(key)
         if has_steps:
@@ -196,7 +196,7 @@ cdef class ExampleWriter(RowWriter):
             node, count = node.children[0], source.rows.limit
         source.kind = KIND_OF_DTYPE[node.type]
         if source.kind == LIST_BYTES:
-            block = pin(node.raw_values, self.pins, ANY, 1)
+            block = pin(node.raw_values, self.pins, ANY_SIZE, 1)
             source.values, source.strings = block.data, pin_offsets(node.raw_offsets, self.pins, count, block.count)
         else:
             source.values = pin(node.raw_values, self.pins, count, 4 if source.kind == LIST_FLOAT else 8).data
