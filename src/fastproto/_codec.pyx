@@ -25,7 +25,7 @@ from cpython.pyport cimport PY_SSIZE_T_MAX
 from cpython.sequence cimport PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS, PySequence_List
 from cpython.slice cimport PySlice_AdjustIndices, PySlice_Unpack
 from libc.math cimport fabs, isinf, ldexp
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport SIZE_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memcmp, memcpy, memmove, memset, strlen, strncmp
 
@@ -61,19 +61,22 @@ include "_message/values/assign.pxi"
 
 include "_message/decode/faults.pxi"
 include "_message/decode/input.pxi"
+include "_message/decode/scattered.pxi"
 include "_message/decode/fill.pxi"
 include "_message/decode/entry.pxi"
 
 include "_message/encode/output.pxi"
 include "_message/encode/prefetch.pxi"
+include "_message/encode/entries.pxi"
 include "_message/encode/values.pxi"
-include "_message/encode/leaves.pxi"
 include "_message/encode/spans.pxi"
+include "_message/encode/leaves.pxi"
 include "_message/encode/walk.pxi"
 include "_message/encode/entry.pxi"
 
 include "_message/classes/extensions.pxi"
 include "_message/classes/dicts.pxi"
+include "_message/classes/equality.pxi"
 include "_message/classes/repr.pxi"
 include "_message/classes/copies.pxi"
 include "_message/classes/attributes.pxi"

@@ -11,6 +11,19 @@ cdef bint holds_addresses(const char* format) noexcept:
     return False
 
 
+cdef inline bint is_numpy_type(const Type* cls) noexcept:
+    """A class made in Python can take any name, but is not immutable."""
+    return cls.tp_flags & Py_TPFLAGS_IMMUTABLETYPE and strncmp(cls.tp_name, "numpy.", 6) == 0
+
+
+cdef int refuse_masked(object value, str place) except -1:
+    """The buffer of a masked array holds whatever lies under the mask."""
+    if not is_numpy_type(type_of(<PyObject*>value)) and hasattr(type(value), "filled") and hasattr(value, "mask"):
+        if value.mask.any():
+            raise ValueError(f"{place}: the array has masked values; fill or drop them first")
+    return 0
+
+
 @cython.final
 @cython.no_gc
 @cython.internal
@@ -28,6 +41,8 @@ cdef View any_view_of(object data):
     cdef View view = View.__new__(View)
     if isinstance(data, str) or not PyObject_CheckBuffer(data):
         raise TypeError(f"expected bytes or another buffer, got {type_name(data)}")
+    if type(data) not in (bytes, bytearray, memoryview):
+        refuse_masked(data, "buffer")
     try:
         PyObject_GetBuffer(data, &view.buffer, PyBUF_FULL_RO)
     except ValueError as error:  # NumPy has no format for its dates, nor for its strings, which are pointers.

@@ -28,6 +28,7 @@ cdef extern from "_message/objects.h":
         uint8_t is_sealed
         uint8_t has_lent
         uint8_t recent_position
+        uint32_t origin
         uint64_t* slots
 
     ctypedef struct PyMemberDef:
@@ -89,6 +90,7 @@ cdef extern from "_message/objects.h":
     object PyObject_Vectorcall(object, PyObject**, size_t, PyObject*)
     Py_ssize_t PyVectorcall_NARGS(size_t)
 
+    void ask_for_huge_pages "fp_ask_for_huge_pages"(void*, size_t)
     void revive "fp_revive"(PyObject*)
     PyObject* _PyObject_New(Type*) except NULL
     PyObject* _PyObject_GC_New(Type*) except NULL
@@ -137,6 +139,8 @@ cdef extern from "_message/objects.h":
     Py_ssize_t tuple_size "PyTuple_GET_SIZE"(PyObject*)
     PyObject* tuple_item "PyTuple_GET_ITEM"(PyObject*, Py_ssize_t)
     Py_ssize_t dict_size "PyDict_GET_SIZE"(PyObject*)
+    PyObject* dict_item "PyDict_GetItemWithError"(PyObject*, PyObject*) except? NULL
+    const char* items_address "fp_items_address"(PyObject*)
     bint dict_next "PyDict_Next"(PyObject*, Py_ssize_t*, PyObject**, PyObject**)
 
 
@@ -156,8 +160,20 @@ cdef inline const uint8_t* data_of(PyObject* exact_bytes) noexcept:
     return <const uint8_t*>bytes_data(exact_bytes)
 
 
+cdef inline Span span_of_bytes(PyObject* data) noexcept:
+    return Span(data_of(data), bytes_size(data))
+
+
 cdef inline bytes bytes_from(const uint8_t* data, size_t size):
     return <bytes>adopt(new_bytes(<const char*>data, size))
+
+
+cdef inline PyObject* blank_bytes(size_t size) noexcept:
+    """A `bytes` for the caller to fill before anyone sees it, or NULL with an error set. This runs no other code."""
+    cdef PyObject* result = new_bytes_or_null(NULL, size)
+    if result != NULL:
+        ask_for_huge_pages(bytes_data(result), size)
+    return result
 
 
 cdef inline str text_of(Name name):

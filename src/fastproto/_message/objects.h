@@ -4,6 +4,9 @@
 
 #include <Python.h>
 #include <structmember.h>
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 #include "compiler.h"
 #include "inline.h"
@@ -15,6 +18,7 @@ typedef struct {
     PyObject *source;
     PyObject *extra;
     uint8_t is_open, is_sealed, has_lent, recent_position; /* see sealing.pxi and loans.pxi */
+    uint32_t origin;                                       /* see slots.pxi */
     uint64_t slots[];
 } fp_instance;
 
@@ -51,6 +55,14 @@ FP_INLINE void fp_revive(PyObject *object) {
 #endif
 }
 
+/* Fresh memory that is about to be filled. In small pages, its faults take several times as long as the copy. */
+FP_INLINE void fp_ask_for_huge_pages(void *memory, size_t size) {
+#ifdef MADV_HUGEPAGE
+    size_t before = -(uintptr_t)memory & 4095;
+    if (size >= 4 << 20) madvise((char *)memory + before, size - before, MADV_HUGEPAGE); /* a hint: it may fail */
+#endif
+}
+
 /* Read an int of at most one digit without a call. */
 FP_INLINE int fp_small_int(PyObject *number, int64_t *value) {
 #if PY_VERSION_HEX >= 0x030C0000
@@ -65,6 +77,12 @@ FP_INLINE int fp_small_int(PyObject *number, int64_t *value) {
     *value = (int64_t)digits * (int64_t)((PyLongObject *)number)->ob_digit[0];
 #endif
     return 1;
+}
+
+/* Where a list or a dict keeps its items: an address to prefetch, never to follow. */
+FP_INLINE const char *fp_items_address(PyObject *container) {
+    if (PyList_CheckExact(container)) return (const char *)((PyListObject *)container)->ob_item;
+    return (const char *)((PyDictObject *)container)->ma_keys;
 }
 
 FP_INLINE const uint8_t *fp_ascii_data(PyObject *compact_ascii) {

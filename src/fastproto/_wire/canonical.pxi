@@ -242,6 +242,10 @@ cdef bint emit_message(Canon* canon, const Table* table, size_t first, size_t la
 
 cdef int emit_top(const Table* table, Span message, Buffer* out, bint keeps_unknown) noexcept nogil:
     cdef Canon canon
+    cdef size_t start = out.size
+    if keeps_unknown and buffer_append(out, message.data, message.size) and tidy(table, out.data + start, message.size):
+        return 0
+    out.size = start
     builder_init(&canon.builder)
     buffer_init(&canon.stack)
     canon.builder.out, canon.keeps_unknown, canon.lacks_required = out[0], keeps_unknown, False

@@ -17,4 +17,5 @@ from fastproto._wire.table cimport *
 include "kinds.pxi"
 include "kernel.pxi"
 include "validate.pxi"
+include "tidy.pxi"
 include "canonical.pxi"

@@ -1,15 +1,96 @@
 # Deep copies.
+#
+# Most go through bytes: the copy then shares nothing, lets go of the old input, and costs only what is read of it.
+# A message that is nearly all large values is copied object by object instead, so that it can share its `bytes`.
 
-cdef bytes copy_source(Instance* m, object other):
-    """Copies go through bytes: they then share nothing, and cost only what is read of them."""
+cdef enum:
+    MOSTLY = 16  # An object costs about as much to copy as this many times its size in bytes.
+
+
+cdef Instance* same_type(Instance* m, object other) except NULL:
     if not is_instance_of(<PyObject*>other, table_in(m)):
         raise TypeError(f"expected a {text_of(table_in(m).name)} of the same schema, got {type_name(other)}")
-    return encode_message(other, True)
+    return <Instance*>other
 
 
-cdef object copy_of(PyObject* cls, Instance* like, object other):
-    source = copy_source(like, other)
-    return decode_source(cls, table_in(like), <PyObject*>source, DEPTH_CEILING, 0)
+cdef object source_from(Encoder* w, const Table* table):
+    """Close the encoder, and return its output as a source. That is valid, so it is checked only for its depth."""
+    cdef bint may_be_deep = w.may_be_deep
+    data = adopt(take_output(w))
+    return checked_source(table, <PyObject*>data, DEPTH_CEILING, 0) if may_be_deep else data
+
+
+cdef object copy_through_bytes(Encoder* w, const Table* table):
+    source = source_from(w, table)
+    return message_from(table.owner, table, <PyObject*>source)
+
+
+cdef bint copy_spans(Instance* copy, Instance* m) except -1:
+    """Give `copy` a source of its own with just the spans of `m`. False if one is scattered. Runs no other code."""
+    cdef const Field* field = next_set_field(m, NULL)
+    cdef size_t size = 0
+    cdef Span span
+    while field != NULL:
+        if is_span(m.slots[field.slot]):
+            if is_scattered(m.slots[field.slot]) or is_deep(m.source):
+                return False
+            size += span_in(m.source, m.slots[field.slot]).size + 1  # So that an empty one too gets a source.
+        field = next_set_field(m, field)
+    if size == 0:
+        return True
+    copy.source = blank_bytes(size)
+    if copy.source == NULL:
+        raise MemoryError()
+    cdef uint8_t* out = <uint8_t*>data_of(copy.source)
+    field = next_set_field(m, NULL)
+    while field != NULL:
+        if is_span(m.slots[field.slot]):
+            span = span_in(m.source, m.slots[field.slot])
+            store(copy, field, slot_of_span(copy.source, Span(out, span.size)))
+            out = copy_bytes(out, span.data, span.size)
+        field = next_set_field(m, field)
+    return True
+
+
+cdef object copy_objects(Instance* m, int depth):
+    cdef const Table* table = table_in(m)
+    message = adopt(<PyObject*>new_instance(table))
+    cdef Instance* copy = <Instance*>message
+    if m.extra != NULL or depth > RECURSIVE_LEVELS or not copy_spans(copy, m):
+        return copy_through_bytes(write_top(m, PARTIAL), table)
+    cdef const Field* field = next_set_field(m, NULL)
+    while field != NULL:
+        if is_set(copy, field):
+            pass
+        elif field.default_value != NULL:
+            store(copy, field, <size_t>read_field(m, field))
+        else:
+            value = copy_value(field, adopt(read_field(m, field)), depth + 1)
+            store_container(copy, field, share(<PyObject*>value))
+        field = next_set_field(m, field)
+    return message
+
+
+cdef object copy_value(const Field* field, object value, int depth):
+    if field.shape == SHAPE_SINGLE:
+        return copy_objects(<Instance*>value, depth)
+    if field.shape == SHAPE_ARRAY:
+        return checked_array(field, value)
+    value = checked_list(field, value, 0) if field.shape == SHAPE_LIST else checked_map(field, value, 0)
+    if field.holds_messages:
+        for key, child in list(enumerate(value) if field.shape == SHAPE_LIST else value.items()):
+            value[key] = copy_objects(instance_of(child), depth)
+    return value
+
+
+cdef object copy_of(Instance* m):
+    """The copy is of the table's own class. Encoding comes first either way, because it finds every error."""
+    cdef Encoder* w = write_top(m, PARTIAL)
+    cdef size_t large = w.deferred_size - w.items_size
+    if large <= MOSTLY * (written(w, w.first) - large):
+        return copy_through_bytes(w, table_in(m))
+    close_encoder(w)
+    return copy_objects(m, 0)
 
 
 cdef object member_descriptor = type(type.__dict__["__basicsize__"])
@@ -35,9 +116,12 @@ cdef dict slots_of(object message):
 
 cdef object clone_message(object message, object memo):
     """`memo` is that of `deepcopy`, or None."""
-    copy = copy_of(<PyObject*>type_of(<PyObject*>message), <Instance*>message, message)
+    copy = copy_of(<Instance*>message)
     if is_subclassed(message):
         from copy import deepcopy
+        cls, fields = type(message), copy
+        copy = adopt(<PyObject*>new_instance_of(<PyObject*>cls, table_in(<Instance*>message)))
+        swap_contents(<Instance*>copy, <Instance*>fields)
         memo = {} if memo is None else memo
         memo[id(message)] = copy
         if getattr(message, "__dict__", None):

@@ -24,7 +24,10 @@ cdef object construct(PyObject* cls, PyObject** args, size_t flags, PyObject* na
 
 cdef object decode_bound(PyObject* cls, PyObject** args, Py_ssize_t count, PyObject* names):
     if likely(count == 1 and names == NULL and is_exact_bytes(args[0])):
-        return decode_source(cls, (<MessageType>cls).table, args[0], DEFAULT_DEPTH, 0)
+        # This is `decode_source`, but that the error passes no other function: each adds a costly line of traceback.
+        if unlikely(depth_of((<MessageType>cls).table, args[0], DEFAULT_DEPTH) < 0):
+            raise error_in((<MessageType>cls).table, args[0], DEFAULT_DEPTH, 0)
+        return message_from(cls, (<MessageType>cls).table, args[0])
     return PyObject_Vectorcall(generic_decode(<object>cls), args, count, names)
 
 
@@ -131,7 +134,7 @@ cdef int fill_class(MessageType cls, object attributes) except -1:
             continue
         cls.by_attribute[info.attribute] = index
         name = PyUnicode_AsUTF8AndSize(info.attribute, NULL)
-        if field.default_value != NULL:
+        if field.default_value != NULL and field.family != FAMILY_BYTES:
             descriptor.member = PyMemberDef(name, T_OBJECT_EX, SLOTS_OFFSET + 8 * field.slot, READONLY)
             namespace[info.attribute] = PyDescr_NewMember(shape, &descriptor.member)
         else:

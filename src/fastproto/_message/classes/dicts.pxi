@@ -14,7 +14,8 @@ cdef dict plain_dict(Instance* m):
         if depth > DEPTH_CEILING:
             raise EncodeError(f"nested deeper than {DEPTH_CEILING} levels", path=text_of(table_in(m).name))
         fill_dict(values, <Instance*>message, depth, waiting, hidden)
-    for container in hidden:
+    while hidden:
+        container = hidden.pop()
         track_container(<size_t><PyObject*>container)
     return result
 
@@ -52,7 +53,7 @@ cdef int fill_dict(dict result, Instance* m, int depth, list waiting, list hidde
             bit = highest_bit(pending)
             pending ^= 1ULL << bit
             field, slot = field_at(table, word * 64 + bit), m.slots[word * 64 + bit]
-            if field.default_value != NULL:
+            if field.default_value != NULL and not is_span(slot):
                 value = <object>object_in(slot)
             else:
                 value = plain_field(m, field, slot, depth, waiting, hidden)
@@ -68,7 +69,7 @@ cdef object plain_field(Instance* m, const Field* field, uint64_t slot, int dept
         return None
     if is_span(slot):
         source = <object>m.source
-        value = value_from_span(field, <PyObject*>source, slot)
+        value = value_from_span(table_in(m), field, <PyObject*>source, slot)
     else:
         value = <object>object_in(slot)
         if field.shape == SHAPE_LIST:
@@ -76,7 +77,7 @@ cdef object plain_field(Instance* m, const Field* field, uint64_t slot, int dept
         elif field.shape == SHAPE_MAP:
             value = checked_map(field, value, 0)
     if field.shape == SHAPE_SINGLE:
-        return child_dict(value, depth + 1, waiting, hidden)
+        return child_dict(value, depth + 1, waiting, hidden) if field.family == FAMILY_MESSAGE else value
     if field.shape == SHAPE_ARRAY:
         value = elements_of(<Array>value)
     elif field.shape == SHAPE_LIST and field.family == FAMILY_MESSAGE:

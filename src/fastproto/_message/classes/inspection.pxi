@@ -1,12 +1,11 @@
 # What the layers above may ask about a message, beyond its methods.
 
 def unknown_bytes(message):
-    cdef Instance* m = instance_of(message)
-    return b"" if m.extra == NULL else bytes_from((<Extra>m.extra).unknown.data, (<Extra>m.extra).unknown.size)
+    return copy_of_unknown(instance_of(message))
 
 
 def encode_partial(message, bint deterministic=False):
-    return encode_as_asked(message, True, deterministic)
+    return encode_deterministic(instance_of(message), PARTIAL) if deterministic else encode_message(message, True)
 
 
 def set_fields(message):

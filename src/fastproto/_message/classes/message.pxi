@@ -30,12 +30,14 @@ cdef class Message:
         '0a 02 01 02'
         """
         if unlikely(deterministic):
-            return encode_as_asked(self, False, True)
-        return adopt(encode_instance(<Instance*>self, False))
+            return encode_deterministic(<Instance*>self, 0)
+        return adopt(encode_instance(<Instance*>self, 0))
 
     def SerializeToString(self, *, bint deterministic=False):
         """The same as `encode`, under the name that gRPC stubs call."""
-        return encode_as_asked(self, False, deterministic)
+        if unlikely(deterministic):
+            return encode_deterministic(<Instance*>self, 0)
+        return adopt(encode_instance(<Instance*>self, 0))
 
     def encode_into(self, buffer, Py_ssize_t offset=0):
         """Write the message into a writable buffer at `offset`, and return its size.
@@ -45,10 +47,10 @@ cdef class Message:
         cdef View view = view_of(buffer, offset)
         if view.buffer.readonly:
             raise TypeError(f"expected a writable buffer, got a read-only {type_name(buffer)}")
-        cdef Encoder* w = write_top(<Instance*>self, False)
-        size, room = w.end - w.first, view.end - view.start
+        cdef Encoder* w = write_top(<Instance*>self, 0)
+        size, room = <Py_ssize_t>written(w, w.first), view.end - view.start
         if size <= room:
-            copy_bytes(view.start, w.first, size)
+            copy_output(w, view.start)
         close_encoder(w)
         if size > room:
             reason = f"the message needs {size} bytes, but the buffer has room for {room}"
@@ -63,15 +65,15 @@ cdef class Message:
 
     def encoded_len(self):
         """Return `len(self.encode())`."""
-        return encoded_size(<Instance*>self, False)
+        return encoded_size(<Instance*>self, 0)
 
     def encode_length_delimited(self):
         """Return the message's size as a varint, then the message."""
-        cdef Encoder* w = write_top(<Instance*>self, False)
+        cdef Encoder* w = write_top(<Instance*>self, 0)
         cdef uint8_t* p = make_room(w, w.first, 0)
         if p == NULL:
             raise_encoder_error(w, table_in(<Instance*>self))
-        w.first = prepend_varint(p, w.end - p)
+        w.first = prepend_varint(p, written(w, p))
         return adopt(take_output(w))
 
     @classmethod
@@ -104,9 +106,9 @@ cdef class Message:
 
     def merge_from(self, other):
         """Merge a copy of another message of this type into this one."""
-        # An unread part can spell out a zero, or a oneof member that it then replaces. Neither may be merged.
-        source = canonical_bytes(table_in(<Instance*>self), copy_source(<Instance*>self, other))
-        merge_source(<Instance*>self, <PyObject*>source, DEPTH_CEILING, 0)
+        cdef Instance* m = <Instance*>self
+        source = source_from(write_top(same_type(m, other), PARTIAL | FOR_MERGE), table_in(m))
+        fill_from(m, <PyObject*>source)
 
     def merge_length_delimited(self, data, Py_ssize_t offset=0, *, max_depth=100):
         """Merge the message behind the length at `offset`, and return the bytes consumed."""
@@ -133,7 +135,7 @@ cdef class Message:
 
     def clone_from(self, other):
         """Become a deep copy of another message of this type."""
-        fresh = copy_of(table_in(<Instance*>self).owner, <Instance*>self, other)
+        fresh = copy_of(same_type(<Instance*>self, other))
         swap_contents(<Instance*>self, <Instance*>fresh)
 
     def has_field(self, name):
@@ -215,11 +217,9 @@ cdef class Message:
         return has_value(<Instance*>holder, field)
 
     def __eq__(self, other):
-        cdef const Table* table = table_in(<Instance*>self)
-        if not is_instance_of(<PyObject*>other, table):
+        if not is_instance_of(<PyObject*>other, table_in(<Instance*>self)):
             return NotImplemented
-        left, right = encode_message(self, True), encode_message(other, True)
-        return left == right or canonical_bytes(table, left) == canonical_bytes(table, right)
+        return are_equal(<Instance*>self, <Instance*>other)
 
     def __repr__(self):
         return show_message(self)
@@ -227,7 +227,7 @@ cdef class Message:
     def __sizeof__(self):
         # Dask weighs partitions by this, so it counts the content, and never raises.
         try:
-            return type_of(<PyObject*>self).tp_basicsize + encoded_size(<Instance*>self, True)
+            return type_of(<PyObject*>self).tp_basicsize + encoded_size(<Instance*>self, PARTIAL)
         except EncodeError:
             return type_of(<PyObject*>self).tp_basicsize
 

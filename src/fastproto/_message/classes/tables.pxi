@@ -33,6 +33,7 @@ cdef int fill_table(Table* table, tuple infos, uint32_t oneof_count) except -1:
     table.fields = <Field*>zeroed(count + storage.words, sizeof(Field))
     storage.blank = <uint64_t*>zeroed(count + storage.words, 8)
     storage.required_mask = <uint64_t*>zeroed(storage.words, 8)
+    storage.scalar_mask = <uint64_t*>zeroed(storage.words, 8)
     storage.nested_mask = <uint64_t*>zeroed(storage.words, 8)
     storage.spare_room = SPARE_BYTES // (SLOTS_OFFSET + 8 * (count + storage.words))
     storage.oneof_masks = <uint64_t*>zeroed(<size_t>storage.words * oneof_count, 8)
@@ -56,6 +57,8 @@ cdef int fill_table(Table* table, tuple infos, uint32_t oneof_count) except -1:
         storage.blank[field.slot] = <size_t>field.default_value
         if field.default_value == NULL:
             storage.leaf_mask |= bit_of(field)
+        else:
+            storage.scalar_mask[field.slot >> 6] |= bit_of(field)
         if field.required:
             table.has_required = table.reaches_required = True
             storage.required_mask[field.slot >> 6] |= bit_of(field)

@@ -21,27 +21,30 @@ cdef object error_in(const Table* table, PyObject* source, int max_depth, Py_ssi
     return error
 
 
-cdef object checked_source(const Table* table, PyObject* source, int max_depth, Py_ssize_t shift):
-    """Return the source that spans may point into, or raise. `shift` turns an offset into one that the caller knows."""
+cdef int depth_of(const Table* table, PyObject* source, int max_depth) noexcept:
+    """Check the source. Returns -1 if it is invalid, or else a depth that it does not pass."""
     cdef Scan scan
     cdef Problem problem
-    cdef const uint8_t* data = data_of(source)
-    cdef size_t size = bytes_size(source)
-    if likely(size < LARGE_INPUT):
-        problem = scan_message(table, data, size, max_depth, &scan)
+    cdef Span data = span_of_bytes(source)
+    if likely(data.size < LARGE_INPUT):
+        problem = scan_message(table, data.data, data.size, max_depth, &scan)
     else:
         with nogil:
-            problem = scan_message(table, data, size, max_depth, &scan)
-    if unlikely(problem != NO_PROBLEM):
+            problem = scan_message(table, data.data, data.size, max_depth, &scan)
+    return scan.deepest if likely(problem == NO_PROBLEM) else -1
+
+
+cdef object checked_source(const Table* table, PyObject* source, int max_depth, Py_ssize_t shift):
+    """Return the source that spans may point into, or raise. `shift` turns an offset into one that the caller knows."""
+    cdef int depth = depth_of(table, source, max_depth)
+    if unlikely(depth < 0):
         raise error_in(table, source, max_depth, shift)
-    return <object>source if likely(scan.deepest <= DEFAULT_DEPTH) else DeepSource(<object>source)
+    return <object>source if likely(depth <= DEFAULT_DEPTH) else DeepSource(<object>source)
 
 
 cdef inline object decode_source(PyObject* cls, const Table* table, PyObject* source, int max_depth, Py_ssize_t shift):
     checked = checked_source(table, source, max_depth, shift)
-    message = adopt(<PyObject*>new_instance_of(cls, table))
-    fill_from(<Instance*>message, <PyObject*>checked)
-    return message
+    return message_from(cls, table, <PyObject*>checked)
 
 
 cdef inline int merge_source(Instance* m, PyObject* source, int max_depth, Py_ssize_t shift) except -1:

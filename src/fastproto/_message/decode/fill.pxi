@@ -1,7 +1,13 @@
-# From checked bytes to objects. Scalars are made at once; children, repeated fields and maps stay
-# spans of the source until they are read. The caller of every function here holds the source.
+# From checked bytes to objects. Scalars are made at once; children, repeated fields, maps and large `bytes`
+# stay spans of the source until they are read. The caller of every function here holds the source.
 #
 # Nothing here checks a bound: the source has passed `scan_message` with the same table, and cannot change.
+
+cdef enum Filling:
+    MERGE  # into any message
+    FILL_NEW  # the first time, while no other code can reach the message. Its spans are then all this call's own
+    SKETCH  # likewise, for a message that no other code will ever see, so that its strings can be spans too
+
 
 cdef inline bint has_tag(const Field* field, const uint8_t* p) noexcept:
     """No tag starts another, so this stops within the one at `p`."""
@@ -44,7 +50,7 @@ cdef inline void store_span(Instance* m, const Field* field, PyObject* source, S
     store(m, field, slot_of_span(source, value))
 
 
-cdef int fill(Instance* m, PyObject* source, Span body) except -1:
+cdef int fill(Instance* m, PyObject* source, Span body, Filling filling) except -1:
     """Merge fields into `m`. The usual forms are read here, and `merge_rare` takes the rest."""
     cdef const Table* table = table_in(m)
     cdef const Field* field
@@ -59,14 +65,14 @@ cdef int fill(Instance* m, PyObject* source, Span body) except -1:
         field = known_field(table, tag)
         # A few plain branches are predicted better than one jump through a table.
         if unlikely(field == NULL or tag & 7 == WIRE_GROUP):
-            p = merge_rare(m, source, start)
+            p = merge_rare(m, source, start, body, filling)
             continue
         if field.shape != SHAPE_SINGLE:
             p = end_of_run(field, start, end) if likely(can_wait(m, field, source)) else start
             if likely(p != start):
                 store_span(m, field, source, Span(start, p - start))
             else:
-                p = merge_rare(m, source, start)
+                p = merge_rare(m, source, start, body, filling)
             continue
         if tag & 7 == WIRE_LENGTH:
             p = take_span(p, &span)
@@ -74,8 +80,12 @@ cdef int fill(Instance* m, PyObject* source, Span body) except -1:
                 if likely(can_wait(m, field, source)):
                     store_span(m, field, source, span)
                 else:
-                    merge_rare(m, source, start)
+                    merge_rare(m, source, start, body, filling)
                 continue
+            if unlikely(span.size >= LARGE_VALUE and field.family == FAMILY_BYTES or filling == SKETCH and span.size):
+                if m.source == source or m.source == NULL:
+                    store_span(m, field, source, span)
+                    continue
             value, raw = new_text(field, span), span.size
         elif field.kind == KIND_FLOAT:
             raw, p = load32(p), p + 4
@@ -85,7 +95,7 @@ cdef int fill(Instance* m, PyObject* source, Span body) except -1:
             if raw < CACHED_INTS and PLAIN_INTEGERS >> field.kind & 1:
                 value = box_signed(raw)
             elif is_undeclared(field, raw):
-                merge_rare(m, source, start)
+                merge_rare(m, source, start, body, filling)
                 continue
             else:
                 raw = number_from_wire(field, raw)
@@ -98,29 +108,46 @@ cdef int fill(Instance* m, PyObject* source, Span body) except -1:
     return 0
 
 
-cdef const uint8_t* merge_rare(Instance* m, PyObject* source, const uint8_t* start) except NULL:
-    """Merge the one value whose tag is at `start`: it is unknown, or goes into an object that has to exist now."""
-    cdef uint64_t tag
+cdef const uint8_t* merge_rare(
+    Instance* m, PyObject* source, const uint8_t* start, Span body, Filling filling
+) except NULL:
+    """Merge the one value whose tag is at `start`, somewhere in `body`."""
+    cdef uint64_t tag, old
     cdef Span value
     cdef const uint8_t* end = take_field(start, &tag, &value)
     cdef const Field* field = resolve_field(table_in(m), tag, &value)
     if field == NULL:
         merge_unknown(m, source, Span(start, end - start))
-        return end
-    held = adopt(read_field(m, field))
-    if held is None:
-        store_container(m, field, new_child(field.message, source, value))
-    elif field.shape == SHAPE_SINGLE:
-        fill(<Instance*>held, source, value)
-    elif field.shape == SHAPE_LIST:
-        (<list>held).append(adopt(new_element(field, source, value)))
-    elif field.shape == SHAPE_MAP:
-        add_entry(<dict>held, field.message, source, value)
+    elif field.shape == SHAPE_SINGLE and can_wait(m, field, source):
+        store_span(m, field, source, value)
     elif field.is_closed_enum:
-        merge_closed_enums(m, <Array>held, value)
-    else:  # One number is a packed run of one.
-        append_packed(<Array>held, value.data, value.size)
+        merge_closed_enums(m, <Array>adopt(read_field(m, field)), value)
+    elif filling != MERGE:
+        old = m.slots[field.slot]
+        if field.shape != SHAPE_SINGLE:  # A child's span does not say where its tag is, so that takes the whole body.
+            body.data = span_in(source, old).data if old else start
+            body.size = end - body.data
+        store_span(m, field, source, body)
+        m.slots[field.slot] |= SCATTERED
+    else:
+        held = adopt(read_field(m, field))
+        if held is None:
+            store_container(m, field, new_child(field.message, source, value))
+        else:
+            add_value(held, field, source, value)
     return end
+
+
+cdef int add_value(object held, const Field* field, PyObject* source, Span value) except -1:
+    """Merge one value into a field's child or container."""
+    if field.shape == SHAPE_SINGLE:
+        return fill(<Instance*>held, source, value, MERGE)
+    if field.shape == SHAPE_MAP:
+        return add_entry(<dict>held, field.message, source, value)
+    if field.shape == SHAPE_ARRAY:  # One number is a packed run of one.
+        return append_packed(<Array>held, value.data, value.size)
+    (<list>held).append(adopt(new_element(field, source, value)))
+    return 0
 
 
 cdef int merge_unknown(Instance* m, PyObject* source, Span whole) except -1:
@@ -130,7 +157,7 @@ cdef int merge_unknown(Instance* m, PyObject* source, Span whole) except -1:
     for carrier in carriers_of(m):
         table = table_in(<Instance*>carrier)
         if belongs_to(table, whole.data) and is_valid(table, whole.data, whole.size, DEFAULT_DEPTH):
-            return fill(<Instance*>carrier, source, whole)
+            return fill(<Instance*>carrier, source, whole, MERGE)
     extra.is_deep |= is_deep(source)
     if not buffer_append(&extra.unknown, whole.data, whole.size):
         raise MemoryError()
@@ -160,7 +187,7 @@ cdef int merge_closed_enums(Instance* m, Array array, Span run) except -1:
 cdef inline PyObject* new_child(const Table* table, PyObject* source, Span body) except NULL:
     child = adopt(<PyObject*>new_instance(table))
     if body.size:
-        fill(<Instance*>child, source, body)
+        fill(<Instance*>child, source, body, FILL_NEW)
     return share(<PyObject*>child)
 
 
@@ -175,6 +202,7 @@ cdef int add_entry(dict entries, const Table* entry, PyObject* source, Span body
     cdef const uint8_t* p = body.data
     cdef uint64_t tag
     cdef Span part
+    cdef Filling filling = FILL_NEW
     key = <object>key_field.default_value
     if value_field.family == FAMILY_MESSAGE:
         value = adopt(<PyObject*>new_instance(value_field.message))
@@ -185,7 +213,8 @@ cdef int add_entry(dict entries, const Table* entry, PyObject* source, Span body
         if tag == key_field.tag:
             key = adopt(new_scalar(key_field, part) if key_field.width else new_key(part.data, part.size))
         elif value_field.family == FAMILY_MESSAGE:
-            fill(<Instance*>value, source, part)
+            fill(<Instance*>value, source, part, filling)
+            filling = MERGE
         else:
             value = adopt(new_scalar(value_field, part))
     entries[key] = value
@@ -194,6 +223,8 @@ cdef int add_entry(dict entries, const Table* entry, PyObject* source, Span body
 
 cdef object list_from_run(const Field* field, PyObject* source, Span run):
     cdef const uint8_t* p = run.data
+    cdef const uint8_t* start
+    cdef PyObject* item
     cdef Py_ssize_t count = 0, index
     cdef Span value
     while p < run.data + run.size:
@@ -203,8 +234,11 @@ cdef object list_from_run(const Field* field, PyObject* source, Span run):
     PyObject_GC_UnTrack(<PyObject*>items)  # Nobody may find the list while it has holes.
     p = run.data
     for index in range(count):
-        p = take_span(p + field.tag_size, &value)
-        list_put(<PyObject*>items, index, new_element(field, source, value))
+        start, p = p, take_span(p + field.tag_size, &value)
+        item = new_element(field, source, value)
+        list_put(<PyObject*>items, index, item)
+        if field.family == FAMILY_MESSAGE and (<Instance*>item).source != NULL:
+            (<Instance*>item).origin = start - data_of(source) + 1
     PyObject_GC_Track(<PyObject*>items)
     return items
 
@@ -234,11 +268,25 @@ cdef object array_from_run(const Field* field, Span run):
     return array
 
 
-cdef inline object value_from_span(const Field* field, PyObject* source, uint64_t slot):
+cdef object value_from_scattered(const Table* table, const Field* field, PyObject* source, Span stretch):
+    cdef Span value, whole
+    if field.shape == SHAPE_SINGLE:  # Its pieces are joined, so that what is in them can wait too.
+        joined = gather(table, field, stretch, False)
+        joined = DeepSource(joined) if is_deep(source) else joined
+        return adopt(new_child(field.message, <PyObject*>joined, span_of_bytes(<PyObject*>joined)))
+    container = new_array(field) if field.shape == SHAPE_ARRAY else [] if field.shape == SHAPE_LIST else {}
+    while take_next_value(table, field, &stretch, &value, &whole):
+        add_value(container, field, source, value)
+    return container
+
+
+cdef inline object value_from_span(const Table* table, const Field* field, PyObject* source, uint64_t slot):
     """A slot of 0 gives an empty container."""
     cdef Span span = span_in(source, slot) if slot else Span(NULL, 0)
+    if unlikely(is_scattered(slot)):
+        return value_from_scattered(table, field, source, span)
     if field.shape == SHAPE_SINGLE:
-        return adopt(new_child(field.message, source, span))
+        return adopt(new_element(field, source, span))
     if field.shape == SHAPE_ARRAY:
         return array_from_run(field, span)
     if field.shape == SHAPE_LIST:
@@ -253,10 +301,12 @@ cdef PyObject* build_field(Instance* m, const Field* field) except NULL:
     """
     cdef uint64_t span = m.slots[field.slot]
     source = <object>m.source if span else None
-    value = value_from_span(field, m.source, span)
+    value = value_from_span(table_in(m), field, m.source, span)
     if unlikely(m.slots[field.slot] != span or (span and m.source != <PyObject*>source)):
         return read_field(m, field)
     publish(m, field, share(<PyObject*>value))
+    if unlikely(field.default_value != NULL):
+        drop_unused_source(m)
     return share(<PyObject*>value)
 
 
@@ -275,5 +325,19 @@ cdef inline PyObject* read_field(Instance* m, const Field* field) except NULL:
     return object_in(slot)
 
 
-cdef inline int fill_from(Instance* m, PyObject* source) except -1:
-    return fill(m, source, Span(data_of(source), bytes_size(source)))
+cdef int fill_from(Instance* m, PyObject* source) except -1:
+    """Merge a whole source into any message. A blank one gets it all at once, or on an error nothing."""
+    if is_blank(m):
+        fresh = adopt(new_child(table_in(m), source, span_of_bytes(source)))
+        if is_blank(m):
+            swap_contents(m, <Instance*>fresh)
+            return 0
+    return fill(m, source, span_of_bytes(source), MERGE)
+
+
+cdef inline object message_from(PyObject* cls, const Table* table, PyObject* source):
+    if likely(cls == table.owner):
+        return adopt(new_child(table, source, span_of_bytes(source)))
+    message = adopt(<PyObject*>new_instance_of(cls, table))  # The collector lets other code reach this one.
+    fill_from(<Instance*>message, source)
+    return message

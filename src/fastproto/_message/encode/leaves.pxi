@@ -1,6 +1,6 @@
 # The short way to write a message that has only scalars set, as most have.
 #
-# Nothing here fails, allocates or runs other code. At anything unusual, too little room included,
+# Writing a leaf never fails, allocates or runs other code. At anything unusual, too little room included,
 # it stops, and the general walk takes over from the last whole message.
 
 cdef inline uint8_t* write_leaf(Encoder* w, uint8_t* p, Instance* m) noexcept:
@@ -28,16 +28,18 @@ cdef inline uint8_t* write_leaf(Encoder* w, uint8_t* p, Instance* m) noexcept:
 
 
 cdef inline uint8_t* write_short_text(uint8_t* p, const uint8_t* limit, const Field* field, PyObject* value) noexcept:
-    """Write a `bytes` or an ASCII `str` if it ends above `limit`, or return NULL."""
+    """Write a short `bytes` or ASCII `str` if it ends above `limit`, or return NULL."""
     cdef const uint8_t* data
     cdef Py_ssize_t size
     if field.family == FAMILY_BYTES:
+        if unlikely(is_span(<size_t>value)):
+            return NULL
         data, size = data_of(value), bytes_size(value)
     elif likely(is_ascii_str(value)):
         data, size = ascii_data(value), str_length(value)
     else:
         return NULL
-    if unlikely(p - limit < size):
+    if unlikely(p - limit < size or size >= LARGE_VALUE):
         return NULL
     copy_bytes(p - size, data, size)
     return prepend_tag(prepend_varint(p - size, size), field)
@@ -52,19 +54,25 @@ cdef inline uint8_t* write_leaf_field(Encoder* w, uint8_t* p, const Field* field
 
 
 cdef uint8_t* write_leaf_items(Encoder* w, uint8_t* p, Level* level, PyObject* items) noexcept:
-    """Write the leaves that come before `level.index` in the list, and lower that."""
+    """Write the leaves and the untouched items that come before `level.index` in the list, and lower that."""
     cdef const Field* field = level.field
     cdef Py_ssize_t index = level.index
     cdef uint8_t* after
     if not level.takes_leaves:
         return p
     while index:
-        prefetch_items(items, index - 1, NULL)
+        prefetch_items(items, index - 1, -1, NULL)
         after = write_leaf_field(w, p, field, list_item(items, index - 1))
-        if after == NULL:
+        if likely(after != NULL):
+            p, index = after, index - 1
+        elif has_origin(field, list_item(items, index - 1)):
+            level.index = index
+            p = copy_untouched_items(w, p, level, items)
+            if p == NULL or level.index == index:
+                return p
+            index = level.index
+        else:
             break
-        p = after
-        index -= 1
     level.index = index
     return p
 

@@ -2,10 +2,23 @@
 #
 # Every `prepend_` function takes the first byte written so far and returns the new one, or NULL
 # with the cause in `Encoder.error`. Nothing raises on the way: the path is gathered on the way out.
+#
+# A large run of bytes that cannot change is not copied into the buffer. It is *deferred*: held, with its place noted,
+# and copied once, straight into the result.
 
 cdef enum:
     HEADROOM = 32  # for a tag and a number, each of which may store eight bytes to write one
     FIRST_CAPACITY = 4096
+
+cdef enum:  # What the output is for: any sum of these.
+    PARTIAL = 1  # Required fields are not checked.
+    DETERMINISTIC = 2
+    FOR_MERGE = 4
+
+cdef struct Deferred:
+    size_t behind  # how many bytes of the buffer come after it
+    Span data
+    PyObject* owner  # of the data, held
 
 cdef struct Level:  # A message, and how far the walk has come with its field of children.
     Instance* message
@@ -26,18 +39,24 @@ cdef struct Encoder:
     uint8_t* start
     uint8_t* end
     uint8_t* first  # of the finished output
-    bint partial  # leave required fields unchecked
+    int purpose
+    bint may_be_unordered  # so the output may not be in the deterministic form
+    bint may_be_deep  # deeper than DEFAULT_DEPTH
+    size_t least_deferred
+    size_t deferred_size
+    size_t items_size  # the part of that which is items of lists, copied from their origin
+    Buffer deferred  # from the end of the output to its start
     PyObject* error
     PyObject* steps  # a list of (label, id of the message), from the fault upward
     Buffer entries  # of the maps that are being written
     Level levels[DEPTH_CEILING + 8]
 
 
-cdef inline Encoder* open_encoder(bint partial) except NULL:
+cdef inline Encoder* open_encoder(int purpose) except NULL:
     cdef Encoder* w = <Encoder*>take_idle_encoder()
     if unlikely(w == NULL):
         w = new_encoder()
-    w.partial = partial
+    w.purpose, w.may_be_unordered, w.may_be_deep = purpose, False, False
     return w
 
 
@@ -50,15 +69,43 @@ cdef Encoder* new_encoder() except NULL:
         raise MemoryError()
     w.start, w.end = start, start + FIRST_CAPACITY
     w.error = w.steps = NULL
+    w.least_deferred, w.deferred_size, w.items_size = LARGE_VALUE, 0, 0
+    buffer_init(&w.deferred)
     buffer_init(&w.entries)
     return w
 
 
+cdef void drop_deferred(Encoder* w) noexcept:
+    cdef Deferred* pieces = <Deferred*>w.deferred.data
+    cdef size_t index
+    for index in range(w.deferred.size // sizeof(Deferred)):
+        decref(pieces[index].owner)
+    w.deferred_size = w.items_size = w.deferred.size = 0
+
+
 cdef inline void close_encoder(Encoder* w) noexcept:
-    if unlikely(not keep_idle_encoder(w, w.end - w.start + w.entries.capacity)):
+    if unlikely(w.deferred_size != 0):
+        drop_deferred(w)
+    if unlikely(not keep_idle_encoder(w, w.end - w.start + w.entries.capacity + w.deferred.capacity)):
         free(w.start)
         buffer_free(&w.entries)
+        buffer_free(&w.deferred)
         free(w)
+
+
+cdef inline size_t written(Encoder* w, const uint8_t* p) noexcept:
+    """The size of the output from `p` on."""
+    return w.end - p + w.deferred_size
+
+
+cdef inline void copy_output(Encoder* w, uint8_t* out) noexcept:
+    cdef const Deferred* piece = <Deferred*>(w.deferred.data + w.deferred.size) if w.deferred_size else NULL
+    cdef const uint8_t* p = w.first
+    while unlikely(piece != NULL) and <uint8_t*>piece != w.deferred.data:
+        piece -= 1
+        out = copy_bytes(copy_bytes(out, p, w.end - piece.behind - p), piece.data.data, piece.data.size)
+        p = w.end - piece.behind
+    copy_bytes(out, p, w.end - p)
 
 
 cdef uint8_t* fail(Encoder* w, object error) noexcept:
@@ -80,7 +127,7 @@ cdef uint8_t* fail_too_deep(Encoder* w) noexcept:
 cdef uint8_t* grow(Encoder* w, uint8_t* p, size_t size) noexcept:
     cdef size_t used = w.end - p
     cdef size_t capacity = max(used + size + 2 * HEADROOM, min(2 * <size_t>(w.end - w.start), MAX_MESSAGE_SIZE))
-    if used + size > MAX_MESSAGE_SIZE:
+    if written(w, p) + size > MAX_MESSAGE_SIZE:
         return fail_because(w, "the message is larger than the limit of 2 GiB")
     cdef uint8_t* start = <uint8_t*>malloc(capacity)
     if start == NULL:
@@ -123,26 +170,61 @@ cdef inline uint8_t* prepend_number(uint8_t* p, const Field* field, uint64_t bit
     return p - 8
 
 
-cdef inline uint8_t* prepend_raw(Encoder* w, uint8_t* p, const uint8_t* data, size_t size) noexcept:
-    p = make_room(w, p, size)
+cdef uint8_t* defer(Encoder* w, uint8_t* p, Span data, PyObject* owner) noexcept:
+    cdef Deferred piece = Deferred(w.end - p, data, owner)
+    if written(w, p) + data.size > MAX_MESSAGE_SIZE:
+        return grow(w, p, data.size)  # which refuses
+    if not buffer_append(&w.deferred, &piece, sizeof(Deferred)):
+        return fail(w, MemoryError)
+    incref(owner)
+    w.deferred_size += data.size
+    return make_room(w, p, 0)
+
+
+cdef inline uint8_t* prepend_raw(Encoder* w, uint8_t* p, Span data, PyObject* owner) noexcept:
+    """`owner` keeps the data alive and as it is, or is NULL."""
+    if unlikely(data.size >= w.least_deferred) and owner != NULL:
+        return defer(w, p, data, owner)
+    p = make_room(w, p, data.size)
     if unlikely(p == NULL):
         return NULL
-    copy_bytes(p - size, data, size)
-    return p - size
+    copy_bytes(p - data.size, data.data, data.size)
+    return p - data.size
 
 
-cdef inline uint8_t* prepend_bytes(
-    Encoder* w, uint8_t* p, const Field* field, const uint8_t* data, size_t size
-) noexcept:
-    p = prepend_raw(w, p, data, size)
-    return NULL if unlikely(p == NULL) else prepend_tag(prepend_varint(p, size), field)
+cdef inline uint8_t* prepend_bytes(Encoder* w, uint8_t* p, const Field* field, Span data, PyObject* owner) noexcept:
+    p = prepend_raw(w, p, data, owner)
+    return NULL if unlikely(p == NULL) else prepend_tag(prepend_varint(p, data.size), field)
 
 
 cdef inline uint8_t* prepend_length(Encoder* w, uint8_t* p, const Field* field, size_t before) noexcept:
     """Close what was written since the output had `before` bytes."""
     if likely(p != NULL):
         p = make_room(w, p, 0)
-    return NULL if unlikely(p == NULL) else prepend_tag(prepend_varint(p, w.end - p - before), field)
+    return NULL if unlikely(p == NULL) else prepend_tag(prepend_varint(p, written(w, p) - before), field)
+
+
+cdef inline uint8_t* prepend_closing(Encoder* w, uint8_t* p, const Field* field) noexcept:
+    """Write what comes after a value, which is nothing but for a group or a MessageSet's item."""
+    if likely(field.kind != KIND_GROUP and not field.is_item):
+        return p
+    p = make_room(w, p, 0)
+    if p == NULL:
+        return NULL
+    return prepend_varint(p, ITEM_END_TAG if field.is_item else <uint64_t>field.number << 3 | WIRE_END_GROUP)
+
+
+cdef inline uint8_t* prepend_opening(Encoder* w, uint8_t* p, const Field* field, size_t before) noexcept:
+    """Write what comes before a value that was begun when the output had `before` bytes."""
+    if likely(field.kind != KIND_GROUP and not field.is_item):
+        return prepend_length(w, p, field, before)
+    p = make_room(w, p, 0)
+    if p == NULL:
+        return NULL
+    if field.kind == KIND_GROUP:
+        return prepend_tag(p, field)
+    p = prepend_varint(prepend_varint(p, written(w, p) - before), ITEM_MESSAGE_TAG)
+    return prepend_varint(prepend_varint(prepend_varint(p, field.number), ITEM_TYPE_TAG), ITEM_START_TAG)
 
 
 cdef uint8_t* note_step(Encoder* w, Instance* m, const Field* field, PyObject* key, Py_ssize_t index) noexcept:

@@ -1,4 +1,11 @@
-# Encoding a large tree is bound by memory, so what comes next is asked for while this is written.
+# Walking a large tree is bound by memory, so what comes next is asked for while this is worked on.
+#
+# An item of a list leads to its values, those that are containers to their arrays, and those to more objects. Each of
+# these steps is taken a few items before the next, so that it reads only what the one before has brought in.
+
+cdef enum:
+    FIRST_ELEMENTS = 6  # of a container in an item
+
 
 cdef inline void prefetch_object(PyObject* value) noexcept:
     prefetch(value)
@@ -19,15 +26,55 @@ cdef inline void prefetch_child(PyObject* value, const Table* table) noexcept:
         prefetch_values(<Instance*>value)
 
 
+cdef inline void prefetch_elements(PyObject* container) noexcept:
+    cdef Py_ssize_t index, position = 0
+    cdef PyObject* key
+    cdef PyObject* value
+    if is_exact_list(container):
+        for index in range(min(list_size(container), FIRST_ELEMENTS)):
+            prefetch_object(list_item(container, index))
+        return
+    for index in range(min(dict_size(container), FIRST_ELEMENTS)):
+        dict_next(container, &position, &key, &value)
+        prefetch(key)
+        prefetch_object(value)
+
+
+cdef inline void prefetch_below(PyObject* item, const Table* table, bint is_last_step) noexcept:
+    cdef uint64_t pending, slot
+    if <PyObject*>type_of(item) != table.owner:
+        return
+    pending = bitmap_of(<Instance*>item)[0] & storage_of(table).nested_mask[0]
+    while pending:
+        slot = (<Instance*>item).slots[lowest_bit(pending)]
+        if is_span(slot):
+            pass
+        elif field_at(table, lowest_bit(pending)).shape == SHAPE_SINGLE:
+            if not is_last_step:
+                prefetch_values(<Instance*>object_in(slot))
+        elif is_last_step:
+            prefetch_elements(object_in(slot))
+        else:
+            prefetch_object(<PyObject*>items_address(object_in(slot)))
+        pending &= pending - 1
+
+
+cdef inline void prefetch_items(PyObject* items, Py_ssize_t index, Py_ssize_t step, const Table* table) noexcept:
+    """The item at `index` is next, and `step` is 1 or -1. `table` is NULL to ask for the items alone."""
+    cdef Py_ssize_t ahead = index if step < 0 else list_size(items) - 1 - index
+    if table == NULL or ahead < 8:
+        if ahead >= 4:
+            prefetch_object(list_item(items, index + 4 * step))
+        if ahead >= 1 and table != NULL:
+            prefetch_child(list_item(items, index + step), table)
+        return
+    prefetch_object(list_item(items, index + 8 * step))
+    prefetch_child(list_item(items, index + 5 * step), table)
+    prefetch_below(list_item(items, index + 3 * step), table, False)
+    prefetch_below(list_item(items, index + step), table, True)
+
+
 cdef inline void prefetch_last_items(PyObject* items) noexcept:
     cdef Py_ssize_t index
     for index in range(max(list_size(items) - 4, 0), list_size(items)):
         prefetch_object(list_item(items, index))
-
-
-cdef inline void prefetch_items(PyObject* items, Py_ssize_t index, const Table* table) noexcept:
-    """The item at `index` is about to be written."""
-    if index >= 4:
-        prefetch_object(list_item(items, index - 4))
-    if index >= 1 and table != NULL:
-        prefetch_child(list_item(items, index - 1), table)

@@ -2,6 +2,10 @@
 # output.pxi. Converting an unusual element of a list or dict can run any code, so what is being walked
 # is held, and looked at afresh.
 
+cdef enum:
+    LARGE_ARRAY = 1 << 15  # Bytes. From here on, a snapshot costs less than a copy.
+
+
 cdef inline uint8_t* write_number(uint8_t* p, const Field* field, PyObject* value) noexcept:
     if likely(PLAIN_VARINTS >> field.kind & 1):
         return prepend_tag(prepend_varint(p, bits_of_int(value)), field)
@@ -16,25 +20,28 @@ cdef inline uint8_t* write_scalar(Encoder* w, uint8_t* p, const Field* field, Py
     if field.width:
         return write_number(p, field, value)
     if field.family == FAMILY_BYTES:
-        return prepend_bytes(w, p, field, data_of(value), bytes_size(value))
+        return prepend_bytes(w, p, field, span_of_bytes(value), value)
     if unlikely(not is_ascii_str(value)):
         return write_wide_str(w, p, field, value)
-    return prepend_bytes(w, p, field, ascii_data(value), str_length(value))
+    return prepend_bytes(w, p, field, Span(ascii_data(value), str_length(value)), value)
 
 
 cdef uint8_t* write_wide_str(Encoder* w, uint8_t* p, const Field* field, PyObject* value) noexcept:
+    cdef Span utf8
     text = <str>value
+    if utf8_in(value, &utf8):
+        return prepend_bytes(w, p, field, utf8, value)
     try:
         data = utf8_of(field, text)
     except BaseException as error:
         return fail(w, error)
-    return prepend_bytes(w, p, field, data_of(<PyObject*>data), len(data))
+    return prepend_bytes(w, p, field, span_of_bytes(<PyObject*>data), <PyObject*>data)
 
 
 cdef inline uint8_t* write_element(Encoder* w, uint8_t* p, const Field* field, PyObject* value) noexcept:
     """Write what was found in a list or dict, which may be anything."""
     if likely(field.family == FAMILY_STRING and is_exact_str(value) and is_ascii_str(value)):
-        return prepend_bytes(w, p, field, ascii_data(value), str_length(value))
+        return prepend_bytes(w, p, field, Span(ascii_data(value), str_length(value)), value)
     return write_other_element(w, p, field, value)
 
 
@@ -68,9 +75,10 @@ cdef PyObject* checked_or_noted(Encoder* w, const Field* field, PyObject* value)
 cdef uint8_t* write_strings(Encoder* w, uint8_t* p, const Field* field, PyObject* items) noexcept:
     cdef Py_ssize_t index = list_size(items)
     incref(items)
+    prefetch_last_items(items)
     while index:
         index -= 1
-        prefetch_items(items, index, NULL)
+        prefetch_items(items, index, -1, NULL)
         p = write_element(w, p, field, list_item(items, index))
         if unlikely(p == NULL):
             note_step(w, NULL, NULL, NULL, index)
@@ -78,34 +86,6 @@ cdef uint8_t* write_strings(Encoder* w, uint8_t* p, const Field* field, PyObject
         index = min(index, list_size(items))
     decref(items)
     return p
-
-
-cdef inline bint push_entries(Encoder* w, PyObject* entries) noexcept:
-    """A dict can only be walked forward, so its keys and values are listed first, and held."""
-    cdef Py_ssize_t position = 0, count = dict_size(entries), index
-    if unlikely(not buffer_reserve(&w.entries, count * sizeof(Entry))):
-        return fail(w, MemoryError) != NULL
-    cdef Entry* entry = <Entry*>(w.entries.data + w.entries.size)
-    w.entries.size += count * sizeof(Entry)
-    for index in range(count):
-        dict_next(entries, &position, &entry[index].key, &entry[index].value)
-        prefetch(entry[index].key)
-        prefetch_object(entry[index].value)
-    for index in range(count):
-        incref(entry[index].key)
-        incref(entry[index].value)
-    return True
-
-
-cdef inline Entry* last_entry(Encoder* w) noexcept:
-    return <Entry*>(w.entries.data + w.entries.size) - 1
-
-
-cdef inline void pop_entry(Encoder* w) noexcept:
-    cdef Entry entry = last_entry(w)[0]
-    w.entries.size -= sizeof(Entry)
-    decref(entry.key)
-    decref(entry.value)
 
 
 cdef inline uint8_t* close_entry(Encoder* w, uint8_t* p, const Field* field, size_t before) noexcept:
@@ -117,11 +97,11 @@ cdef inline uint8_t* close_entry(Encoder* w, uint8_t* p, const Field* field, siz
 
 cdef uint8_t* write_scalar_map(Encoder* w, uint8_t* p, const Field* field, PyObject* entries) noexcept:
     cdef size_t base = w.entries.size, before
-    if not push_entries(w, entries):
+    if not push_entries(w, field, entries):
         return NULL
     while w.entries.size > base:
         if likely(p != NULL):
-            before = w.end - p
+            before = written(w, p)
             p = close_entry(w, write_element(w, p, &field.message.fields[1], last_entry(w).value), field, before)
             if unlikely(p == NULL):
                 note_step(w, NULL, NULL, last_entry(w).key, 0)
@@ -140,10 +120,23 @@ cdef inline void pack(const Field* field, const uint8_t* data, size_t count, uin
         memcpy(out, data, size)
 
 
-cdef uint8_t* write_array(Encoder* w, uint8_t* p, const Field* field, const uint8_t* data, size_t count) noexcept:
-    cdef size_t size, before = w.end - p
+cdef uint8_t* write_snapshot(Encoder* w, uint8_t* p, const Field* field, Array array) noexcept:
+    """Fixed-width elements are their own wire form, and those of a snapshot stay as they are."""
+    cdef Snapshot snapshot
+    try:
+        snapshot = snapshot_of(array)
+    except BaseException as error:
+        return fail(w, error)
+    return prepend_bytes(w, p, field, Span(snapshot.data, snapshot.length * snapshot.width), <PyObject*>snapshot)
+
+
+cdef uint8_t* write_array(Encoder* w, uint8_t* p, const Field* field, Array array) noexcept:
+    cdef const uint8_t* data = array.data
+    cdef size_t count = array.length, size, before = written(w, p)
     if count == 0:
         return p
+    if field.packed and field.wire_type != WIRE_VARINT and unlikely(count * field.width >= LARGE_ARRAY):
+        return write_snapshot(w, p, field, array)
     if field.packed and count > 8:
         size = packed_size(field, data, count)
         p = make_room(w, p, size)

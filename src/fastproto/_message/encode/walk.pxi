@@ -3,6 +3,10 @@
 # The walk keeps its own stack of levels, so depth costs no call and none of the thread's stack.
 # Every message and list on that stack is held, since converting an unusual element can run any code.
 
+cdef enum:
+    NEARLY_DEEP = DEFAULT_DEPTH - 1  # A message's map of leaves adds two levels that the walk does not count.
+
+
 cdef uint8_t* write_message(Encoder* w, uint8_t* p, Instance* m, Level* bottom, int depth) noexcept:
     """Write the fields of `m`, which the caller holds, using the levels from `bottom` on."""
     cdef Level* level = bottom  # that of `m`
@@ -16,7 +20,7 @@ cdef uint8_t* write_message(Encoder* w, uint8_t* p, Instance* m, Level* bottom, 
     level.depth = depth
     while True:
         if is_new:
-            if unlikely(m.extra != NULL or table.has_required or level.depth > DEPTH_CEILING):
+            if unlikely(m.extra != NULL or table.has_required or level.depth >= NEARLY_DEEP):
                 p = write_preamble(w, p, m, level)
                 if p == NULL:
                     return unwind(w, m, level, bottom)
@@ -29,15 +33,15 @@ cdef uint8_t* write_message(Encoder* w, uint8_t* p, Instance* m, Level* bottom, 
             p = make_room(w, p, 0)
             if unlikely(p == NULL):
                 return unwind(w, m, level, bottom)
-            if field.default_value != NULL:
-                p = write_scalar(w, p, field, object_in(slot))
-            elif is_span(slot):
-                if likely(can_copy_span(w, m.source, field, slot, level.depth)):
-                    p = copy_span(w, p, m.source, field, slot)
+            if is_span(slot):
+                if likely(can_copy_span(w, m, field, slot, level)):
+                    p = copy_span(w, p, m, field, slot)
                 elif build_or_note(w, m, field):
                     continue  # with the same field
                 else:
                     p = NULL
+            elif field.default_value != NULL:
+                p = write_scalar(w, p, field, object_in(slot))
             elif unlikely(slot == 0):  # It was cleared while we were writing.
                 pass
             elif field.holds_messages:
@@ -63,14 +67,14 @@ cdef uint8_t* write_message(Encoder* w, uint8_t* p, Instance* m, Level* bottom, 
                 level.index = list_size(object_in(slot))
                 prefetch_last_items(object_in(slot))
                 p = write_leaf_items(w, p, level, object_in(slot))
-                if level.index == 0:
+                if level.index == 0 and likely(p != NULL):
                     continue
                 level.items = share(object_in(slot))
-                child = item_child(w, level)
+                child = item_child(w, level) if likely(p != NULL) else NULL
             else:
                 level.index = w.entries.size
                 child = NULL
-                if push_entries(w, object_in(slot)):
+                if push_entries(w, field, object_in(slot)):
                     p = write_leaf_entries(w, p, level)
                     child = entry_child(w, level)
             level.message, level.word, level.pending = m, word, pending
@@ -90,19 +94,20 @@ cdef uint8_t* write_message(Encoder* w, uint8_t* p, Instance* m, Level* bottom, 
             elif level.items != NULL:
                 level.index = min(level.index, list_size(level.items))
                 p = write_leaf_items(w, p, level, level.items)
-                child = item_child(w, level)
+                child = item_child(w, level) if likely(p != NULL) else NULL
             elif level.field.shape == SHAPE_MAP:
                 pop_entry(w)
                 p = write_leaf_entries(w, p, level)
                 child = entry_child(w, level)
 
         if child != NULL:
-            p = open_child(w, p, level)
+            p = prepend_closing(w, p, level.field)
             level[1].depth = level.depth + 1 + (level.field.shape == SHAPE_MAP)
             level += 1
             m, table, is_new = child, table_in(child), True
             if unlikely(p == NULL):
                 return unwind(w, m, level, bottom)
+            level[-1].before = written(w, p)
         elif unlikely(w.error != NULL):
             note_level(w, level)
             return unwind(w, level.message, level, bottom)
@@ -119,7 +124,7 @@ cdef inline Instance* item_child(Encoder* w, Level* level) noexcept:
         decref(items)
         return NULL
     level.index -= 1
-    prefetch_items(items, level.index, level.field.message)
+    prefetch_items(items, level.index, -1, level.field.message)
     return as_child(w, level.field, list_item(items, level.index))
 
 
@@ -137,30 +142,11 @@ cdef inline Instance* as_child(Encoder* w, const Field* field, PyObject* value) 
     return <Instance*>checked_or_noted(w, field, value)
 
 
-cdef inline uint8_t* open_child(Encoder* w, uint8_t* p, Level* level) noexcept:
-    cdef const Field* field = level.field
-    if unlikely(field.kind == KIND_GROUP or field.is_item):
-        p = make_room(w, p, 0)
-        if p == NULL:
-            return NULL
-        p = prepend_varint(p, field.number << 3 | WIRE_END_GROUP if field.kind == KIND_GROUP else ITEM_END_TAG)
-    level.before = w.end - p
-    return p
-
-
 cdef inline uint8_t* close_child(Encoder* w, uint8_t* p, Level* level) noexcept:
     cdef const Field* field = level.field
     if field.shape == SHAPE_MAP:
         return close_entry(w, prepend_length(w, p, &field.message.fields[1], level.before), field, level.before)
-    if likely(field.kind != KIND_GROUP and not field.is_item):
-        return prepend_length(w, p, field, level.before)
-    p = make_room(w, p, 0)
-    if p == NULL:
-        return NULL
-    if field.kind == KIND_GROUP:
-        return prepend_tag(p, field)
-    p = prepend_varint(prepend_varint(p, w.end - p - level.before), ITEM_MESSAGE_TAG)
-    return prepend_varint(prepend_varint(prepend_varint(p, field.number), ITEM_TYPE_TAG), ITEM_START_TAG)
+    return prepend_opening(w, p, field, level.before)
 
 
 cdef void note_level(Encoder* w, Level* level) noexcept:
@@ -192,7 +178,8 @@ cdef uint8_t* write_preamble(Encoder* w, uint8_t* p, Instance* m, Level* level) 
     cdef size_t word = storage_of(table).words
     if level.depth > DEPTH_CEILING:
         return fail_too_deep(w)
-    while word and not w.partial:
+    w.may_be_deep |= level.depth >= NEARLY_DEEP
+    while word and not w.purpose & PARTIAL:
         word -= 1
         missing = storage_of(table).required_mask[word] & ~bitmap_of(m)[word]
         if missing:
@@ -204,7 +191,8 @@ cdef uint8_t* write_preamble(Encoder* w, uint8_t* p, Instance* m, Level* level) 
     if may_pass_ceiling(level.depth, (<Extra>m.extra).is_deep):  # Unknown groups are levels too.
         if not is_valid(&NO_FIELDS, unknown.data, unknown.size, DEPTH_CEILING - level.depth):
             return fail_too_deep(w)
-    p = prepend_raw(w, p, unknown.data, unknown.size)
+    w.may_be_unordered = w.may_be_deep = True
+    p = prepend_raw(w, p, Span(unknown.data, unknown.size), NULL)
     if p != NULL and (<Extra>m.extra).carriers:
         p = write_carriers(w, p, <Extra>m.extra, level)
     return p
@@ -212,7 +200,7 @@ cdef uint8_t* write_preamble(Encoder* w, uint8_t* p, Instance* m, Level* level) 
 
 cdef inline uint8_t* write_container(Encoder* w, uint8_t* p, const Field* field, PyObject* value, int depth) noexcept:
     if field.shape == SHAPE_ARRAY:
-        return write_array(w, p, field, (<Array>value).data, (<Array>value).length)
+        return write_array(w, p, field, <Array>value)
     if field.shape == SHAPE_LIST:
         return write_strings(w, p, field, value)
     return fail_too_deep(w) if depth >= DEPTH_CEILING and dict_size(value) else write_scalar_map(w, p, field, value)
@@ -231,10 +219,12 @@ cdef uint8_t* write_carriers(Encoder* w, uint8_t* p, Extra extra, Level* level) 
 
     This recurses on the thread's stack, so a carrier counts as several levels.
     """
-    cdef size_t before
+    cdef size_t before, least_deferred = w.least_deferred
+    cdef int purpose = w.purpose
     cdef list held
     cdef bytes data
     cdef dict originals = extra.originals
+    w.least_deferred, w.purpose = SIZE_MAX, purpose & PARTIAL  # The output of each is read back from the buffer.
     try:
         held = list(extra.carriers.items())
         for number, carrier in reversed(held):
@@ -246,9 +236,11 @@ cdef uint8_t* write_carriers(Encoder* w, uint8_t* p, Extra extra, Level* level) 
             unchanged, original = originals.get(number, (None, None))
             if data == unchanged:  # Reading alone must not change how a message compares.
                 data = original
-            p = prepend_raw(w, w.end - before, data_of(<PyObject*>data), len(data))
+            p = prepend_raw(w, w.end - before, span_of_bytes(<PyObject*>data), NULL)
             if p == NULL:
                 return NULL
     except BaseException as error:
         return fail(w, error)
+    finally:
+        w.least_deferred, w.purpose = least_deferred, purpose
     return p

@@ -11,7 +11,7 @@ cdef Instance* postponed_frees = NULL  # chained through `source`
 cdef inline void make_blank(Instance* m, const Table* table) noexcept:
     m.table = <void*>table
     m.source = m.extra = NULL
-    m.recent_position = m.is_open = m.is_sealed = m.has_lent = 0
+    m.origin = m.recent_position = m.is_open = m.is_sealed = m.has_lent = 0
     copy_bytes(<uint8_t*>m.slots, storage_of(table).blank, 8 * (table.field_count + storage_of(table).words))
 
 
@@ -53,7 +53,7 @@ cdef inline void clear_instance(Instance* m) noexcept:
             old = m.slots[slot]
             m.slots[slot] = storage_of(table).blank[slot]
             release(old)
-    m.source = m.extra = NULL
+    m.source, m.extra, m.origin = NULL, NULL, 0
     xdecref(source)
     xdecref(extra)
 
@@ -63,6 +63,7 @@ cdef void swap_contents(Instance* m, Instance* fresh) noexcept:
     cdef size_t index
     m.source, fresh.source = fresh.source, m.source
     m.extra, fresh.extra = fresh.extra, m.extra
+    m.origin = 0
     for index in range(table_in(m).field_count + storage_of(table_in(m)).words):
         m.slots[index], fresh.slots[index] = fresh.slots[index], m.slots[index]
     if fresh.is_open or fresh.is_sealed:
@@ -76,7 +77,7 @@ cdef inline void forget(Instance* m) noexcept:
         leave_recent(m)
     if m.has_lent:
         cancel_loans(m)
-    m.recent_position = m.is_open = m.is_sealed = m.has_lent = 0
+    m.origin = m.recent_position = m.is_open = m.is_sealed = m.has_lent = 0
 
 
 cdef inline void free_instance(Instance* m) noexcept:

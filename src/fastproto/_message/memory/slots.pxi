@@ -1,16 +1,30 @@
 # A message's memory.
 #
-#   | header | table | source | extra | flags | bitmap | one slot a field |
+#   | header | table | source | extra | flags | origin | bitmap | one slot a field |
 #
 # The words of the bitmap count as the first slots, so a field's bit has the number of its slot.
 # With its bit clear, a slot holds the field's default, borrowed from the table, or 0 if the field
 # is a message or a container. With its bit set, it owns an object or holds a span of `source`:
 #
-#   | offset: 32 bits | size: 31 bits | 1 |
+#   | scattered: 1 bit | offset: 31 bits | size: 31 bits | 1 |
 #
-# A scalar's slot always holds an object of the exact type and in range, which the interpreter
+# A span is a child's fields, a large `bytes` value, or a run of repeated values with their tags. A *scattered* span
+# is any stretch of the message's own fields that holds all of this field's values, among others.
+#
+# The slot of a number or a string always holds an object of the exact type and in range, which the interpreter
 # reads as a member. A scalar without presence has its bit set only while it is not zero.
+#
+# An item of a list that is still just what its bytes say has an *origin*: one more than the offset of its tag in
+# `source`. Whatever changes a slot or `extra` sets that to 0.
+#
 # Releasing an object can run any code, so that always comes last, when the message is consistent.
+
+cdef extern from *:
+    const uint64_t SCATTERED "(UINT64_C(1) << 63)"
+
+cdef enum:
+    LARGE_VALUE = 1024  # Bytes. From here on, it pays to put a copy off.
+
 
 class DeepSource(bytes):
     """Input that nests deeper than DEFAULT_DEPTH. The encoder copies spans of any other source with no look inside."""
@@ -62,13 +76,17 @@ cdef inline bint is_span(uint64_t slot) noexcept:
     return slot & 1
 
 
+cdef inline bint is_scattered(uint64_t slot) noexcept:
+    return is_span(slot) and slot & SCATTERED != 0
+
+
 cdef inline uint64_t slot_of_span(PyObject* source, Span span) noexcept:
     """A source is under 2 GiB, so the offset and the size fit. No object has an odd address."""
     return <uint64_t>(span.data - data_of(source)) << 32 | span.size << 1 | 1
 
 
 cdef inline Span span_in(PyObject* source, uint64_t slot) noexcept:
-    return Span(data_of(source) + (slot >> 32), <uint32_t>slot >> 1)
+    return Span(data_of(source) + (slot << 1 >> 33), <uint32_t>slot >> 1)
 
 
 cdef inline void release(uint64_t slot) noexcept:
@@ -81,6 +99,7 @@ cdef inline void reset_slot(Instance* m, size_t slot) noexcept:
     cdef uint64_t bit = 1ULL << (slot & 63), old = m.slots[slot]
     if word[0] & bit:
         word[0] ^= bit
+        m.origin = 0
         m.slots[slot] = storage_of(table_in(m)).blank[slot]
         release(old)
 
@@ -102,7 +121,7 @@ cdef inline void store(Instance* m, const Field* field, uint64_t value) noexcept
     cdef uint64_t* word = &bitmap_of(m)[field.slot >> 6]
     cdef uint64_t old = m.slots[field.slot]
     cdef Py_ssize_t replaced
-    m.slots[field.slot] = value
+    m.slots[field.slot], m.origin = value, 0
     if unlikely(word[0] & bit_of(field) != 0):
         release(old)
         return
@@ -118,7 +137,16 @@ cdef Extra extra_of(Instance* m):
         extra = Extra.__new__(Extra)  # which can run code that makes one too
         if m.extra == NULL:
             m.extra = share(<PyObject*>extra)
+    m.origin = 0
     return <Extra>m.extra
+
+
+cdef inline bint is_blank(Instance* m) noexcept:
+    cdef size_t word
+    for word in range(storage_of(table_in(m)).words):
+        if bitmap_of(m)[word]:
+            return False
+    return m.extra == NULL
 
 
 cdef inline const Field* next_set_field(Instance* m, const Field* previous) noexcept:
@@ -137,3 +165,18 @@ cdef inline const Field* next_set_field(Instance* m, const Field* previous) noex
 
 cdef inline tuple carriers_of(Instance* m):
     return tuple((<Extra>m.extra).carriers.values()) if m.extra != NULL and (<Extra>m.extra).carriers else ()
+
+
+cdef void drop_unused_source(Instance* m) noexcept:
+    """So that a large value is not held twice once it has been read."""
+    cdef const Field* field = next_set_field(m, NULL)
+    cdef PyObject* source = m.source
+    while field != NULL and not is_span(m.slots[field.slot]):
+        field = next_set_field(m, field)
+    if field == NULL:
+        m.source = NULL
+        xdecref(source)
+
+
+cdef bytes copy_of_unknown(Instance* m):
+    return b"" if m.extra == NULL else bytes_from((<Extra>m.extra).unknown.data, (<Extra>m.extra).unknown.size)

@@ -21,6 +21,7 @@ cdef struct Storage:
     const Field* slot_zero  # minus a slot gives its field
     uint64_t leaf_mask  # the bits that a leaf cannot have; bit 0, which is no field's, rules all out
     size_t leaf_room  # for a tag and a number for every field
+    uint64_t* scalar_mask  # the slots of single numbers, strings and bytes
     uint64_t* nested_mask  # the slots that can hold a child, a list or a dict
 
 

@@ -16,6 +16,7 @@ cdef void free_table(Table* table) noexcept:
     free(storage_of(table).blank)
     free(storage_of(table).required_mask)
     free(storage_of(table).nested_mask)
+    free(storage_of(table).scalar_mask)
     free(storage_of(table).oneof_masks)
     free(storage_of(table).attributes)
     free(storage_of(table).descriptors)

@@ -114,11 +114,6 @@ cdef inline double real_of_wide(char category, uint64_t wide) noexcept:
     return double_of_bits(wide) if category == b"f" else <double><int64_t>wide if category == b"i" else <double>wide
 
 
-cdef inline bint is_numpy_type(const Type* cls) noexcept:
-    """A class made in Python can take any name, but is not immutable."""
-    return cls.tp_flags & Py_TPFLAGS_IMMUTABLETYPE and strncmp(cls.tp_name, "numpy.", 6) == 0
-
-
 cdef bint numpy_bits(const Field* field, PyObject* value, uint64_t* bits) noexcept:
     """`quick_bits` for NumPy's integers and floats of up to 64 bits.
 
@@ -250,14 +245,6 @@ cdef object checked_str(const Field* field, object value):
     except UnicodeEncodeError:
         utf8_of(field, text)
     return text
-
-
-cdef int refuse_masked(object value, str place) except -1:
-    """The buffer of a masked array holds whatever lies under the mask."""
-    if not is_numpy_type(type_of(<PyObject*>value)) and hasattr(type(value), "filled") and hasattr(value, "mask"):
-        if value.mask.any():
-            raise ValueError(f"{place}: the array has masked values; fill or drop them first")
-    return 0
 
 
 cdef object checked_bytes(const Field* field, object value):

@@ -1,0 +1,355 @@
+# `==`, field by field, so that it stops at the first difference.
+#
+# Two messages are equal if their deterministic bytes are. This gives the same answer without them, and builds no
+# span: an unread child is compared as a *sketch*, a message that lives only for that. At anything unusual it is
+# UNSURE, and the bytes decide; they also name a cycle or a wrong value.
+#
+# Making a sketch can run other code, so whatever is being compared is held, and slots are read afresh.
+
+cdef enum:
+    DIFFERENT = 0
+    SAME = 1
+    UNSURE = 2
+
+cdef enum:
+    MOST_COMPARED = 1 << 24  # messages. Children that are shared can stand for more than could ever be written.
+
+cdef struct Operand:  # A value: an object, or a span.
+    PyObject* held  # the object, NULL for an empty container, or else the span's source. Borrowed
+    Span span  # with NULL data for an object
+
+cdef struct Comparison:
+    int depth
+    size_t compared
+
+
+cdef inline Operand operand_in(Instance* m, uint64_t slot) noexcept:
+    return Operand(m.source, span_in(m.source, slot)) if is_span(slot) else Operand(object_in(slot), Span(NULL, 0))
+
+
+cdef inline bint have_same_bytes(Span a, Span b) noexcept:
+    return a.size == b.size and (a.size == 0 or memcmp(a.data, b.data, a.size) == 0)
+
+
+cdef inline bint are_same_spans(Operand a, Operand b) noexcept:
+    return a.span.data != NULL and b.span.data != NULL and have_same_bytes(a.span, b.span)
+
+
+cdef inline bint find_text(const Field* field, Operand* value) noexcept:
+    """Set the span of a string or `bytes` that is an object. False if it is unusual."""
+    if value.span.data != NULL:
+        return True
+    if field.family == FAMILY_STRING:
+        return is_exact_str(value.held) and utf8_in(value.held, &value.span)
+    if is_exact_bytes(value.held):
+        value.span = span_of_bytes(value.held)
+    return value.span.data != NULL
+
+
+cdef inline bint find_bits(const Field* field, Operand value, uint64_t* bits) noexcept:
+    """For a number in a map. An empty span is a value that its entry leaves out."""
+    if value.span.data == NULL:
+        return quick_bits(field, value.held, bits)
+    bits[0] = field.default_bits
+    if value.span.size:
+        take_number(value.span.data, field.wire_type, bits)
+        bits[0] = number_from_wire(field, bits[0])
+    return True
+
+
+cdef inline object message_in(const Table* table, Operand value):
+    """None for an object that is no such message."""
+    if value.span.data == NULL:
+        return <object>value.held if is_instance_of(value.held, table) else None
+    sketch = adopt(<PyObject*>new_instance(table))
+    fill(<Instance*>sketch, value.held, value.span, SKETCH)
+    return sketch
+
+
+cdef inline bint differ_in_first_string(const Table* table, Operand a, Operand b) noexcept:
+    """Messages often start with a name. If `a` is unread and its name is not that of `b`, neither needs a sketch."""
+    cdef uint64_t tag, other_tag, slot
+    cdef Span name, other_name
+    if a.span.size == 0 or a.span.data[0] & 7 != WIRE_LENGTH:
+        return False
+    cdef const uint8_t* p = take_span(take_varint(a.span.data, &tag), &name)
+    cdef const Field* field = known_field(table, tag)
+    if field == NULL or field.family != FAMILY_STRING or field.shape != SHAPE_SINGLE or field.oneof >= 0:
+        return False
+    a.span = Span(p, a.span.data + a.span.size - p)
+    if b.span.size:
+        p = take_field(b.span.data, &other_tag, &other_name)
+        b.span = Span(p, b.span.data + b.span.size - p)
+        if other_tag != tag:
+            return False
+    else:
+        slot = (<Instance*>b.held).slots[field.slot] if b.span.data == NULL and is_instance_of(b.held, table) else 0
+        if slot == 0 or not is_ascii_str(object_in(slot)):
+            return False
+        other_name = Span(ascii_data(object_in(slot)), str_length(object_in(slot)))
+    if have_same_bytes(name, other_name):
+        return False
+    return not (has_field_tag(a.span, tag) or has_field_tag(b.span, tag))  # A later value would win.
+
+
+cdef inline bint has_field_tag(Span fields, uint64_t wanted) noexcept:
+    cdef Span unused
+    return fields.size != 0 and count_tags(fields.data, fields.data + fields.size, wanted, &unused) != 0
+
+
+cdef inline int compare_values(const Field* field, Operand a, Operand b, Comparison* comparison) except -1:
+    """For a single value, an item or a map's value. The caller holds a span's source, but need not hold an object."""
+    cdef uint64_t a_bits = 0, b_bits = 0
+    if field.width:
+        return a_bits == b_bits if find_bits(field, a, &a_bits) and find_bits(field, b, &b_bits) else UNSURE
+    if field.family != FAMILY_MESSAGE:
+        return have_same_bytes(a.span, b.span) if find_text(field, &a) and find_text(field, &b) else UNSURE
+    if are_same_spans(a, b):
+        return SAME
+    if differ_in_first_string(field.message, a, b) if a.span.size else differ_in_first_string(field.message, b, a):
+        return DIFFERENT
+    right = <object>b.held
+    left = message_in(field.message, a)
+    right = message_in(field.message, b)
+    return UNSURE if left is None or right is None else compare_messages(<Instance*>left, <Instance*>right, comparison)
+
+
+cdef inline bint take_operand(const Field* field, Operand* items, Py_ssize_t index, Operand* item) noexcept:
+    """Find the item at `index` of a list, or the next one of a run. False at the end."""
+    cdef const uint8_t* after
+    if items.span.size:
+        after = take_span(items.span.data + field.tag_size, &item.span)
+        item.held, items.span = items.held, Span(after, items.span.data + items.span.size - after)
+        return True
+    if items.span.data != NULL or items.held == NULL or index >= list_size(items.held):
+        return False
+    item[0] = Operand(list_item(items.held, index), Span(NULL, 0))
+    prefetch_items(items.held, index, 1, field.message)
+    return True
+
+
+cdef inline Py_ssize_t length_of(const Field* field, Operand built) noexcept:
+    if built.held == NULL:
+        return 0
+    return list_size(built.held) if field.shape == SHAPE_LIST else dict_size(built.held)
+
+
+cdef inline int compare_lists(const Field* field, Operand a, Operand b, Comparison* comparison) except -1:
+    cdef Operand a_item, b_item
+    cdef Py_ssize_t index = 0
+    cdef int outcome
+    if a.span.data == NULL and b.span.data == NULL and length_of(field, a) != length_of(field, b):
+        a = a if length_of(field, a) > length_of(field, b) else b  # A wrong value that was appended is an error still.
+        return DIFFERENT if is_ready(field, list_item(a.held, list_size(a.held) - 1)) else UNSURE
+    if a.span.data == NULL and b.span.data == NULL and a.held != NULL and b.held != NULL:
+        prefetch_elements(a.held)
+        prefetch_elements(b.held)
+    while take_operand(field, &a, index, &a_item):
+        if not take_operand(field, &b, index, &b_item):
+            return DIFFERENT
+        outcome = compare_values(field, a_item, b_item, comparison)
+        if outcome != SAME:
+            return outcome
+        index += 1
+    return not take_operand(field, &b, index, &b_item)
+
+
+cdef int unless_keys_are_unusual(const Field* field, Operand a, Operand b) noexcept:
+    """The outcome for two maps that differ in Python's eyes."""
+    cdef Py_ssize_t position
+    cdef PyObject* key
+    cdef MapKey unused
+    for _ in range(2):
+        position, a, b = 0, b, a
+        while a.span.data == NULL and a.held != NULL and dict_next(a.held, &position, &key, NULL):
+            if not key_of(field.message.fields, key, &unused):
+                return UNSURE
+    return DIFFERENT
+
+
+cdef inline int compare_with_item(
+    const Field* field, object key, Operand value, Operand a, Operand b, Comparison* comparison
+) except -1:
+    """Compare a value of the map `a` with the one that the dict `b` has for its key."""
+    cdef PyObject* found = dict_item(b.held, <PyObject*>key)
+    if found == NULL:
+        return unless_keys_are_unusual(field, a, b)
+    return compare_values(&field.message.fields[1], value, Operand(found, Span(NULL, 0)), comparison)
+
+
+cdef inline int compare_dicts(const Field* field, Operand a, Operand b, Comparison* comparison) except -1:
+    cdef Py_ssize_t position = 0
+    cdef PyObject* key
+    cdef PyObject* value
+    cdef MapKey unused
+    cdef int outcome = SAME
+    if length_of(field, a) != length_of(field, b):
+        return unless_keys_are_unusual(field, a, b)
+    while outcome == SAME and a.held != NULL and dict_next(a.held, &position, &key, &value):
+        held_key, held_value = <object>key, <object>value
+        if unlikely(not key_of(field.message.fields, key, &unused)):
+            return UNSURE
+        outcome = compare_with_item(field, held_key, Operand(<PyObject*>held_value, Span(NULL, 0)), a, b, comparison)
+    return unless_keys_are_unusual(field, a, b) if outcome == DIFFERENT else outcome
+
+
+cdef size_t collect_entries(const Field* field, Span run, Buffer* out) except? 0:
+    """Append the entries of a map's run that count, in the order of their keys, and return how many."""
+    cdef const uint8_t* p = run.data
+    cdef size_t first = out.size
+    cdef MapEntry entry
+    cdef Span body
+    while p < run.data + run.size:
+        p = take_span(p + field.tag_size, &body)
+        take_key(field.message, body, &entry.key)
+        entry.data, entry.size = body.data, body.size
+        if not buffer_append(out, &entry, sizeof(MapEntry)):
+            raise MemoryError()
+    cdef size_t count = sort_entries(<MapEntry*>(out.data + first), (out.size - first) // sizeof(MapEntry))
+    out.size = first + count * sizeof(MapEntry)
+    return count
+
+
+cdef inline bint find_value(const Table* table, const MapEntry* entry, Operand* value) noexcept:
+    """Set the span of an entry's value. False if it has several."""
+    cdef const uint8_t* p = entry.data
+    cdef uint64_t tag
+    cdef Span part
+    value.span = Span(p, 0)
+    while p < entry.data + entry.size:
+        p = take_field(p, &tag, &part)
+        if tag == table.fields[1].tag:
+            if value.span.size:
+                return False
+            value.span = part
+    return True
+
+
+cdef inline object key_object(const Field* field, MapKey key):
+    if field.width:
+        return adopt(box(field, key.rank ^ <uint64_t>(field.family == FAMILY_SIGNED) << 63))
+    return adopt(new_key(key.text, key.rank))
+
+
+cdef int compare_run_with_map(const Field* field, Operand a, Operand b, Comparison* comparison) except -1:
+    """`a` is a run; `b` is a run or a dict."""
+    cdef const Field* parts = field.message.fields
+    cdef Operand a_value = a, b_value = b
+    cdef const MapEntry* entry
+    cdef size_t count, index
+    cdef int outcome = SAME
+    cdef Buffer listed
+    buffer_init(&listed)
+    try:
+        count = collect_entries(field, a.span, &listed)
+        if count != (collect_entries(field, b.span, &listed) if b.span.data != NULL else <size_t>length_of(field, b)):
+            return unless_keys_are_unusual(field, a, b)
+        for index in range(count):
+            entry = <MapEntry*>listed.data + index
+            if not find_value(field.message, entry, &a_value):
+                return UNSURE
+            if b.span.data == NULL:
+                outcome = compare_with_item(field, key_object(parts, entry.key), a_value, a, b, comparison)
+            elif compare_keys(&entry.key, &entry[count].key) != 0:
+                return DIFFERENT
+            elif find_value(field.message, entry + count, &b_value):
+                outcome = compare_values(&parts[1], a_value, b_value, comparison)
+            else:
+                return UNSURE
+            if outcome != SAME:
+                break
+        return outcome
+    finally:
+        buffer_free(&listed)
+
+
+cdef inline Array array_in(Instance* m, const Field* field):
+    cdef uint64_t slot = m.slots[field.slot]
+    if slot and not is_span(slot):
+        return <Array>object_in(slot)
+    return value_from_span(table_in(m), field, m.source, slot)
+
+
+cdef inline int compare_arrays(Instance* m, Instance* other, const Field* field) except -1:
+    cdef Array a = array_in(m, field), b = array_in(other, field)
+    return have_same_bytes(Span(a.data, a.length * field.width), Span(b.data, b.length * field.width))
+
+
+cdef inline int compare_containers(Instance* m, Instance* other, const Field* field, Comparison* comparison) except -1:
+    """Children too."""
+    cdef uint64_t a_slot = m.slots[field.slot], b_slot = other.slots[field.slot]
+    cdef Operand a = operand_in(m, a_slot), b = operand_in(other, b_slot)
+    if is_scattered(a_slot) == is_scattered(b_slot) and are_same_spans(a, b):
+        return SAME
+    held, other_held = <object>a.held if a_slot else None, <object>b.held if b_slot else None  # no-cython-lint
+    if field.shape == SHAPE_ARRAY:
+        return compare_arrays(m, other, field)
+    if unlikely(is_scattered(a_slot) or is_scattered(b_slot)):
+        return UNSURE
+    if field.shape == SHAPE_SINGLE:
+        return compare_values(field, a, b, comparison) if a_slot and b_slot else a_slot == b_slot
+    if field.shape == SHAPE_LIST:
+        return compare_lists(field, a, b, comparison)
+    if a.span.data == NULL and b.span.data == NULL:
+        return compare_dicts(field, a, b, comparison)
+    return compare_run_with_map(field, a if is_span(a_slot) else b, b if is_span(a_slot) else a, comparison)
+
+
+cdef inline int compare_scalars(Instance* m, Instance* other, const Field* field) except -1:
+    cdef uint64_t a = m.slots[field.slot], b = other.slots[field.slot]
+    if is_set(m, field) != is_set(other, field):
+        return DIFFERENT
+    if a == b and not is_span(a):
+        return SAME
+    if field.width:
+        return unbox(field, object_in(a)) == unbox(field, object_in(b))
+    return compare_values(field, operand_in(m, a), operand_in(other, b), NULL)
+
+
+cdef int compare_extras(Instance* m, Instance* other) except -1:
+    if carriers_of(m) or carriers_of(other):
+        return UNSURE
+    a, b = copy_of_unknown(m), copy_of_unknown(other)
+    return a == b or canonical_bytes(&NO_FIELDS, a) == canonical_bytes(&NO_FIELDS, b)
+
+
+cdef int compare_messages(Instance* m, Instance* other, Comparison* comparison) except -1:
+    """Scalars go first, since they cost least. The highest bit is the lowest number."""
+    cdef const Table* table = table_in(m)
+    cdef const Storage* storage = storage_of(table)
+    cdef size_t word, bit
+    cdef uint64_t pending
+    cdef int outcome = SAME
+    comparison.compared += 1
+    if unlikely(comparison.depth >= DEFAULT_DEPTH or comparison.compared > MOST_COMPARED or table.is_map_entry):
+        return UNSURE
+    if storage.is_collected:
+        prefetch_values(m)
+        prefetch_values(other)
+    for word in range(storage.words):
+        pending = (bitmap_of(m)[word] | bitmap_of(other)[word]) & storage.scalar_mask[word]
+        while pending:
+            bit = highest_bit(pending)
+            pending ^= 1ULL << bit
+            outcome = compare_scalars(m, other, field_at(table, 64 * word + bit))
+            if outcome != SAME:
+                return outcome
+    comparison.depth += 1
+    for word in range(storage.words):
+        pending = (bitmap_of(m)[word] | bitmap_of(other)[word]) & ~storage.scalar_mask[word]
+        while pending:
+            bit = highest_bit(pending)
+            pending ^= 1ULL << bit
+            outcome = compare_containers(m, other, field_at(table, 64 * word + bit), comparison)
+            if outcome != SAME:
+                return outcome
+    comparison.depth -= 1
+    return compare_extras(m, other) if unlikely(m.extra != NULL or other.extra != NULL) else SAME
+
+
+cdef inline bint are_equal(Instance* m, Instance* other) except -1:
+    cdef Comparison comparison = Comparison(0, 0)
+    cdef int outcome = compare_messages(m, other, &comparison)
+    if likely(outcome != UNSURE):
+        return outcome
+    return encode_deterministic(m, PARTIAL) == encode_deterministic(other, PARTIAL)
