@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numbers
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta, timezone
 from typing import Any, TypeVar
 
 from fastproto._codec import MAX_DEPTH_CEILING, Array, Message, encode_partial
-from fastproto._schema.reflection import FieldDescription, fields, full_name
+from fastproto._schema.reflection import FieldDescription, fields_by_name, full_name
 from fastproto._suggest import did_you_mean
 from fastproto.schemas.google.protobuf import Duration, FieldMask, ListValue, NullValue, Struct, Timestamp, Value
 
@@ -26,7 +26,7 @@ __all__ = [
 ]
 
 _M = TypeVar("_M", bound=Message)
-_Mask = dict[FieldDescription, Any]  # Each value is the mask of a child, or empty for the whole field.
+_Mask = dict[str, tuple[FieldDescription, Any]]  # With the mask of the child, which is empty for the whole field.
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _SECOND = timedelta(seconds=1)
@@ -98,9 +98,10 @@ def to_timedelta(duration: Duration, /) -> timedelta:
     """
     _require_type(duration, Duration)
     seconds, nanos = duration.seconds, duration.nanos
-    _require_range("Duration.seconds", seconds, -_LONGEST_DURATION, _LONGEST_DURATION)
-    _require_range("Duration.nanos", nanos, 0 if seconds > 0 else -_LAST_NANO, 0 if seconds < 0 else _LAST_NANO)
-    return timedelta(seconds=seconds, microseconds=int(nanos / 1000))
+    if abs(seconds) > _LONGEST_DURATION or abs(nanos) > _LAST_NANO or seconds * nanos < 0:
+        _require_range("Duration.seconds", seconds, -_LONGEST_DURATION, _LONGEST_DURATION)
+        _require_range("Duration.nanos", nanos, 0 if seconds > 0 else -_LAST_NANO, 0 if seconds < 0 else _LAST_NANO)
+    return timedelta(0, seconds, int(nanos / 1000))
 
 
 def from_dict(values: Mapping[str, Any], /) -> Struct:
@@ -134,42 +135,60 @@ def from_value(value: Any, /) -> Value:
     >>> from_value("on").string_value
     'on'
     """
-    return _from_value(value, ())
+    try:
+        return _from_value(value, 0)
+    except _Refused as refusal:
+        kind, reason, *path = refusal.args
+        place = "".join(f"[{step!r}]" for step in path[::-1][:20]) + "..." * (len(path) > 20)
+        raise kind(f"value{place}: {reason}") from None
 
 
-def _place(path: tuple[object, ...]) -> str:
-    return "value" + "".join(f"[{step!r}]" for step in path[:20]) + "..." * (len(path) > 20)
+class _Refused(Exception):
+    """Its arguments are the exception to raise and the reason. Each container adds its key on the way out."""
 
 
-def _from_value(value: Any, path: tuple[object, ...]) -> Value:
+def _from_value(value: Any, depth: int) -> Value:
+    if isinstance(value, str):
+        return Value(string_value=value)
+    if type(value) is float or (type(value) is int and abs(value) <= 2**53):
+        return Value(number_value=value)
+    if value is None:
+        return Value(null_value=NullValue.NULL_VALUE)
+    if type(value) is bool:
+        return Value(bool_value=value)
+    is_sequence = isinstance(value, (list, tuple))
+    if not (
+        is_sequence or type(value) is dict or isinstance(value, Mapping) or (is_sequence := isinstance(value, Array))
+    ):
+        return _from_other(value, depth)
+    if depth >= _MAX_NESTING:
+        raise _Refused(ValueError, f"it holds itself, or is nested more than {_MAX_NESTING} deep")
+    items: dict[Any, Value] = {}
+    for key, item in enumerate(value) if is_sequence else value.items():
+        if not (is_sequence or isinstance(key, str)):
+            raise _Refused(TypeError, f"a key must be a str, not {key!r}")
+        try:
+            items[key] = _from_value(item, depth + 1)
+        except _Refused as refusal:
+            refusal.args += (key,)
+            raise
+    if is_sequence:
+        return Value(list_value=ListValue(values=list(items.values())))
+    return Value(struct_value=Struct(fields=items))
+
+
+def _from_other(value: Any, depth: int) -> Value:
     numpy = sys.modules.get("numpy")
     if numpy is not None and isinstance(value, (numpy.ndarray, numpy.generic)):
         if value.dtype.kind in "mM":  # These would turn into bare integers.
-            raise TypeError(f"{_place(path)}: a Value cannot hold {value.dtype}")
-        value = value.tolist()
-    if value is None:
-        return Value(null_value=NullValue.NULL_VALUE)
-    if isinstance(value, bool):
-        return Value(bool_value=value)
-    if isinstance(value, str):
-        return Value(string_value=value)
-    if isinstance(value, numbers.Real):
-        if isinstance(value, int) and (value.bit_length() > 1023 or float(value) != value):
-            raise ValueError(f"{_place(path)}: a double cannot hold this integer exactly; pass it as a str")
-        return Value(number_value=float(value))
-    if len(path) >= _MAX_NESTING:
-        raise ValueError(f"{_place(path)}: it holds itself, or is nested more than {_MAX_NESTING} deep")
-    if isinstance(value, Mapping):
-        entries = {}
-        for key, item in value.items():
-            if not isinstance(key, str):
-                raise TypeError(f"{_place(path)}: a key must be a str, not {key!r}")
-            entries[key] = _from_value(item, (*path, key))
-        return Value(struct_value=Struct(fields=entries))
-    if isinstance(value, (list, tuple, Array)):
-        items = [_from_value(item, (*path, index)) for index, item in enumerate(value)]
-        return Value(list_value=ListValue(values=items))
-    raise TypeError(f"{_place(path)}: a Value cannot hold {type(value).__name__}")
+            raise _Refused(TypeError, f"a Value cannot hold {value.dtype}")
+        if not isinstance(value := value.tolist(), (numpy.ndarray, numpy.generic)):  # A long double stays one.
+            return _from_value(value, depth)
+    if not isinstance(value, numbers.Real):
+        raise _Refused(TypeError, f"a Value cannot hold {type(value).__name__}")
+    if isinstance(value, int) and (value.bit_length() > 1023 or float(value) != value):
+        raise _Refused(ValueError, "a double cannot hold this integer exactly; pass it as a str")
+    return Value(number_value=float(value))
 
 
 def to_value(message: Value | ListValue | Struct, /) -> Any:
@@ -215,57 +234,58 @@ def apply_mask(mask: FieldMask | Iterable[str], source: _M, target: _M, *, repla
     if isinstance(mask, (str, bytes)):
         raise TypeError("the mask must be a FieldMask or a list of paths, not one string")
     # All is read before anything is written, since the two messages may share parts.
-    steps = list(_mask_steps(_mask_tree(cls, getattr(mask, "paths", mask)), source, replace))
-    for parents, cleared, data in steps:
+    for parents, field, value in _mask_steps(_mask_tree(cls, getattr(mask, "paths", mask)), source, replace):
         holder: Any = target
         for parent in parents:
-            if getattr(holder, parent.attribute) is None:
-                setattr(holder, parent.attribute, {})
-            holder = getattr(holder, parent.attribute)
-        if cleared:
-            holder.clear_field(cleared)
-        holder.merge(data, max_depth=MAX_DEPTH_CEILING)
+            if getattr(holder, parent) is None:
+                setattr(holder, parent, {})
+            holder = getattr(holder, parent)
+        is_scalar = field.default is not None
+        if value is None or (replace and not is_scalar):
+            holder.clear_field(field.name)
+        if is_scalar and value is not None:
+            setattr(holder, field.attribute, value)
+        elif value:
+            holder.merge(value, max_depth=MAX_DEPTH_CEILING)
 
 
 def _mask_tree(cls: type[Message], paths: Any) -> _Mask:
     tree: _Mask = {}
     for path in paths:
         _require_type(path, str)
-        steps: list[FieldDescription] = []
-        for name in path.split("."):
-            last = steps[-1] if steps else None
-            if last and (last.repeated or last.map_key or last.kind not in ("message", "group")):
-                raise ValueError(f"mask path {path!r}: {last.name} is not a single message, so no path goes into it")
-            holder = last.type if last else cls
-            known = {field.name: field for field in fields(holder)}
-            if name not in known:
-                raise ValueError(
-                    f"mask path {path!r}: {full_name(holder)} has no field {name!r}{did_you_mean(name, known)}"
-                )
-            steps.append(known[name])
         node = tree
-        for step in steps:
-            if node.get(step) == {}:  # The whole field is in the mask already.
-                break
-            node = node.setdefault(step, {})
-        else:
-            node.clear()
+        holder: Any = cls
+        for name in path.split("."):
+            if holder is None:
+                raise ValueError(f"mask path {path!r}: the step before {name!r} is not a single message")
+            field = fields_by_name(holder).get(name)
+            if field is None:
+                hint = did_you_mean(name, fields_by_name(holder))
+                raise ValueError(f"mask path {path!r}: {full_name(holder)} has no field {name!r}{hint}")
+            holder = field.type if field.default is None and field.has_presence else None
+            if name not in node:
+                node[name] = (field, {})
+                node = node[name][1]
+            else:  # If the whole field is in the mask already, the rest of the path is only checked.
+                node = node[name][1] or {}
+        node.clear()
     return tree
 
 
-def _mask_steps(
-    tree: _Mask, source: Message, replace: bool
-) -> Iterator[tuple[tuple[FieldDescription, ...], str, bytes]]:
-    """Yield the way to a message in the target, the name of a field to clear in it, and the bytes to merge."""
-    pending: list[tuple[tuple[FieldDescription, ...], _Mask, Any]] = [((), tree, source)]
+def _mask_steps(tree: _Mask, source: Message, replace: bool) -> list[tuple[tuple[str, ...], FieldDescription, Any]]:
+    """List the attributes that lead to each field, and its value: a scalar, encoded bytes, or `None` to clear it."""
+    steps: list[tuple[tuple[str, ...], FieldDescription, Any]] = []
+    pending: list[tuple[tuple[str, ...], _Mask, Any]] = [((), tree, source)]
     for parents, node, message in pending:
-        for field, below in node.items():
+        for field, below in node.values():
             value = getattr(message, field.attribute)
-            is_set = not field.has_presence or message.has_field(field.name)
-            if below:
-                pending += [((*parents, field), below, value)] * is_set
-                continue
-            clears = replace or field.default is not None
-            data = encode_partial(message.__fastproto__.value(**{field.attribute: value})) if is_set else b""
-            if clears or data or field.repeated or field.map_key:
-                yield parents, field.name if clears else "", data
+            if field.has_presence and not message.has_field(field.name):
+                if not below and (replace or field.default is not None):
+                    steps.append((parents, field, None))
+            elif below:
+                pending.append(((*parents, field.attribute), below, value))
+            elif field.default is not None:
+                steps.append((parents, field, value))
+            else:
+                steps.append((parents, field, encode_partial(message.__fastproto__.value(**{field.attribute: value}))))
+    return steps

@@ -15,7 +15,7 @@ from fastproto.schemas.google.protobuf import Empty, FileDescriptorSet
 from fastproto.schemas.google.protobuf.compiler import CodeGeneratorRequest
 from tests.codegen.test_generate import contents
 from tests.schema.samples import descriptor_set, run_protoc
-from tests.support import run_python
+from tests.support import ROOT, run_python
 
 grpc = pytest.importorskip("grpc")
 pytest.importorskip("grpc_tools")
@@ -175,3 +175,8 @@ def test_a_service_that_cannot_be_code_is_refused(tmp_path, service, complaint):
     assert generate([str(tmp_path / "set")], str(tmp_path / "plain"))
     with pytest.raises(ValueError, match=complaint):
         generate([str(tmp_path / "set")], str(tmp_path / "out"), grpc=True)
+
+
+def test_the_predict_example():
+    program = "import runpy, sys; runpy.run_path(sys.argv[1]); assert 'tensorflow' not in sys.modules"
+    assert run_python(program, ROOT / "examples" / "predict_client.py").strip() == "float32 [[2.5, 3.0], [4.5, 6.0]]"

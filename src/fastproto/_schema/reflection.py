@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
@@ -46,6 +47,9 @@ class WireType(IntEnum):
     START_GROUP = 3
     END_GROUP = 4
     FIXED32 = 5
+
+
+_WIRE_TYPES = tuple(WireType)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -142,6 +146,13 @@ def _describe_field(info: TypeInfo, field: definitions.Field) -> FieldDescriptio
     )
 
 
+def fields_by_name(message_type: Any) -> dict[str, FieldDescription]:
+    info = message_type.__fastproto__
+    if info.fields_by_name is None:
+        info.fields_by_name = {field.name: field for field in fields(message_type)}
+    return info.fields_by_name  # type: ignore[no-any-return]
+
+
 def describe_extension(extension: Extension[Any]) -> FieldDescription:
     return _describe_field(extension.__fastproto__, definitions.as_field(extension._definition))
 
@@ -153,7 +164,10 @@ def full_name(subject: type[_codec.Message | IntEnum] | _codec.Message | Extensi
     >>> full_name(PrecisionConfig.Precision)
     'xla.PrecisionConfig.Precision'
     """
-    return _any_info(subject, "full_name").full_name
+    try:
+        return subject.__fastproto__.full_name  # type: ignore[union-attr]
+    except AttributeError:
+        return _any_info(subject, "full_name").full_name
 
 
 def fields(message_type: type[_codec.Message] | _codec.Message, /) -> tuple[FieldDescription, ...]:
@@ -198,7 +212,14 @@ def unknown_fields(message: _codec.Message, /) -> list[UnknownField]:
     """
     _require_message(message, "unknown_fields")
     found = _codec.split_fields(_codec.unknown_bytes(message), _codec.MAX_DEPTH_CEILING)
-    return [UnknownField(number, WireType(wire_type), value) for number, wire_type, value in found]
+    new = tuple.__new__  # A third of the cost of the class's own.
+    return [new(UnknownField, (number, _WIRE_TYPES[wire_type], value)) for number, wire_type, value in found]
+
+
+@functools.cache
+def _any_class() -> type[protobuf.Any]:
+    cls: type[protobuf.Any] = bundled()["google.protobuf.Any"]
+    return cls
 
 
 def pack_any(message: _codec.Message, /, *, deterministic: bool = False) -> protobuf.Any:
@@ -209,11 +230,10 @@ def pack_any(message: _codec.Message, /, *, deterministic: bool = False) -> prot
     'type.googleapis.com/google.protobuf.Duration'
     """
     _require_message(message, "pack_any")
-    packed: protobuf.Any = bundled()["google.protobuf.Any"](
+    return _any_class()(
         type_url=f"type.googleapis.com/{message.__fastproto__.full_name}",
         value=message.encode(deterministic=deterministic),
     )
-    return packed
 
 
 def unpack_any(packed: protobuf.Any, message_type: type[_M], /, *, max_depth: int = 100) -> _M:
@@ -223,9 +243,14 @@ def unpack_any(packed: protobuf.Any, message_type: type[_M], /, *, max_depth: in
     >>> unpack_any(pack_any(Duration(seconds=5)), Duration).seconds
     5
     """
-    if not isinstance(packed, bundled()["google.protobuf.Any"]):
+    if not isinstance(packed, _any_class()):
         raise TypeError(f"unpack_any() needs fastproto's google.protobuf.Any, not {_kind_of(packed)}")
     expected = _message_info(message_type, "unpack_any").full_name
-    if packed.type_url.rpartition("/")[1:] != ("/", expected):
+    if not packed.type_url.endswith("/" + expected):
         raise DecodeError(f"it holds {packed.type_url!r}, not {expected}", path="google.protobuf.Any.type_url")
-    return message_type.decode(packed.value, max_depth=max_depth)
+    # `decode` has a short way for a call with no keywords.
+    return (
+        message_type.decode(packed.value)
+        if max_depth == 100
+        else message_type.decode(packed.value, max_depth=max_depth)
+    )

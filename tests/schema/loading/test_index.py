@@ -19,6 +19,16 @@ PLAIN = """name: 'a' package: 'p' syntax: 'proto3'
             field { name: 'key' number: 1 label: LABEL_OPTIONAL type: TYPE_STRING }
             field { name: 'value' number: 2 label: LABEL_OPTIONAL type: TYPE_MESSAGE type_name: '.p.M' } } }"""
 TEXTS = ["", "a", "b", "o", "N", "M", "E", "Z", "key", "1", "a.b", "é", "\0", ".p.M", ".p.E", ".p.M.N", "proto2", "p.M"]
+TEXTS += [
+    "true",
+    "07",
+    "9999999999",
+    "-1",
+    "-",
+    ".google.protobuf.Any",
+    ".google.protobuf.NullValue",
+    "google.protobuf",
+]
 
 
 def mutate(rng, file):
@@ -59,6 +69,10 @@ def test_the_verdict_is_that_of_checking_everything():
     rng, refused, plain = random.Random(2), 0, descriptor_set(PLAIN)
     for _ in range(2000):
         (file,) = descriptor_pb2.FileDescriptorSet.FromString(plain).file
+        file.syntax = rng.choice(["proto2", "proto3"])
+        if rng.random() < 0.3:
+            field = rng.choice(file.message_type[0].field)
+            field.default_value, field.type = rng.choice(TEXTS), rng.choice([field.type, rng.randint(1, 18)])
         for _ in range(rng.randint(1, 3)):
             try:
                 mutate(rng, file)
@@ -70,4 +84,4 @@ def test_the_verdict_is_that_of_checking_everything():
         expected = fault(bytes(data), trusting=False)
         assert fault(bytes(data), trusting=True) == expected, data
         refused += expected
-    assert 500 < refused < 1500
+    assert 500 < refused < 1600

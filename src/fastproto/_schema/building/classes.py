@@ -5,6 +5,7 @@ from __future__ import annotations
 import copyreg
 from enum import EnumMeta, IntEnum
 from functools import partial
+from operator import attrgetter
 
 from fastproto import _hooks
 from fastproto._codec import EnumTable, FieldInfo, MessageType, declare_message, define_messages, split_fields
@@ -24,7 +25,12 @@ _JSON_OPTION = 998
 
 
 class EnumType(EnumMeta):
-    """The metaclass of our enums. It exists so that `pickle` can be taught about them."""
+    """The metaclass of our enums. It exists so `pickle` can be taught about them, and to find a member quickly."""
+
+    def __call__(cls, value: Any, *args: Any, **options: Any) -> Any:
+        if type(value) is int and not args and (member := cls._value2member_map_.get(value)) is not None:
+            return member
+        return super().__call__(value, *args, **options)
 
 
 class _ProtoEnum(IntEnum, metaclass=EnumType):
@@ -140,6 +146,8 @@ def _build_enum(info: TypeInfo, enum: Enum) -> None:
     info.value.__doc__ = namespace["__doc__"]
     info.value.__fastproto__ = info
     by_name = info.value.__members__
+    for key in {"name", "value"}.difference(by_name):  # Three times as fast as those of `Enum`, which yield to members.
+        setattr(info.value, key, property(attrgetter(f"_{key}_")))
     values = [(value.name, by_name[member]) for value, (member, _) in zip(enum.values, members, strict=True)]
     info.enum_table = EnumTable(info.full_name, values, closed=enum.closed)
     info.json_names = {each.name: text for each in enum.values if (text := _json_name(each.options)) is not None}

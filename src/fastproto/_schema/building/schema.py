@@ -43,12 +43,18 @@ class Schema(Registry, Mapping[str, "Any"]):
         if not isinstance(catalog, Catalog):
             raise TypeError("a Schema comes from fastproto.load()")
         super().__init__(catalog, _is_bundled)
+        self._asked: dict[str, TypeInfo] = {}
         self._listed: list[str] | None = None
 
     def __getitem__(self, name: str) -> Any:
-        if name not in self:
-            raise _UnknownName(f"the schema has no {name!r}{self._hint(str(name))}")
-        return self._take(name)
+        info = self._asked.get(name)
+        if info is None:
+            if name not in self:
+                raise _UnknownName(f"the schema has no {name!r}{self._hint(str(name))}")
+            info = self._asked[name] = self._resolve(name)
+        if info._kept[0] is not self:
+            info.keep(self)
+        return info.value
 
     def get(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self else default  # noqa: SIM401

@@ -96,7 +96,8 @@ class DescriptorCatalog(Catalog):
             [
                 (data, root.file.package, root.syntax == "proto2", _is_ordinary(root))
                 for data, root in zip(self._data, self._roots, strict=True)
-            ]
+            ],
+            self._is_plain_outside,
         )
         self._positions: dict[str, int] = {}  # In `_entries`, of the first declaration of each name.
         self._repeats = [
@@ -110,6 +111,10 @@ class DescriptorCatalog(Catalog):
             if _PROTOS[kind] is protos.FieldProto and self._positions[name] == position:
                 extendee = self._full_name(name, self._declaration(position).proto.extendee)
                 self._extensions.setdefault(extendee, []).append(name)
+
+    def _is_plain_outside(self, name: str) -> bool:
+        found = (self._preferred if name.startswith("google.protobuf.") else self._outside)(name)
+        return isinstance(found, Message) and not found.map_entry
 
     def check(self) -> None:
         """Raise `ValueError` for the first fault."""

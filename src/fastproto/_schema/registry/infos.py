@@ -70,6 +70,7 @@ class TypeInfo:
     component: object
     # Filled on first use by the modules above.
     fields: tuple[Any, ...] | None = None
+    fields_by_name: dict[str, Any] | None = None
     descriptor: bytes | None = None
     needs: Any = None
     pickle_token: object = None  # What stands for the class in every message's pickle, if one thing does.
