@@ -6,7 +6,9 @@ import gc
 import operator
 import pickle
 import random
+import sys
 from collections.abc import MutableSequence
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -117,6 +119,62 @@ def test_it_reads_like_a_list():
     assert values and not Three().repeated_int32 and "1, 2" in repr(values)
     with pytest.raises(TypeError):
         hash(values)
+
+
+SOUGHT = [0, 1, 2, -1, True, False, 1.0, -0.0, 0.1, 0.5, float("nan"), 2**32 + 1, 2**64 - 1, 2**64 + 1, "RED", None]
+SOUGHT += [Color.RED, np.int64(-1), np.uint64(2**64 - 1), np.float32(0.1), Fraction(1, 2), 1 + 0j]
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [
+        ("int32", [2, -1, 1, 0, 1]),
+        ("uint32", [2**32 - 1, 1, 0]),
+        ("uint64", [2**64 - 1, 1, 1]),
+        ("float", [0.1, 0.5, 0.0, float("nan"), 1.0]),
+        ("double", [0.1, 2.0**64, -1.0]),
+        ("bool", [True, False, True]),
+        ("enum", [2, 1, 7]),
+    ],
+)
+def test_a_search_finds_what_a_list_would(kind, values):
+    for value in SOUGHT:
+        ours = getattr(Three(**{f"repeated_{kind}": values}), f"repeated_{kind}")
+        plain = ours.tolist()
+        assert (value in ours) == (value in plain)
+        assert ours.count(value) == plain.count(value)
+        assert (ours == [*ours[:-1], value]) == (plain == [*ours[:-1], value]) != (ours != [*ours[:-1], value])
+        for bounds in [(), (1,), (-2,), (0, -1), (3, 1), (-(2**70), 2**70)]:
+            assert outcome(ours.index, value, *bounds) == outcome(plain.index, value, *bounds)
+        assert outcome(ours.remove, value) == outcome(plain.remove, value)
+        assert repr(list(reversed(ours))) == repr(plain[::-1])
+
+
+@pytest.mark.parametrize("search", ["__contains__", "count", "index", "remove", "__eq__"])
+def test_a_comparison_may_empty_the_array(search):
+    class Clears:
+        __hash__ = None
+
+        def __eq__(self, other):
+            values.clear()
+            return True
+
+    values = Three(repeated_int64=range(1000)).repeated_int64
+    outcome(getattr(values, search), [Clears()] * 1000 if search == "__eq__" else Clears())
+    assert values == []
+
+
+def test_reversed_follows_changes_as_on_a_list():
+    for values in ([1, 2, 3], Three(repeated_int32=[1, 2, 3]).repeated_int32):
+        backwards = reversed(values)
+        values[1] = 7
+        assert [next(backwards), next(backwards)] == [3, 7]
+        values.clear()
+        assert list(backwards) == []
+
+
+def test_getsizeof_counts_the_values():
+    assert sys.getsizeof(Three(repeated_int64=range(1000)).repeated_int64) > 8000
 
 
 def test_augmented_assignment_extends_the_field():

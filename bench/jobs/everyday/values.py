@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import array
+import copy
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 
 import fastproto.wire
@@ -57,7 +60,11 @@ def _race(**shared: Any) -> Race:
         scalars = {"count": 70_000, "rate": 0.5, "color": 1, "text": "dense/MatMul", "blob": b"12345678"}
         full = cls(**plain, **scalars, children=[child(id=n) for n in numbers], child=child(id=1))
         made = {"M": cls, "Child": child, "m": cls(), "full": full, "twin": cls(**plain), "np": np}
-        made |= {"few": cls(ints=[1, 224, 224, 3], words=["x", "w"]), "data": full.SerializeToString()}
+        made |= {
+            "few": cls(ints=[1, 224, 224, 3], words=["x", "w"]),
+            "twin_few": cls(ints=[1, 224, 224, 3]),
+            "data": full.SerializeToString(),
+        }
         return made | {f"some_{name}": value for name, value in plain.items()} | shared
 
     names = ("values.Values", "values.Child")
@@ -68,7 +75,7 @@ def _race(**shared: Any) -> Race:
 def _plain(result: Any) -> Any:
     """Containers of either library as lists and dicts."""
     if hasattr(result, "SerializeToString"):
-        return type(result).__name__, result.SerializeToString(deterministic=not getattr(result, "counts", None)), 0
+        return content(result)
     if hasattr(result, "keys"):
         return dict(result)
     return result if isinstance(result, (str, bytes)) or not hasattr(result, "__len__") else list(map(content, result))
@@ -115,7 +122,17 @@ def _texts() -> Iterator[Row]:
 
 def _numbers() -> Iterator[Row]:
     ints = np.arange(5000, 5000 + SIZE)
-    race = _race(array=ints, reals=ints.astype(np.float32), scalars=list(ints), real_scalars=list(ints / 4))
+    race = _race(
+        array=ints,
+        reals=ints.astype(np.float32),
+        scalars=list(ints),
+        real_scalars=list(ints / 4),
+        large=[n << 40 for n in range(SIZE)],
+        stdlib=array.array("q", [1, 224, 224, 3]),
+        series=pandas.Series(ints),
+        position=np.int64(3),
+        deepcopy=copy.deepcopy,
+    )
     for job, source in {
         "len": "len(full.ints)",
         "truth": "bool(full.ints)",
@@ -156,6 +173,26 @@ def _numbers() -> Iterator[Row]:
         "from a list": "M(ints=some_ints)",
         "from a list of floats": "M(floats=some_floats)",
         "from a list of four": "M(ints=[1, 224, 224, 3])",
+        "from a tuple of four": "M(ints=(1, 224, 224, 3))",
+        "from a list of large ones": "M(ints=large)",
+        "from a list of enum names": "M(colors=['RED', 'NONE', 'RED'])",
+        "from a list of ints, into floats": "M(floats=some_ints)",
+        "from an empty list": "M(ints=[])",
+        "from a set": "M(ints={1})",
+        "from an array.array of four": "M(ints=stdlib)",
+        "from a range of four": "M(ints=range(4))",
+        "from a generator of four": "M(ints=(x for x in (1, 224, 224, 3)))",
+        "from a Series": "M(ints=series)",
+        "extend a new one": "g = M()\ng.ints.extend(some_ints)\ng",
+        "append in a loop": "g = M()\nfor x in some_floats:\n    g.floats.append(x)\ng",
+        "clear": "del m.ints[:]\nNone",
+        "sort four": "twin_few.ints.sort()\nNone",
+        "in, four": "3 in few.ints",
+        "in, a NumPy scalar": "real_scalars[500] in full.floats",
+        "in, an int among floats": "1400 in full.floats",
+        "an item by a NumPy index": "full.ints[position]",
+        "a slice of four": "few.ints[1:]",
+        "deepcopy of four": "deepcopy(few.ints)",
         "from a range": "M(ints=range(1000))",
         "from a generator": "M(ints=(x for x in some_ints))",
         "from another": "M(ints=full.ints)",
@@ -175,7 +212,12 @@ def _numbers() -> Iterator[Row]:
 
 
 def _containers() -> Iterator[Row]:
-    race = _race(accented=[f"café {n}" for n in range(SIZE)], strings=np.array([f"word{n}" for n in range(SIZE)]))
+    accented = [f"café {n}" for n in range(SIZE)]
+    race = _race(
+        accented=accented,
+        accented_data=b"".join(b"b%c%b" % (len(w.encode()), w.encode()) for w in accented),
+        strings=np.array([f"word{n}" for n in range(SIZE)]),
+    )
     for job, source in {
         "list: len": "len(full.words)",
         "list: len of an empty one": "len(m.words)",
@@ -188,6 +230,13 @@ def _containers() -> Iterator[Row]:
         "list: from strings": "M(words=some_words)",
         "list: from accented strings": "M(words=accented)",
         "list: from NumPy strings": "M(words=strings)",
+        "list: from two NumPy strings": "M(words=strings[:2])",
+        "list: from two strings": "M(words=['x', 'w'])",
+        "list: from a generator": "M(words=(w for w in ('x', 'w')))",
+        "list: from a dict's keys": "M(words=some_counts.keys())",
+        "list: encode accented strings": "M(words=accented).SerializeToString()",
+        "list: decode accented strings": "list(M.FromString(accented_data).words)",
+        "map: encode NumPy integers": "g = M()\ng.counts['a'] = np.int64(1)\ng.SerializeToString()",
         "list: from messages": "M(children=full.children)",
         "list: from dicts": "M(children=[{'id': 1}, {'id': 2}])",
         "map: a value": "full.counts['word5500']",

@@ -119,6 +119,15 @@ cdef class Array(Elements):
     def __repr__(self):
         return _hooks.show_array(self)
 
+    def __sizeof__(self):
+        return type_of(<PyObject*>self).tp_basicsize + self.length * self.field.width
+
+    def __copy__(self):
+        return elements_of(self)
+
+    def __deepcopy__(self, memo):
+        return elements_of(self)
+
     def __reduce__(self):
         return list, (elements_of(self),)
 

@@ -44,7 +44,7 @@ cdef inline list copied_list(const Field* field, object values):
         return PySequence_List(values)
     if isinstance(values, (bytes, bytearray, memoryview)) or is_message(values):
         raise wrong_type(field, f"an iterable of {info_of(field).kind} values", values)
-    return list(iterator_for(field, values))
+    return list(iterator_for(field, unwrapped(field, values)))
 
 
 cdef inline dict as_dict(const Field* field, object values):

@@ -1,5 +1,8 @@
 # From any iterable to a new array. Buffers of numbers are converted without Python objects.
 
+from libc.string cimport strchr
+
+
 cdef enum:
     CHUNK = 256
 
@@ -131,8 +134,10 @@ cdef int copy_buffer(Elements array, const Py_buffer* view, Layout layout) excep
 
 cdef bint copy_if_numbers(Elements array, object values) except -1:
     cdef Py_buffer view
-    if hasattr(type(values), "filled") and hasattr(values, "mask") and values.mask.any():
-        raise ValueError(f"{place_of(array)}: the array has masked values; fill or drop them first")
+    if isinstance(values, str) or not PyObject_CheckBuffer(values):
+        return False
+    if not type_of(<PyObject*>values).tp_flags & Py_TPFLAGS_IMMUTABLETYPE and hasattr(values, "mask"):
+        return False  # The buffer of a masked array holds whatever lies under the mask.
     try:
         PyObject_GetBuffer(values, &view, PyBUF_RECORDS_RO)
     except (BufferError, ValueError):  # NumPy exports no dates, for one.
@@ -146,6 +151,29 @@ cdef bint copy_if_numbers(Elements array, object values) except -1:
         return True
     finally:
         PyBuffer_Release(&view)
+
+
+cdef object unwrapped(const Field* field, object values):
+    """Another library's array as a list or a NumPy array of numbers, if it has no null. Anything else as it is."""
+    cdef const Type* cls = type_of(<PyObject*>values)
+    cdef Py_ssize_t index
+    if is_numpy_type(cls):
+        is_objects = getattr(values, "ndim", 0) == 1 and values.dtype.kind in "OSUT"
+        return values.tolist() if is_objects else values
+    if cls.tp_flags & Py_TPFLAGS_IMMUTABLETYPE and strchr(cls.tp_name, b".") == NULL:  # a built-in type
+        return values
+    from fastproto._tree.detect import is_foreign
+    if not is_foreign(values):
+        return values
+    from fastproto._foreign import to_values
+    try:
+        values = to_values(values)
+    except TypeError as error:
+        raise TypeError(f"{info_of(field).place}: {error}") from None
+    for index in range(len(values) if type(values) is list else 0):
+        if values[index] is None:
+            raise ValueError(f"{info_of(field).place}[{index}]: row {index} is null or masked; fill or drop it first")
+    return values
 
 
 cdef object iterator_for(const Field* field, object values):
@@ -177,8 +205,12 @@ cdef Elements fill_checked(Elements array, object values):
         if likely(index == count):
             array.length = count
             return array
-    elif not isinstance(values, str) and PyObject_CheckBuffer(values) and copy_if_numbers(array, values):
+    elif copy_if_numbers(array, values):
         return array
+    else:
+        values = unwrapped(field, values)
+        if copy_if_numbers(array, values):
+            return array
     for value in iterator_for(field, values):
         try:
             append_bits(array, checked_bits(field, value))

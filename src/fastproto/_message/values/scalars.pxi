@@ -4,6 +4,7 @@ cdef enum:
     CACHED_INTS = 1024
 
 cdef tuple cached_ints = tuple(range(CACHED_INTS))
+cdef object LARGEST_UINT64 = 0xFFFFFFFFFFFFFFFF
 cdef double FLOAT32_OVERFLOW = 3.4028235677973366e38  # The least double that rounds to infinity.
 
 
@@ -70,6 +71,12 @@ cdef inline bint real_bits(const Field* field, double value, uint64_t* bits) noe
     return True
 
 
+cdef bint top_half_bits(PyObject* number, uint64_t* bits) noexcept:
+    """Convert an exact int of 2**63 or more, if it is below 2**64. Comparing two of those cannot fail."""
+    bits[0] = low_bits_of_int(number)
+    return <object>number <= LARGEST_UINT64
+
+
 cdef inline bint quick_bits(const Field* field, PyObject* value, uint64_t* bits) noexcept:
     """Convert a value of the usual type, if it is in range. Runs no Python code."""
     cdef int64_t number
@@ -88,7 +95,7 @@ cdef inline bint quick_bits(const Field* field, PyObject* value, uint64_t* bits)
     if not small_int(value, &number):
         number = int_or_overflow(value, &overflow)
         if overflow:
-            return False
+            return overflow > 0 and field.family == FAMILY_UNSIGNED and field.width == 8 and top_half_bits(value, bits)
     bits[0] = <uint64_t>number
     return fits(field, number)
 
@@ -216,8 +223,6 @@ cdef uint64_t converted_bits(const Field* field, object value) except? 0xFEEDFEE
     number = PyNumber_Index(value)
     if quick_bits(field, <PyObject*>number, &bits):
         return bits
-    if field.family == FAMILY_UNSIGNED and field.width == 8 and 0 <= number <= 0xFFFFFFFFFFFFFFFF:
-        return low_bits_of_int(<PyObject*>number)
     raise out_of_range(field, number)
 
 
@@ -255,10 +260,12 @@ cdef object checked_bytes(const Field* field, object value):
     if isinstance(value, str) or not PyObject_CheckBuffer(value):
         raise wrong_type(field, "bytes or a buffer", value)
     refuse_masked(value, info_of(field).place)
-    with memoryview(value) as view:
-        # A NumPy number has a buffer too, and an array of objects would give their addresses.
-        has_objects = "O" in "".join(view.format.split(":")[::2])  # Between colons are field names.
-        if has_objects or (view.ndim == 0 and number_class(value) in ("b", "i", "u", "f", "c")):
+    try:
+        view = plain_view(value)
+    except TypeError as error:
+        raise TypeError(f"{info_of(field).place}: {error}") from None
+    with view:
+        if view.ndim == 0 and number_class(value) in ("b", "i", "u", "f", "c"):  # A NumPy number has a buffer too.
             raise wrong_type(field, "bytes or a buffer", value)
         return view.tobytes()
 
