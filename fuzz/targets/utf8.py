@@ -23,5 +23,5 @@ def run(data):
 
 def seeds():
     for phrase in ("déjà vu ", "привет ", "今天", "🎉 done", "plain " * 20 + "é"):
-        for times in (1, 12, 40):
+        for times in (1, 5, 12, 20, 40):
             yield (phrase * times).encode()
