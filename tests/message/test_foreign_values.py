@@ -75,12 +75,12 @@ def test_an_array_is_taken_unless_it_has_a_null(make, kind, values):
     message = Three(**{name: make(values)})
     assert getattr(message, name) == values
     with_null = make([*values, None])
-    with pytest.raises(ValueError, match=rf"{name}.*(row|index) 2"):
+    with pytest.raises(ValueError, match=rf"{name}.*row 2"):
         setattr(message, name, with_null)
     if kind != "string":
-        with pytest.raises(ValueError, match=r"(row|index) 2"):
+        with pytest.raises(ValueError, match=r"row 2"):
             getattr(message, name).extend(with_null)
-        with pytest.raises(ValueError, match=r"(row|index) 2"):
+        with pytest.raises(ValueError, match=r"row 2"):
             wire.encode_packed(with_null, kind)
         assert wire.encode_packed(make(values), kind) == wire.encode_packed(values, kind)
     assert getattr(message, name) == values

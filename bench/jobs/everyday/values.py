@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 
 import fastproto.wire
@@ -99,11 +98,12 @@ def _scalars() -> Iterator[Row]:
     race = _race()
     for field in ("count", "rate", "color", "text", "blob", "child.id", "mean"):
         yield race(f"read {field}", f"full.{field}")
-    yield race("count += 1", "m.count += 1\nNone")
-    yield race("set a child's field", "full.child.id = 1\nNone")
+    yield race("count += 1", "m.count += 1\nm.count > 0")
+    yield race("set a child's field", "full.child.id = 1\nfull.child")
     refuse = "try:\n    m.count = {}\n    r = 'taken'\nexcept {}:\n    r = 'refused'\nr"
-    yield race("refuse a value of the wrong type", refuse.format("'a'", "TypeError"))
-    yield race("refuse a value out of range", refuse.format(1 << 63, "ValueError"))
+    note = "the error names the field"
+    yield race("refuse a value of the wrong type", refuse.format("'a'", "TypeError"), note=note)
+    yield race("refuse a value out of range", refuse.format(1 << 63, "ValueError"), note=note)
 
 
 def _texts() -> Iterator[Row]:
@@ -123,13 +123,12 @@ def _texts() -> Iterator[Row]:
 def _numbers() -> Iterator[Row]:
     ints = np.arange(5000, 5000 + SIZE)
     race = _race(
-        array=ints,
+        vector=ints,
         reals=ints.astype(np.float32),
         scalars=list(ints),
         real_scalars=list(ints / 4),
         large=[n << 40 for n in range(SIZE)],
         stdlib=array.array("q", [1, 224, 224, 3]),
-        series=pandas.Series(ints),
         position=np.int64(3),
         deepcopy=copy.deepcopy,
     )
@@ -138,7 +137,7 @@ def _numbers() -> Iterator[Row]:
         "truth": "bool(full.ints)",
         "an item": "full.ints[500]",
         "the last item": "full.floats[-1]",
-        "set an item": "full.ints[500] = 5500\nNone",
+        "set an item": "full.ints[500] = 5500\nfull.ints",
         "a slice": "full.ints[100:200]",
         "list": "list(full.ints)",
         "list of floats": "list(full.floats)",
@@ -155,21 +154,21 @@ def _numbers() -> Iterator[Row]:
         "in, near the start": "5001 in full.ints",
         "in, absent": "7 in full.ints",
         "in, floats": "1400.0 in full.floats",
-        "remove the first and insert it": "full.ints.remove(5000)\nfull.ints.insert(0, 5000)\nNone",
-        "remove the last and append it": "full.ints.remove(5999)\nfull.ints.append(5999)\nNone",
-        "reverse": "twin.floats.reverse()\nNone",
-        "sort": "full.ints.sort()\nNone",
-        "sort backwards": "twin.floats.sort(reverse=True)\nNone",
+        "remove the first and insert it": "full.ints.remove(5000)\nfull.ints.insert(0, 5000)\nfull.ints",
+        "remove the last and append it": "full.ints.remove(5999)\nfull.ints.append(5999)\nfull.ints",
+        "reverse": "twin.floats.reverse()\nlen(twin.floats)",
+        "sort": "full.ints.sort()\nfull.ints",
+        "sort backwards": "twin.floats.sort(reverse=True)\nlen(twin.floats)",
         "append and pop": "full.ints.append(7)\nfull.ints.pop()",
         "append a NumPy scalar and pop": "full.ints.append(scalars[0])\nfull.ints.pop()",
-        "insert and delete": "full.ints.insert(500, 7)\ndel full.ints[500]\nNone",
-        "assign a slice": "full.ints[:2] = [5000, 5001]\nNone",
+        "insert and delete": "full.ints.insert(500, 7)\ndel full.ints[500]\nfull.ints",
+        "assign a slice": "full.ints[:2] = [5000, 5001]\nfull.ints",
         "== a list": "full.ints == some_ints",
         "== a list of four": "few.ints == [1, 224, 224, 3]",
         "== a shorter list": "full.ints == [1]",
         "== another": "full.ints == twin.ints",
         "repr of four": "repr(few.ints)",
-        "extend by two and delete them": "few.ints.extend([1, 2])\ndel few.ints[4:]\nNone",
+        "extend by two and delete them": "few.ints.extend([1, 2])\ndel few.ints[4:]\nfew.ints",
         "from a list": "M(ints=some_ints)",
         "from a list of floats": "M(floats=some_floats)",
         "from a list of four": "M(ints=[1, 224, 224, 3])",
@@ -182,11 +181,10 @@ def _numbers() -> Iterator[Row]:
         "from an array.array of four": "M(ints=stdlib)",
         "from a range of four": "M(ints=range(4))",
         "from a generator of four": "M(ints=(x for x in (1, 224, 224, 3)))",
-        "from a Series": "M(ints=series)",
         "extend a new one": "g = M()\ng.ints.extend(some_ints)\ng",
         "append in a loop": "g = M()\nfor x in some_floats:\n    g.floats.append(x)\ng",
-        "clear": "del m.ints[:]\nNone",
-        "sort four": "twin_few.ints.sort()\nNone",
+        "clear": "del m.ints[:]\nm.ints",
+        "sort four": "twin_few.ints.sort()\ntwin_few.ints",
         "in, four": "3 in few.ints",
         "in, a NumPy scalar": "real_scalars[500] in full.floats",
         "in, an int among floats": "1400 in full.floats",
@@ -198,7 +196,7 @@ def _numbers() -> Iterator[Row]:
         "from another": "M(ints=full.ints)",
         "from another of four": "M(ints=few.ints)",
         "from NumPy": "M(floats=reals)",
-        "from NumPy, four": "M(ints=array[:4])",
+        "from NumPy, four": "M(ints=vector[:4])",
         "from a list of NumPy integers": "M(ints=scalars)",
         "from a list of NumPy floats": "M(floats=real_scalars)",
         "to NumPy": "np.array(full.floats)",
@@ -242,14 +240,14 @@ def _containers() -> Iterator[Row]:
         "map: a value": "full.counts['word5500']",
         "map: get, absent": "full.counts.get('other')",
         "map: in": "'word5500' in full.counts",
-        "map: set and delete": "full.counts['x'] = 1\ndel full.counts['x']\nNone",
+        "map: set and delete": "full.counts['x'] = 1\ndel full.counts['x']\nlen(full.counts)",
         "map: items": "sum(value for key, value in full.counts.items())",
         "map: to a dict": "dict(full.counts)",
         "map: from a dict": "M(counts=some_counts).counts['word5500']",
         "map: from a small dict": "M(counts={'a': 1})",
         "map: from a dict of NumPy integers": "M(counts={'a': np.int64(1)})",
     }.items():
-        yield race(f"{job}", source, answer=_plain)
+        yield race(job, source, answer=_plain)
     loop = "g = M()\nfor n in range(2000):\n    {}\nlen(g.{})"
     for field, ours, upb in (
         ("children", "g.children += [Child(id=n)]", "g.children.add(id=n)"),
@@ -259,7 +257,8 @@ def _containers() -> Iterator[Row]:
     ):
         yield race(f"{ours.removeprefix('g.')} in a loop", loop.format(ours, field), loop.format(upb, field))
     for field in ("ints", "words", "children", "counts"):
-        yield race(f"decode, then len of {field}", f"len(M.FromString(data).{field})")
+        options = {} if field == "ints" else {"target": None, "note": "`len` builds the list or dict"}
+        yield race(f"decode, then len of {field}", f"len(M.FromString(data).{field})", **options)
 
 
 def rows() -> Iterator[Row]:
