@@ -238,7 +238,7 @@ def _containers() -> Iterator[Row]:
         "list: from messages": "M(children=full.children)",
         "list: from dicts": "M(children=[{'id': 1}, {'id': 2}])",
         "map: a value": "full.counts['word5500']",
-        "map: get, absent": "full.counts.get('other')",
+        "map: get, absent": "full.counts.get('other', 0)",
         "map: in": "'word5500' in full.counts",
         "map: set and delete": "full.counts['x'] = 1\ndel full.counts['x']\nlen(full.counts)",
         "map: items": "sum(value for key, value in full.counts.items())",
