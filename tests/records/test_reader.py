@@ -190,8 +190,9 @@ def test_a_short_batch_comes_before_the_fault():
         (b"\x28\xb5\x2f\xfd" + bytes(20), "tfrecord", "Zstandard"),
         (frame(PAYLOADS, "delimited"), "tfrecord", "delimited"),
         (frame(PAYLOADS), "delimited", "is a TFRecord file"),
+        (frame([bytes(256)]), "delimited", "is a TFRecord file"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_another_kind_of_file_is_named(data, format, words):
     found, error = until_fault(records.read(io.BytesIO(data), format=format), DecodeError)

@@ -13,6 +13,7 @@ from fastproto._errors import DecodeError
 
 CHUNK_SIZE = 1 << 18  # Stays in the L2 cache between a read, the checksums and the copies.
 
+_PAGE_SIZE = 1 << 12  # A look ahead takes this much if it is there, so that the first read is not a sliver.
 _POLL = 0.05  # seconds
 _TAIL_SIZE = 64
 
@@ -50,7 +51,7 @@ class Stream(io.RawIOBase):
     def peek(self, size: int) -> bytes:
         """Return the next `size` bytes, or all that are left, and leave them to be read."""
         while len(self._ahead) < size and not self._ended:
-            self._fetch(size - len(self._ahead))
+            self._fetch(max(size - len(self._ahead), _PAGE_SIZE))
         return self._ahead[:size].tobytes()
 
     def readinto(self, room: Any) -> int:

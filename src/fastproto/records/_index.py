@@ -22,6 +22,7 @@ from fastproto._files.sources import INDEX_SUFFIX, File, Path, Stored
 from fastproto._files.stream import CHUNK_SIZE, Stream
 from fastproto._files.targets import Destination, open_target
 from fastproto.records._entries import parse_entries, print_entries
+from fastproto.records._faults import looks_like
 from fastproto.records._framing import FOOTER_SIZE, HEADER_SIZE, ends_of, starts_tfrecord
 from fastproto.records._reader import Options, Range, Reader
 
@@ -120,10 +121,8 @@ class IndexFile(NamedTuple):
             raise self._fault(f"ends before the file of {self.data.size} bytes does", record, offset)
 
     def _explain(self, line: str, offset: int, head: bytes) -> str:
-        from fastproto._signatures import looks_like
-
         if not (entry := _ENTRY.fullmatch(line)):
-            guess = looks_like(head, "index", self.text.name) if head else None
+            guess = looks_like(head, "index", self.text.name)
             hint = "" if guess in (None, "text") else f" (it looks like {guess})"
             return f"has {line[:40]!a} in place of an offset and a size{hint}"
         if int(entry[1]) != offset:

@@ -16,6 +16,7 @@ from fastproto._errors import DecodeError
 from fastproto._files import compression as compressions
 from fastproto._files.snapshots import Snapshot
 from fastproto._files.stream import CHUNK_SIZE, Stream, TruncatedError
+from fastproto.records._faults import CUT, framing_fault, looks_like, no_tfrecord
 from fastproto.records._framing import (
     FOOTER_SIZE,
     HEADER_SIZE,
@@ -33,7 +34,6 @@ _M = TypeVar("_M", bound=Message)
 NO_END = 2**63 - 1
 _HEAD_SIZE = 512  # bytes that tell what a wrong file is
 _LONG = 1 << 15  # bytes of a record that is worth a read of its own
-_CUT = ("in header", "in payload")
 
 
 def is_delimited(format: str) -> bool:
@@ -67,7 +67,7 @@ class Options:
 def _is_plain_delimited(_kind: str, start: bytes, fails_early: bool) -> bool:
     """Tell plain records from a damaged stream with the same header, as a float first in 72 bytes spells one."""
     payloads, used, stop, _ = split(start, True, MAX_LENGTH)
-    is_framed = used == len(start) if len(start) < compressions.TRIAL_SIZE else stop in _CUT
+    is_framed = used == len(start) if len(start) < compressions.TRIAL_SIZE else stop in CUT
     return (fails_early and is_framed) or any(map(is_message, payloads[:1]))
 
 
@@ -141,14 +141,14 @@ class Reader:
             if not self.offset:
                 self._head = buffer[: min(held, _HEAD_SIZE)].tobytes()
                 if delimited and starts_tfrecord(self._head):
-                    raise self._fault("this is a TFRecord file, not a delimited one")
+                    raise self._here(DecodeError("this is a TFRecord file, not a delimited one"))
             payloads, used, stop, length = split(buffer[:held], delimited, self._max_length, self._end - self.offset)
             if payloads:
                 self._framed = buffer[:used]
                 yield from self._hand_out(payloads, used)
                 held -= used
                 buffer[:held] = buffer[used : used + held]
-            if stop != "at end" and (not count or stop not in _CUT):
+            if stop != "at end" and (not count or stop not in CUT):
                 raise self._explain(stop, length, held)
             if stop == "in payload" and length >= _LONG and not delimited and READS_LONG_RECORDS:
                 held = yield from self._long_records(buffer.obj, held)
@@ -204,8 +204,8 @@ class Reader:
                 yield from [payloads[:sound]] if sound else []
                 self.record += sound
                 self.offset = expected[sound]
-                sizes = expected[sound + 1] - self.offset, ends[sound] - self.offset
-                raise self._fault("the index gives the record a size of {} bytes, but it has {}".format(*sizes))
+                said, size = expected[sound + 1] - self.offset, ends[sound] - self.offset
+                raise self._here(DecodeError(f"the index gives the record a size of {said} bytes, but it has {size}"))
         yield payloads
         self.record += len(payloads)
         self.offset += size
@@ -223,44 +223,29 @@ class Reader:
         except DecodeError as error:
             is_a_guess = self._options.delimited and not self._options.compression and self.compression != "none"
             hint = '; if the file is not compressed, pass compression="none"' if is_a_guess and not self.record else ""
-            raise self._fault(error.reason + hint, type(error)) from None
+            raise self._here(type(error)(error.reason + hint)) from None
 
-    def _fault(self, reason: str, kind: type[DecodeError] = DecodeError) -> DecodeError:
-        return kind(reason, file=self.name, record=self.record, offset=self.offset)
+    def _here(self, error: DecodeError) -> DecodeError:
+        error.file, error.record, error.offset = self.name, self.record, self.offset
+        return error
 
     def _explain(self, stop: str, length: int, held: int) -> DecodeError:
         if self._data is not None:
             self._data.check(self.record, self.offset)
-        if stop == "bad payload":
-            reason = "corrupt record (wrong checksum)"
-        elif stop == "too long":
-            limit = "2 GiB" if length > MAX_LENGTH else f"{self._max_length} (raise max_length to read it)"
-            reason = f"a record of {length} bytes is over the limit of {limit}"
-        elif stop == "in payload":
-            reason = f"truncated record (its length is {length}, and the file ends {held} bytes after its start)"
-        elif stop == "in header":
-            reason = "truncated length"
-        else:
-            reason = f"corrupt length ({'not a varint' if self._options.delimited else 'wrong checksum'})"
-        kind = TruncatedError if stop in _CUT else DecodeError
-        if self._options.delimited or self.offset or stop not in ("in header", "bad length"):
-            doubt = self._doubt()
-            hint = (
-                "; the index may be that of another file" if self._bounds is not None and stop != "bad payload" else ""
-            )
-            return self._fault(reason + doubt + hint, DecodeError if doubt else kind)
-        more = memoryview(bytearray(_HEAD_SIZE))  # The first read may have been that of a header alone.
-        if guess := _looks_like(self._head + more[: self._read(more)], "tfrecord", self.name):
-            return self._fault(f"not a TFRecord file (it looks like {guess}): {reason}")
-        return self._fault(
-            f'not a TFRecord file, or a damaged one (a delimited file needs format="delimited"): {reason}', kind
-        )
+        fault = framing_fault(stop, length, held, self._max_length, self._options.delimited)
+        if not self._options.delimited and not self.offset and stop in ("in header", "bad length"):
+            fault = no_tfrecord(fault, self._head, self.name)
+        elif doubt := self._doubt():
+            fault = DecodeError(fault.reason + doubt)
+        elif self._bounds is not None and stop != "bad payload":
+            fault.reason += "; the index may be that of another file"
+        return self._here(fault)
 
     def _doubt(self) -> str:
         """Say what else a delimited file may be. Any bytes pass for its records, so the fault can come late."""
         if not self._options.delimited or any(map(is_message, split(self._head, True, MAX_LENGTH, 1)[0])):
             return ""
-        guess = _looks_like(self._head, "delimited", self.name) if self._head else None
+        guess = looks_like(self._head, "delimited", self.name)
         return "" if guess in (None, "text") else f" (the file looks like {guess})"
 
 
@@ -289,9 +274,3 @@ def batches(readers: Generator[Reader, None, None], size: int) -> Generator[list
         raise
     if batch:
         yield batch
-
-
-def _looks_like(head: bytes, format: str, name: str) -> str | None:
-    from fastproto._signatures import looks_like
-
-    return looks_like(head, format, name)
