@@ -12,14 +12,15 @@ import dask.bag
 import dask.dataframe
 import pandas as pd
 import pyarrow as pa
+from dask.sizeof import sizeof
 from distributed import Client, LocalCluster
 
 import fastproto
-from fastproto import DecodeError, batch, records
+from fastproto import DecodeError, arrow, batch, records
 from fastproto.batch import Fixed, Ragged
-from fastproto.dask import read_columns, read_records, write_records
+from fastproto.dask import read_columns, read_records, read_table, write_records
 from fastproto.schemas.google.protobuf import FileDescriptorSet
-from fastproto.schemas.tensorflow import Event, Example, NodeDef
+from fastproto.schemas.tensorflow import AttrValue, Event, Example, NodeDef
 from tests.records.reference import frame, index_of
 from tests.support import run_python
 
@@ -174,6 +175,52 @@ def test_lists_survive_a_shuffle_and_parquet(tmp_path):
         assert result["input"].list.len().sum() == len(result["input"].explode().dropna()) == 9
     source = "import pandas, sys; print([list(row) for row in pandas.read_parquet(sys.argv[1])['input']])"
     assert run_python(source, tmp_path / "out").strip() == str([inputs for _, inputs in rows])
+
+
+def test_dask_knows_the_size_of_messages_and_columns():
+    event = Event(graph_def=bytes(10**7))
+    column = batch.to_columns(Event, [event], ["graph_def"])
+    for value in event, [Event.decode(event.encode())], column:
+        assert 10**7 <= sizeof(value) < 2.1 * 10**7
+
+
+def test_whole_messages_as_a_table(tmp_path):
+    big = 2**60 + 1
+    events = [
+        Event(step=1, log_message={"level": "WARN"}),
+        Event(step=2, summary={"value": [{"image": {"height": 3}}]}),
+    ]
+    records.write(tmp_path / "events", events * 3)
+    table = read_table(tmp_path / "events", Event, blocksize=60, fields=["step", "log_message", "summary.value.image"])
+    assert set(table.columns) == {"step", "summary", "log_message"}
+    assert table["step"].dtype == "int64" and table["step"].sum().compute() == 9 and len(table) == 6
+    assert table["summary"].compute().iloc[1]["value"][0]["image"]["height"] == 3
+
+    values = [
+        AttrValue(type="DT_FLOAT"),
+        AttrValue(shape={"dim": [{"size": big}]}),
+        AttrValue(func={"attr": {"a": {"i": big}}}),
+    ]
+    records.write(tmp_path / "values", values)
+    table = read_table(tmp_path / "values", AttrValue, blocksize=30)
+    table.to_parquet(tmp_path / "out")
+    for other in table, table.shuffle("type"), dask.dataframe.read_parquet(tmp_path / "out"):
+        found = arrow.encode(AttrValue, other.compute().reset_index(drop=True)).to_pylist()
+        assert sorted(found) == sorted(value.encode() for value in values)
+    assert table.groupby("type").size().compute().to_dict() == {"DT_FLOAT": 1}
+
+
+def test_a_table_parses_only_the_columns_of_a_query(tmp_path):
+    stamp = {"name": "at", "number": 1, "type": "TYPE_MESSAGE", "type_name": ".google.protobuf.Timestamp"}
+    row = {"name": "Row", "field": [stamp, {"name": "x", "number": 2, "type": "TYPE_INT32"}]}
+    file = {"name": "r.proto", "dependency": ["google/protobuf/timestamp.proto"], "message_type": [row]}
+    Row = fastproto.load(FileDescriptorSet(file=[file]))["Row"]
+    records.write(tmp_path / "a", [Row(x=1), Row(x=2, at={"seconds": 10**11})])  # Too late for nanoseconds.
+    table = read_table(tmp_path / "a", Row)
+    assert table["x"].sum().compute() == 3
+    with pytest.raises(DecodeError, match=r"record 1: .*time_unit"):
+        table.compute()
+    assert read_table(tmp_path / "a", Row, time_unit="s")["at"].isna().compute().tolist() == [True, False]
 
 
 def test_a_rewritten_file_is_read_anew(tmp_path):

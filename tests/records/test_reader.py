@@ -8,6 +8,8 @@ import zlib
 import pytest
 
 from fastproto import DecodeError, records
+from fastproto._files.stream import Stream
+from fastproto.records._reader import Options, Reader
 from fastproto.schemas.tensorflow import AttrValue, NodeDef
 from tests.records.reference import Trickle, frame, header, until_fault
 from tests.support import SANITIZED, run_python
@@ -216,3 +218,13 @@ def test_another_kind_of_file_is_named(data, format, words):
 def test_bad_arguments_are_refused_at_the_call(call, kind, words):
     with pytest.raises(kind, match=words):
         call(io.BytesIO())
+
+
+@pytest.mark.parametrize("compression", ["none", "gzip"])
+def test_large_chunks_are_filled_and_keep_the_records_before_a_fault(compression):
+    payloads = [b"%0984d" % number for number in range(9000)]
+    records.write(file := io.BytesIO(), payloads, compression=compression)
+    reader = Reader(Stream(io.BytesIO(file.getvalue()[:-1])), "a", Options("tfrecord", chunk_size=1 << 21))
+    chunks, error = until_fault(reader.chunks(), records.TruncatedError)
+    assert [payload for chunk in chunks for payload in chunk] == payloads[: error.record]
+    assert error.record == 8999 + (compression == "gzip") and 2000 < max(map(len, chunks)) < 2200

@@ -47,7 +47,7 @@ class Snapshot(NamedTuple):
             try:
                 yield binary
             finally:
-                if binary is file and not binary.closed:
+                if not isinstance(file, str | Url) and not binary.closed:
                     binary.seek(self.origin)
             self.check(record, offset)
 

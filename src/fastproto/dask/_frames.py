@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd  # type: ignore[import-untyped, import-not-found, unused-ignore]
 import pyarrow as pa  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
-from fastproto import batch
+from fastproto import arrow, batch
 from fastproto._codec import Message
 from fastproto._errors import DecodeError
 from fastproto.dask._nested import NestedArray
@@ -71,8 +71,6 @@ class Messages:
     """A column for each field of a message."""
 
     def __init__(self, M: type[Message], shape: dict[str, Any], max_depth: int) -> None:
-        from fastproto import arrow  # type: ignore[attr-defined, unused-ignore]
-
         fields = shape.pop("fields", None)
         fields = [fields] if isinstance(fields, str) else None if fields is None else list(fields)
         self.names = arrow.schema(M, fields=fields, **shape).names
@@ -81,8 +79,6 @@ class Messages:
         self.nullable = _absent(self.parse([b""], self.names))
 
     def parse(self, payloads: list[bytes], names: list[str]) -> Any:
-        from fastproto import arrow  # type: ignore[attr-defined, unused-ignore]
-
         wanted = set(names)
         paths = [path for path in self._paths if path.partition(".")[0] in wanted]
         return arrow.decode(self._type, payloads, fields=paths, **self._options)

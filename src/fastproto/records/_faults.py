@@ -14,7 +14,9 @@ def framing_fault(stop: str, length: int, held: int, max_length: int, delimited:
     if stop == "in header":
         return TruncatedError("truncated length")
     if stop == "in payload":
-        return TruncatedError(f"truncated record (its length is {length}, and the file ends {held} bytes after its start)")
+        return TruncatedError(
+            f"truncated record (its length is {length}, and the file ends {held} bytes after its start)"
+        )
     if stop == "too long":
         limit = "2 GiB" if length > MAX_LENGTH else f"{max_length} (raise max_length to read it)"
         return DecodeError(f"a record of {length} bytes is over the limit of {limit}")
@@ -27,7 +29,9 @@ def no_tfrecord(fault: DecodeError, head: bytes, name: str) -> DecodeError:
     """Explain a fault in the very first length."""
     if guess := looks_like(head, "tfrecord", name):
         return DecodeError(f"not a TFRecord file (it looks like {guess}): {fault.reason}")
-    return type(fault)(f'not a TFRecord file, or a damaged one (a delimited file needs format="delimited"): {fault.reason}')
+    return type(fault)(
+        f'not a TFRecord file, or a damaged one (a delimited file needs format="delimited"): {fault.reason}'
+    )
 
 
 def looks_like(head: bytes, format: str, name: str) -> str | None:

@@ -243,7 +243,7 @@ cdef bytes payload_of(item, Py_ssize_t index):
 
 @cython.final
 cdef class Framer:
-    """Collects framed records. One that is refused leaves no trace."""
+    """Collects framed records. One that is refused leaves no trace. Only the holder of its `Writer`'s lock calls it."""
 
     cdef uint8_t* data
     cdef size_t size, capacity, chunk_size
@@ -265,7 +265,7 @@ cdef class Framer:
         cdef size_t length = PyBytes_GET_SIZE(payload)
         if length > LONGEST_RECORD:
             raise ValueError(f"record {self.count}: {length} bytes is over the limit of 2 GiB")
-        # No other code runs from here on, so threads cannot interleave their records.
+        # No other code runs from here on, so a message that writes to the same writer cannot move `data` under us.
         cdef size_t needed = self.size + HEADER + length + FOOTER
         cdef uint8_t* p
         if needed > self.capacity:

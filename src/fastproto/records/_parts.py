@@ -25,10 +25,10 @@ class Block(NamedTuple):
     """A range that is small to pickle: it names its index, and does not hold it."""
 
     part: Range
-    index: IndexFile | None
+    index_file: IndexFile | None
 
     def loaded(self) -> Range:
-        return self.part if self.index is None else self.part._replace(bounds=_remembered_bounds(self.index))
+        return self.part._replace(bounds=self.index_file and _remembered_bounds(self.index_file))
 
 
 def readers(

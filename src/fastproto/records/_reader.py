@@ -15,7 +15,7 @@ from fastproto._codec import Message, split_fields
 from fastproto._errors import DecodeError
 from fastproto._files import compression as compressions
 from fastproto._files.snapshots import Snapshot
-from fastproto._files.stream import CHUNK_SIZE, Stream, TruncatedError
+from fastproto._files.stream import CHUNK_SIZE, Stream
 from fastproto.records._faults import CUT, framing_fault, looks_like, no_tfrecord
 from fastproto.records._framing import (
     FOOTER_SIZE,
@@ -110,7 +110,8 @@ class Reader:
 
     def __init__(self, stream: Stream, name: str, options: Options, part: Range | None = None) -> None:
         self.name = name
-        self._data, self.record, self.offset, self._end, self._bounds = part or (None, 0, 0, NO_END, None)
+        self.record, self.offset, self._end = (part.record, part.offset, part.end) if part else (0, 0, NO_END)
+        self._data, self._bounds = (part.data, part.bounds) if part else (None, None)
         self._input, self.compression = compressions.unpacked(
             stream, "none" if part else options.compression_of(stream)
         )
@@ -119,23 +120,25 @@ class Reader:
         self._max_length = default_length if options.max_length is None else options.max_length
         self._head = b""
         self._payloads: list[bytes] = []
+        self._known_ends: memoryview | None = None
+        self._late_fault: DecodeError | None = None
         self._framed = memoryview(b"")  # The latest chunk as the file has it, unless its records are long.
 
     def chunks(self) -> Iterator[list[bytes]]:
         """Yield the payloads in lists, none empty, as they arrive."""
         delimited, chunk_size = self._options.delimited, self._options.chunk_size
-        buffer = memoryview(bytearray(min(chunk_size, max(self._end - self.offset, _HEAD_SIZE))))
+        buffer = memoryview(bytearray(min(CHUNK_SIZE, max(self._end - self.offset, _HEAD_SIZE))))
         held = 0  # Bytes of a record that is not whole yet.
-        length = 0
+        length = filled = 0
         while self.offset < self._end:
             wanted = max(length + HEADER_SIZE + FOOTER_SIZE, held + chunk_size // 2, chunk_size)
-            if held == len(buffer):
+            if held == len(buffer) or filled == len(buffer) < chunk_size:
                 # Room follows the bytes that came, never the length that they claim.
-                larger = memoryview(bytearray(min(4 * held, wanted + chunk_size)))
-                larger[:held] = buffer
+                larger = memoryview(bytearray(min(4 * len(buffer), wanted + chunk_size)))
+                larger[:held] = buffer[:held]
                 buffer = larger
             count = self._read(buffer[held:wanted])
-            held += count
+            filled = held = held + count
             if not held and self._end == NO_END:
                 return
             if not self.offset:
@@ -194,7 +197,7 @@ class Reader:
         return held
 
     def _hand_out(self, payloads: list[bytes], size: int) -> Iterator[list[bytes]]:
-        self._payloads = payloads
+        self._payloads, self._known_ends = payloads, None
         if self._data is not None and isinstance(self._data.file, str):  # It can be rewritten in place at any time.
             self._data.check(self.record, self.offset)
         if self._bounds is not None:
@@ -212,18 +215,34 @@ class Reader:
 
     def _ends(self) -> memoryview:
         """Return where each record of the latest chunk ends in the file."""
-        if not self._framed:
+        if self._known_ends is not None:  # A caller may place an error in every record.
+            return self._known_ends
+        if self._framed:
+            ends = memoryview(ends_of(self._framed.tobytes(), self._options.delimited, self.offset, NO_END)).cast("Q")
+        else:
             sizes = (HEADER_SIZE + len(payload) + FOOTER_SIZE for payload in self._payloads)
-            return memoryview(array("Q", itertools.accumulate(sizes, initial=self.offset)))[1:]
-        return memoryview(ends_of(self._framed.tobytes(), self._options.delimited, self.offset, NO_END)).cast("Q")
+            ends = memoryview(array("Q", itertools.accumulate(sizes, initial=self.offset)))[1:]
+        self._known_ends = ends
+        return ends
 
     def _read(self, room: memoryview) -> int:
-        try:
-            return self._input.readinto(room)
-        except DecodeError as error:
+        """Read once. For larger chunks than inflating gives, go on until `room` is full or a fault comes."""
+        fills = self.compression != "none" and self._options.chunk_size > CHUNK_SIZE
+        count = 0
+        while self._late_fault is None:
+            try:
+                count += (more := self._input.readinto(room[count:]))
+            except DecodeError as error:
+                self._late_fault = error
+                break
+            if not (fills and more and count < len(room)):
+                break
+        if self._late_fault is not None and not count:
+            fault = self._late_fault
             is_a_guess = self._options.delimited and not self._options.compression and self.compression != "none"
             hint = '; if the file is not compressed, pass compression="none"' if is_a_guess and not self.record else ""
-            raise self._here(type(error)(error.reason + hint)) from None
+            raise self._here(type(fault)(fault.reason + hint))
+        return count
 
     def _here(self, error: DecodeError) -> DecodeError:
         error.file, error.record, error.offset = self.name, self.record, self.offset
