@@ -78,7 +78,7 @@ def test_a_bad_first_checksum_is_still_told_as_that(run):
     assert result.status == 1 and "wrong checksum" in result.lines[0]
 
 
-@pytest.mark.parametrize("name", ["a.tfrecord", "a.pb", "a.pbtxt", "a.json", "a.jsonl", "a"])
+@pytest.mark.parametrize("name", ["a.tfrecord", "a.pb", "a.pbtxt", "a.json", "a.jsonl", "a.parquet", "a"])
 @pytest.mark.parametrize(
     ("data", "what"),
     [

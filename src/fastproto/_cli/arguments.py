@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from fastproto._suggest import did_you_mean
 
-FORMATS = ("binary", "json", "jsonl", "text", "yaml", "tfrecord", "delimited")
+FORMATS = ("binary", "json", "jsonl", "text", "yaml", "tfrecord", "delimited", "parquet")
 COMPRESSIONS = ("gzip", "zlib", "none")
 
 _EXAMPLES = """examples:
@@ -81,6 +81,21 @@ def _add_output(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None
     parser.add_argument("--short-lists", action="store_true", help="write lists of scalars as [1, 2] in text")
 
 
+def _add_table(parser: argparse.ArgumentParser) -> None:
+    table = parser.add_argument_group("Parquet")
+    table.add_argument(
+        "--fields",
+        action="extend",
+        type=lambda text: [name.strip() for name in text.split(",")],
+        default=[],
+        metavar="PATH,...",
+        help="keep only these fields or features; repeatable",
+    )
+    table.add_argument("--time-unit", choices=("s", "ms", "us", "ns"), default="ns", help="default: ns")
+    table.add_argument("--recursion", type=_count, default=0, metavar="N", help="unroll a type inside itself N times")
+    table.add_argument("--no-wellknown", action="store_true", help="keep times, wrappers and Struct as structs")
+
+
 def _add_inputs(parser: argparse.ArgumentParser) -> None:
     help = "files, folders, globs or URLs; default: standard input"
     parser.add_argument("inputs", nargs="*", metavar="input", help=help)
@@ -114,11 +129,13 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     _add_input(convert)
     _add_output(convert, FORMATS)
     _add_range(convert, "convert at most N records")
+    _add_table(convert)
 
     show = command("show", "print messages; without a type, their raw fields")
     _add_inputs(show)
     _add_input(show)
     _add_range(show, "show at most N records or, of a single message, N items of each repeated field")
+    show.add_argument("--features", action="store_true", help="list the features of Example records instead")
 
     get = command("get", "print the values at some paths")
     get.add_argument("input", help="a file, glob or URL, or - for standard input")
@@ -133,7 +150,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     where.add_argument("-i", "--in-place", action="store_true", help="replace the file")
     where.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
     _add_input(edit)
-    _add_output(edit, FORMATS)
+    _add_output(edit, FORMATS[:-1])
 
     merge = command("merge", "lay each file over those before it")
     _add_inputs(merge)
@@ -141,7 +158,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     merge.add_argument("--lists", choices=("replace", "append"), default="replace", help="default: replace")
     merge.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
     _add_input(merge)
-    _add_output(merge, FORMATS)
+    _add_output(merge, FORMATS[:-1])
 
     diff = command("diff", "list the fields in which two messages, or two record files, differ")
     diff.add_argument("old", help="a file or URL, or - for standard input")

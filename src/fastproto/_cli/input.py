@@ -11,7 +11,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property, partial
 from typing import Any, TypeAlias
 
-from fastproto._cli import headers
+from fastproto._cli import headers, parquet_rows
 from fastproto._cli.catalog import Catalog
 from fastproto._cli.json_values import check_length, json_messages
 from fastproto._codec import Message, encode_partial, split_fields
@@ -54,6 +54,7 @@ class Input:
         self._stored = self._stream = Stream(binary)
         self._options = options
         self._scope: Scope | ValueError | None = None
+        self._rows: parquet_rows.Rows | None = None
         self._reader: Reader | None = None
 
     @property
@@ -63,6 +64,8 @@ class Input:
     @property
     def position(self) -> int:
         """How much of `size` has been read."""
+        if self._rows is not None and self.size:
+            return int(self.size * self.record // max(1, self._rows.count))
         return self._stored.fetched
 
     @property
@@ -109,6 +112,10 @@ class Input:
         if self.format in ("text", "yaml"):
             with suppress(DecodeError):  # The parser says more of a broken encoding.
                 self._find_scope(catalog, headers.read(self.content))
+        elif self.format == "parquet":
+            is_seekable = self.compression == "none" and getattr(self._binary, "seekable", bool)()
+            self._rows = parquet_rows.Rows(self._binary if is_seekable else self._stream, self.name)
+            self._find_scope(catalog, headers.Header(self._rows.type))
 
     def _find_scope(self, catalog: Catalog, header: headers.Header) -> None:
         options = self._options
@@ -138,6 +145,8 @@ class Input:
             return "tfrecord"
         if format is not None:
             return format
+        if head.startswith(b"PAR1"):
+            return "parquet"
         if _JSON_START.fullmatch(head):
             return "json"
         if not isinstance(scope := self._scope, Scope):
@@ -164,6 +173,8 @@ class Input:
         chunks: Iterable[list[bytes]]
         if self._reader is not None:
             chunks = self._reader.chunks()
+        elif self._rows is not None:
+            chunks = self._rows.chunks(self.typed_scope, self._options.fields)
         else:
             chunks = ([item if isinstance(item, bytes) else encode_partial(item)] for item in self._items())
         with self._naming_errors():
@@ -181,6 +192,10 @@ class Input:
             with self._explaining_binary():
                 item = self.content if decode is None else decode(self.content)
             yield item
+        elif self._rows is not None:
+            scope = self.typed_scope
+            for chunk in self._rows.chunks(scope, self._options.fields):
+                yield from map(partial(scope.top.decode, max_depth=scope.max_depth), chunk)
         elif self.format in ("json", "jsonl"):
             scope = self.typed_scope
             parse = partial(scope.parse, scope.top, is_json=True)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 
 from fastproto._cli import clashes
+from fastproto._cli.batches import Batch
 from fastproto._cli.catalog import Catalog
-from fastproto._cli.input import Input, Item
+from fastproto._cli.input import Input, Item, share_scope
 from fastproto._cli.progress import Progress
 from fastproto._errors import DecodeError
 from fastproto._files import sources
@@ -67,19 +68,28 @@ class Inputs:
                 for item in input.items():
                     yield input, item
 
-    def chunks(self, skip: int, limit: int | None) -> Generator[tuple[Input, int, list[bytes]], None, None]:
-        """Yield a range of the payloads in lists, each with its file and the number in it of its first record.
+    @contextmanager
+    def of_one_type(self) -> Iterator[tuple[Input, Iterator[Input]]]:
+        """Give the first file, open, and an iterator of them all, in which the others take its type."""
 
-        The first file always yields, if only an empty list, so that its type is known.
-        """
-        for index, input in enumerate(self.each()):
-            if not index:
-                yield input, 0, []
-            for chunk in input.chunks() if limit != 0 else ():
-                taken = chunk[skip : None if limit is None else skip + limit]
-                if taken:
-                    yield input, input.record + skip, taken
-                skip = max(0, skip - len(chunk))
-                limit = None if limit is None else limit - len(taken)
-                if limit == 0:
-                    return
+        def each() -> Iterator[Input]:
+            yield first
+            for input in others:
+                share_scope([first, input])
+                yield input
+
+        with closing(self.each()) as others:
+            first = next(others)
+            yield first, each()
+
+
+def in_range(files: Iterable[Input], skip: int, limit: int | None) -> Iterator[Batch]:
+    """Yield the payloads after the first `skip`, and read no further than `limit` needs."""
+    for input in files if limit != 0 else ():
+        for chunk in input.chunks():
+            if taken := chunk[skip : None if limit is None else skip + limit]:
+                yield Batch(input.name, None if input.is_single else input.record + skip, taken)
+            skip = max(0, skip - len(chunk))
+            limit = None if limit is None else limit - len(taken)
+            if limit == 0:
+                return

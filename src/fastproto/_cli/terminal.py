@@ -80,8 +80,9 @@ def describe(error: BaseException) -> str:
         return "out of memory"
     if isinstance(error, RecursionError):
         return "the input is nested too deeply"
+    is_about_record = getattr(error, "record", None) is not None  # Then --from is no cure for what it holds.
     for raised, named, value in _KEYWORD.findall(str(error)):
-        if option := _OPTIONS.get(raised or named):
+        if (option := _OPTIONS.get(raised or named)) and not (is_about_record and option.startswith("--from ")):
             return f"{error} (the option is {option} {value}".rstrip() + ")"
     return str(error)
 

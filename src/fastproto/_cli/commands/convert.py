@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import islice
 
 from fastproto._cli import clashes, terminal
 from fastproto._cli.catalog import Catalog
-from fastproto._cli.input import MANY_FORMATS
+from fastproto._cli.input import MANY_FORMATS, Input, Item
 from fastproto._cli.inputs import Inputs
 from fastproto._cli.outputs import Output
 from fastproto._cli.progress import Progress
@@ -25,9 +26,15 @@ def run(options: argparse.Namespace) -> int:
         inputs = Inputs([options.input], options, Catalog(options), progress, empty_is_message=is_one)
         if output.path is not None:
             _check_target(output.path, output.format, inputs, options)
-        end = None if options.limit is None else options.skip + options.limit
-        with closing(inputs.items()) as items:
-            output.write(islice(items, options.skip, end), sources.name_of(inputs.files[-1]))
+        if output.format == "parquet":
+            from fastproto._cli import parquet_tables
+
+            parquet_tables.write(inputs, output, options)
+        else:
+            end = None if options.limit is None else options.skip + options.limit
+            with closing(inputs.items()) as items:
+                chosen = _from_parquet(items) if options.fields else items
+                output.write(islice(chosen, options.skip, end), sources.name_of(inputs.files[-1]))
     output.warn_of_losses()
     return 0
 
@@ -43,3 +50,10 @@ def _check_target(path: str, format: str, inputs: Inputs, options: argparse.Name
     clashes.check_target(path, inputs.files)
     if options.target is not None and options.to:
         clashes.check_second_match(options.input, path, format, format_of)
+
+
+def _from_parquet(items: Iterable[tuple[Input, Item]]) -> Iterator[tuple[Input, Item]]:
+    for input, item in items:
+        if input.format != "parquet":
+            raise ValueError(f"--fields picks columns, so {input.name} or the output must be Parquet")
+        yield input, item

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterator
-from contextlib import closing
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 from fastproto._cli import terminal
 from fastproto._cli.catalog import Catalog
-from fastproto._cli.input import Input, Item, share_scope
+from fastproto._cli.input import Input, share_scope
 from fastproto._cli.inputs import Inputs
 from fastproto._cli.progress import Progress
 from fastproto._cli.values import spell
@@ -28,11 +26,11 @@ def run(options: argparse.Namespace) -> int:
     sides = [Inputs([name], options, catalog, progress, empty_is_message=True) for name in (options.old, options.new)]
     is_coloured = terminal.has_colour()
     listed = 0
-    with progress, closing(sides[0].each()) as olds, closing(sides[1].each()) as news:
-        old, new = next(olds), next(news)
+    with progress, sides[0].of_one_type() as (old, olds), sides[1].of_one_type() as (new, news):
         scope = share_scope([old, new])
         schema = scope and scope.schema
-        for record, pair in enumerate(zip_longest(_items(old, olds), _items(new, news))):
+        items = [chain.from_iterable(map(Input.items, files)) for files in (olds, news)]
+        for record, pair in enumerate(zip_longest(*items)):
             for path, *values, kind in changes(*pair, schema=schema, max_depth=options.max_depth):
                 if listed == options.limit:
                     return 1
@@ -43,13 +41,6 @@ def run(options: argparse.Namespace) -> int:
                 parts = "" if is_single else f"record {record}", terminal.one_line(path), change
                 progress.print(": ".join(filter(None, parts)))
     return 1 if listed else 0
-
-
-def _items(first: Input, others: Iterator[Input]) -> Iterator[Item]:
-    yield from first.items()
-    for input in others:
-        share_scope([first, input])
-        yield from input.items()
 
 
 def _cut(old: str | None, new: str | None) -> list[str]:

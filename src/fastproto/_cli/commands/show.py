@@ -10,21 +10,37 @@ from itertools import islice
 from fastproto._cli import raw, terminal
 from fastproto._cli.catalog import Catalog
 from fastproto._cli.input import Input, Item
-from fastproto._cli.inputs import Inputs
+from fastproto._cli.inputs import Inputs, in_range
+from fastproto._cli.parquet_rows import EXAMPLE, SEQUENCE_EXAMPLE
 from fastproto._cli.progress import Progress
 from fastproto._codec import Message, set_fields, split_fields
 from fastproto._errors import DecodeError
 from fastproto._paths import join, key_path, quoted
-from fastproto.config._fields import label
+from fastproto.config._fields import label, type_name
 
 _MOST_NOTES = 10
 
 
 def run(options: argparse.Namespace) -> int:
-    with Progress(terminal.output_is_stored()) as progress:
+    with Progress(options.features or terminal.output_is_stored()) as progress:
         inputs = Inputs(options.inputs, options, Catalog(options), progress)
-        _show_messages(inputs, options)
+        if options.features:
+            for line in _features(inputs, options):
+                progress.print(line)
+        else:
+            _show_messages(inputs, options)
     return 0
+
+
+def _features(inputs: Inputs, options: argparse.Namespace) -> Iterator[str]:
+    from fastproto._cli import features
+
+    with inputs.of_one_type() as (first, files):
+        # On the wire, an Example is a SequenceExample with no feature lists.
+        name = SEQUENCE_EXAMPLE if first.scope is None else type_name(first.scope.top)
+        if name not in (EXAMPLE, SEQUENCE_EXAMPLE):
+            raise ValueError(f"--features is for Example and SequenceExample, not {name}")
+        return features.lines(features.survey(in_range(files, options.skip, options.limit), name == SEQUENCE_EXAMPLE))
 
 
 def _show_messages(inputs: Inputs, options: argparse.Namespace) -> None:
