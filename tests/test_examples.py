@@ -8,7 +8,7 @@ import pytest
 
 from fastproto import records
 from fastproto.schemas.tensorflow import GraphDef
-from fastproto.schemas.tensorflow.tpu import OptimizationParameters
+from fastproto.schemas.tensorflow.tpu import AdadeltaParameters, TPUEmbeddingConfiguration
 from tests.support import ROOT
 
 
@@ -42,11 +42,17 @@ def test_op_counts_of_a_real_graph(shared):
     assert output_of("op_counts.py", path) == [f"{count}  {op}" for op, count in counts.most_common(10)]
 
 
-def test_config_sweep(tmp_path):
-    lines = output_of("config_sweep.py", tmp_path / "sweep.tfrecord")
-    assert (lines[0], lines[-1]) == ("3000 configs", "mean rho: 0.945")
-    *_, last = records.read(tmp_path / "sweep.tfrecord", OptimizationParameters)
-    assert last == OptimizationParameters(learning_rate={"constant": 0.1}, adadelta={"rho": 0.99, "epsilon": 1e-6})
+def test_tpu_sweep(tmp_path):
+    sources = {path: path.read_bytes() for path in (ROOT / "examples" / "tpu").iterdir()}
+    lines = output_of("tpu_sweep.py", tmp_path)
+    assert lines[-2] == "100,000 configs; the last has rho: 0.999 epsilon: 1e-05"
+    assert lines[-1].startswith("in all: ")
+    assert {path: path.read_bytes() for path in (ROOT / "examples" / "tpu").iterdir()} == sources
+    before = sources[ROOT / "examples" / "tpu" / "base.pbtxt"]
+    assert (tmp_path / "base.pbtxt").read_bytes() == before.replace(b"64  # keep", b"128  # keep")
+    first = next(records.read(tmp_path / "sweep.tfrecord", TPUEmbeddingConfiguration))
+    assert (first.num_hosts, first.pipeline_execution_with_tensor_core) == (4, False)
+    assert first.table_descriptor[0].optimization_parameters.adadelta == AdadeltaParameters(rho=0.8, epsilon=1e-9)
 
 
 def test_tfrecord_to_numpy():

@@ -5,6 +5,7 @@ import csv
 from google.protobuf.descriptor import FieldDescriptor as F
 
 from fastproto import config
+from tests.formats.schemas import KNOWN
 from tests.support import shared_path
 from tests.support.oracle import fields_of, is_map
 from tests.support.schemas import Pair
@@ -29,6 +30,7 @@ REALS = [0.0, -0.0, 0.1, 1.0, -2.5, 1e-6, 1e20, float("inf")]
 SPECIAL = {
     "google.protobuf.Timestamp": [{}, {"seconds": 86400, "nanos": 5000}],
     "google.protobuf.Duration": [{}, {"seconds": 3}, {"nanos": 500}],
+    "google.protobuf.FieldOptions": [{}, {"deprecated": True}],
     "google.protobuf.FieldMask": [{}, {"paths": ["a.b", "c"]}],
 }
 
@@ -61,7 +63,9 @@ def message_value(rng, descriptor, depth):
     if descriptor.full_name in SPECIAL:
         return rng.choice(SPECIAL[descriptor.full_name])
     if descriptor.full_name == "google.protobuf.Any":
-        return {"type_url": "type.googleapis.com/google.protobuf.Int32Value", "value": rng.choice([b"", b"\x08\x05"])}
+        if descriptor.file.pool is KNOWN.pool:
+            return {"type_url": "type.googleapis.com/known.Known", "value": rng.choice([b"", b"\xa2\x01\x01n"])}
+        return {"type_url": "type.googleapis.com/mediapipe.CalculatorOptions", "value": rng.choice([b"", b"\x08\x01"])}
     if descriptor.full_name == "google.protobuf.Value":
         field = rng.choice(descriptor.fields[: 6 if depth > 0 else 4])
         return {field.name: 1.5 if field.name == "number_value" else one_value(rng, field, depth)}
@@ -105,7 +109,9 @@ def place(rng, message, descriptor, prefix=""):
         if inner.full_name == "google.protobuf.Value":
             is_leaf = value is None or value.struct_value is None
             path, inner = (path, inner) if is_leaf else (path + ".struct_value", inner.fields[4].message_type)
-        if not is_leaf and not (inner.full_name == "google.protobuf.Any" and value is None):
+        if inner.full_name == "google.protobuf.Any":
+            is_leaf = value is None
+        if not is_leaf:
             return place(rng, message, inner, path + ".")
     return path, field, is_whole
 

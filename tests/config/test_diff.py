@@ -11,7 +11,7 @@ from fastproto.config import Change
 from fastproto.config._align import align
 from fastproto.schemas.tensorflow import GraphDef, NodeDef
 from tests.formats.schemas import FOREIGN, Known
-from tests.support.schemas import Leaf, Three, Two
+from tests.support.schemas import Leaf, Three, Two, chain
 
 
 def test_changes_hold_values():
@@ -92,3 +92,11 @@ def test_every_item_is_paired_once_and_in_order(size):
         assert all(a[i] == b[j] for i, j, same in zip(olds, news, sames, strict=True) if same)
         if size == 8 and len(a) != len(b):
             assert sum(sames) == longest_common(a, b)
+
+
+def test_messages_of_any_depth():
+    old, new = chain(999), chain(999)
+    config.set(new, "next." * 999 + "value", 1)
+    assert config.diff(old, new) == [("next." * 999 + "value", 0, 1)]
+    config.merge(old, new)
+    assert old == new

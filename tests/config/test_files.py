@@ -32,8 +32,16 @@ def test_what_is_saved_loads(name):
 def test_a_config_is_written_as_text_and_read_by_content():
     config.save(NodeDef(op="A"), "a.config")
     assert Path("a.config").read_bytes() == b'op: "A"\n'
-    write({"b.config": '{"name": "b"}', "c.cfg": b"\x22\x01c", "d": gzip.compress(b"input: 'd'"), "e.cfg": ""})
-    loaded = config.load(NodeDef, "a.config", "b.config", "c.cfg", "d", "e.cfg")
+    write(
+        {
+            "b.config": '{"name": "b"}',
+            "c.cfg": b"\x22\x01c",
+            "d": gzip.compress(b"input: 'd'"),
+            "e.cfg": "",
+            "f.cfg": "op: 'A' # \x1b[0m",
+        }
+    )
+    loaded = config.load(NodeDef, "a.config", "b.config", "c.cfg", "d", "e.cfg", "f.cfg")
     assert loaded == NodeDef(op="A", name="b", device="c", input=["d"])
 
 

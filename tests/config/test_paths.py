@@ -224,6 +224,7 @@ def test_override(assignment, fields):
         ("node[0.op=3", "bad path"),
         ("verison=3", "did you mean 'version'"),
         ("version=", "the value is empty"),
+        ("versions.bad_consumers=1,2", "a list is written in brackets: [1,2]"),
         ("version=1.5", "expected an integer, found '1.5'"),
         ("version=1 versions {}", "expected one value"),
         ("version+=1", "+= adds to a list or a map"),

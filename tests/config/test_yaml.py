@@ -89,6 +89,8 @@ def test_well_known_types():
         ("optional_message:\n\ta: 1", "a tab", (2, 1)),
         ("optional_string: 'open\n", "from line 1", (2, 1)),
         (b"optional_string: caf\xe9", "0xE9 is not UTF-8", (1, 21)),
+        ("optional_int32:\xa01\noptional_bool: true", "not U+00A0", (1, 16)),
+        ("```yaml\noptional_int32: 1\n```", "looks like Markdown", (1, 1)),
         ("[a]: 1", "a key must be a scalar", (1, 1)),
         ("<<: 1", "the merge key", (1, 5)),
         ("- 1", "an object", (1, 1)),

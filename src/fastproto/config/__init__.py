@@ -23,6 +23,7 @@ from fastproto import _paths
 from fastproto._codec import Message
 from fastproto._errors import DecodeError
 from fastproto._files import sources, suffixes, targets
+from fastproto._files.remote import StorageOptions
 from fastproto.config import _diff, _documents, _places, _storage
 from fastproto.config._diff import Change
 from fastproto.config._edit.draft import Draft
@@ -148,10 +149,11 @@ def load(
     format: _Format | None = None,
     schema: SchemaLike | None = None,
     ignore_unknown: bool = False,
+    storage_options: StorageOptions = None,
 ) -> _M:
     """Return the message of some files, each laid over the last as by `merge`, and then of `overrides`.
 
-    A source is a path, a glob, a URL or a binary file. Without `format`, each one's suffix decides, or its content.
+    A source is a path, a glob, a folder, a URL or a binary file. Without `format`, its suffix or content decides.
 
     >>> import io
     >>> from fastproto.schemas.tensorflow import NodeDef
@@ -161,14 +163,19 @@ def load(
     """
     scope = Scope(_checked_class(M), schema, ignore_unknown)
     _documents.check_format(format)
-    message: _M = _storage.load(sources, format, _appends(lists), scope)
+    message: _M = _storage.load(sources, format, _appends(lists), scope, storage_options)
     for text in _listed(overrides):
         _places.assign(message, text, scope)
     return message
 
 
 def save(
-    m: Message, target: targets.Destination, *, format: _Format | None = None, schema: SchemaLike | None = None
+    m: Message,
+    target: targets.Destination,
+    *,
+    format: _Format | None = None,
+    schema: SchemaLike | None = None,
+    storage_options: StorageOptions = None,
 ) -> None:
     """Write `m` to a path, a URL or a binary file, in `format` or by the suffix. A path changes all at once.
 
@@ -188,7 +195,7 @@ def save(
     data = _documents.render(m, chosen, _scope_of(m, schema))
     if chosen not in _documents.BINARY_FORMATS and _documents.has_unknown_fields(m, _scope_of(m, schema)):
         warnings.warn(f"the {type_name(m)} has unknown fields, which {chosen} leaves out", stacklevel=2)
-    with targets.open_target(target, compression=suffixes.compression_by_name(name or "")) as out:
+    with targets.open_target(target, suffixes.compression_by_name(name or ""), storage_options=storage_options) as out:
         out.write(data)
 
 
@@ -200,6 +207,7 @@ def edit(
     format: _Format | None = None,
     schema: SchemaLike | None = None,
     ignore_unknown: bool = False,
+    storage_options: StorageOptions = None,
 ) -> Iterator[_M]:
     """Give the message of a file, and at the end of the block rewrite only the text of what changed.
 
@@ -218,7 +226,7 @@ def edit(
     """
     scope = Scope(_checked_class(M), schema, ignore_unknown)
     _documents.check_format(format)
-    file = _storage.editable(path)
+    file = _storage.editable(path, storage_options)
     content = _storage.read(file)
     try:
         draft = Draft(content.data, format or _storage.format_of(file, content.data, scope), scope)

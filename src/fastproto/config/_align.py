@@ -8,13 +8,13 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import zip_longest
 from math import isqrt
-from operator import ne
 from typing import Any, TypeAlias
 
 from fastproto._codec import Message, encode_partial, set_fields
 
 Keys: TypeAlias = Sequence[Hashable]
 Pair: TypeAlias = tuple[int | None, int | None]
+Step: TypeAlias = tuple[int | None, int | None, bool]
 Match: TypeAlias = tuple[int, int]
 
 _STRIDE = 24  # Edits that are weighed at a time where the best alignment would cost too much.
@@ -27,19 +27,23 @@ def identity(value: Any) -> Hashable:
     return struct.pack("<d", value) if isinstance(value, float) else value
 
 
-def align(old: Sequence[Any], new: Sequence[Any]) -> Iterator[tuple[int | None, int | None, bool]]:
-    """Yield, in order, an index of `old`, the index of the same item in `new`, and whether it is unchanged.
+def align(old: Sequence[Any], new: Sequence[Any]) -> list[Step]:
+    """List, in order, an index of `old`, the index of the same item in `new`, and whether it is unchanged.
 
     An item that only one list has is paired with None.
     """
     a, b = [*map(identity, old)], [*map(identity, new)]
+    by_position: list[Step] = [(i, i, a[i] == b[i]) for i in range(len(a))] if len(a) == len(b) else []
     # Numbers in equal count are a vector, in which each position has its meaning.
-    is_vector = len(a) == len(b) and bool(a) and isinstance(old[0], int | float)
-    pairs = list(_pairs(old, new, a, b, range(len(a)), range(len(b)), 3 if is_vector else 0))
-    steps = [(i, j, i is not None and j is not None and a[i] == b[j]) for i, j in pairs]
-    if len(a) == len(b) and sum(map(ne, a, b)) < sum(not same for _, _, same in steps) and not _is_named(old):
-        return ((i, i, a[i] == b[i]) for i in range(len(a)))
-    return iter(steps)
+    if by_position and (_cost(by_position) <= 1 or isinstance(old[0], int | float)):
+        return by_position
+    pairs = _pairs(old, new, a, b, range(len(a)), range(len(b)), 0)
+    aligned = [(i, j, i is not None and j is not None and a[i] == b[j]) for i, j in pairs]
+    return by_position if by_position and not _is_named(old) and _cost(by_position) < _cost(aligned) else aligned
+
+
+def _cost(steps: list[Step]) -> int:
+    return sum(not is_same for _, _, is_same in steps)
 
 
 def _is_named(items: Sequence[Any]) -> bool:

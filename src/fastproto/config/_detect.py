@@ -23,12 +23,12 @@ def by_content(data: bytes, M: type[Message] | None, **options: Any) -> str:
         text = _encoding.decode(data)
     except DecodeError:
         return "binary"
-    if not text or _CONTROL.search(text):
+    if not text:
         return "binary"
     format = "json" if _JSON_START.match(text) else "text"
     # Binary data with a zero among its first bytes reads as UTF-16, but seldom as ASCII.
     is_plausible = text[:8].isascii() if b"\0" in data[:2] else not _STRAY_BYTE.search(text)
-    if is_plausible and not _is_sound_binary(data, M):
+    if is_plausible and not _CONTROL.search(text) and not _is_sound_binary(data, M):
         return format
     try:
         # A string of 35 bytes in field 1 is a newline and a comment, which parses and sets nothing.

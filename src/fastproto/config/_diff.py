@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
-from fastproto._codec import DEFAULT_MAX_DEPTH, FieldInfo, Message, split_fields, unknown_bytes
+from fastproto._codec import DEFAULT_MAX_DEPTH, MAX_DEPTH_CEILING, FieldInfo, Message, split_fields, unknown_bytes
 from fastproto._errors import DecodeError
 from fastproto._paths import join, key_path, readable
 from fastproto._schema.reflection import WireType
@@ -48,7 +47,7 @@ def changes(
     """Compare two messages, or two payloads of no known type. None is a side that has no message."""
     if isinstance(old, Message) or isinstance(new, Message):
         top: Any = type(new if old is None else old)
-        return _values("", old, new, "message", Scope(top, schema, max_depth=max_depth))
+        return _descend(("", old, new, "message"), Scope(top, schema, max_depth=max_depth))
     before, after = (None if data is None else (0, WireType.LENGTH_DELIMITED, data) for data in (old, new))
     if old is not None and new is not None:
         with suppress(DecodeError):
@@ -68,18 +67,25 @@ def unpacked(old: Any, new: Any, scope: Scope) -> tuple[Message, Message] | None
     return None
 
 
-def _values(path: str, old: Any, new: Any, kind: str, scope: Scope) -> Iterator[Difference]:
-    if old is None or new is None:
-        yield path, old, new, kind
-    elif identity(old) != identity(new):
-        if isinstance(old, Message):
+def _descend(top: Difference, scope: Scope) -> Iterator[Difference]:
+    """A stack of its own takes messages of any depth."""
+    levels = [iter([top])]
+    while levels:
+        if (pair := next(levels[-1], None)) is None:
+            levels.pop()
+            continue
+        path, old, new, _ = pair
+        if identity(old) == identity(new):
+            continue
+        if isinstance(old, Message) and new is not None:
             old, new = unpacked(old, new, scope) or (old, new)
-            yield from _messages(path, old, new, scope)
+            levels.append(_messages(path, old, new, scope))
         else:
-            yield path, old, new, kind
+            yield pair
 
 
 def _messages(path: str, old: Message, new: Message, scope: Scope) -> Iterator[Difference]:
+    """Yield the pairs of values, one level down, that may differ."""
     fields: dict[int, FieldInfo] = {}
     olds: dict[int, Any] = {}
     news: dict[int, Any] = {}
@@ -95,22 +101,19 @@ def _messages(path: str, old: Message, new: Message, scope: Scope) -> Iterator[D
             before, after = field.read(old), field.read(new)
         if field is not None and field.map_key:
             for key in sorted(before.keys() | after.keys()):
-                yield from _values(key_path(inner, key), before.get(key), after.get(key), field.kind, scope)
+                yield key_path(inner, key), before.get(key), after.get(key), field.kind
         elif info.repeated:
-            yield from _lists(inner, before or [], after or [], partial(_values, kind=info.kind, scope=scope))
+            yield from ((*pair, info.kind) for pair in _lists(inner, before or [], after or []))
         else:
-            yield from _values(inner, before, after, info.kind, scope)
-    old_unknown, new_unknown = (split_fields(unknown_bytes(each), scope.max_depth) for each in (old, new))
+            yield inner, before, after, info.kind
+    old_unknown, new_unknown = (split_fields(unknown_bytes(each), MAX_DEPTH_CEILING) for each in (old, new))
     yield from _raw_messages(path, old_unknown, new_unknown, 0)
 
 
-def _lists(
-    path: str, old: Sequence[Any], new: Sequence[Any], compare: Callable[[str, Any, Any], Iterator[Difference]]
-) -> Iterator[Difference]:
+def _lists(path: str, old: Sequence[Any], new: Sequence[Any]) -> Iterator[tuple[str, Any, Any]]:
     for i, j, is_same in align(old, new):
         if not is_same:
-            before, after = None if i is None else old[i], None if j is None else new[j]
-            yield from compare(f"{path}[{i if j is None else j}]", before, after)
+            yield f"{path}[{i if j is None else j}]", None if i is None else old[i], None if j is None else new[j]
 
 
 def children(wire_type: int, value: int | bytes, depth: int) -> list[RawField] | None:
@@ -134,7 +137,8 @@ def _raw_messages(path: str, old: list[RawField], new: list[RawField], depth: in
     for number, (olds, news) in sorted(by_number.items()):
         inner = join(path, str(number))
         if len(olds) > 1 or len(news) > 1:
-            yield from _lists(inner, olds, news, partial(_raw_values, depth=depth))
+            for place, before, after in _lists(inner, olds, news):
+                yield from _raw_values(place, before, after, depth)
         elif olds != news:
             yield from _raw_values(inner, olds[0] if olds else None, news[0] if news else None, depth)
 

@@ -6,7 +6,7 @@ import io
 from typing import Any
 
 from fastproto import _encoding
-from fastproto._codec import Message, unknown_bytes
+from fastproto._codec import Message
 from fastproto._errors import DecodeError
 from fastproto.config._fields import Scope
 from fastproto.config._layers import Layer, TextLayer
@@ -80,14 +80,6 @@ def render(message: Message, format: Any, scope: Scope) -> bytes:
 
 
 def has_unknown_fields(message: Message, scope: Scope) -> bool:
-    """Tell whether a format with no place for them would lose some."""
-    pending = [message]
-    while pending:
-        message = pending.pop()
-        for _, value in scope.set_fields(message):
-            members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
-            if isinstance(next(iter(members), None), Message):
-                pending += members
-        if unknown_bytes(message):
-            return True
-    return False
+    """Tell whether a format with no place for them would lose some. Printing twice is quicker than a walk in Python."""
+    with_them = message.to_text(one_line=True, unknown_fields=True, schema=scope.schema)
+    return len(with_them) != len(message.to_text(one_line=True, schema=scope.schema))

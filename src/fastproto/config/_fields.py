@@ -6,7 +6,15 @@ import copy
 from contextlib import suppress
 from typing import Any
 
-from fastproto._codec import DEFAULT_MAX_DEPTH, FieldInfo, Message, set_fields, split_fields, unknown_bytes
+from fastproto._codec import (
+    DEFAULT_MAX_DEPTH,
+    MAX_DEPTH_CEILING,
+    FieldInfo,
+    Message,
+    set_fields,
+    split_fields,
+    unknown_bytes,
+)
 from fastproto._errors import DecodeError
 from fastproto._schema.building.extension import Extension
 from fastproto._schema.loading import as_schema
@@ -179,7 +187,7 @@ class Scope:
     def set_fields(self, message: Message) -> list[tuple[FieldInfo, Any]]:
         """List what is set, with the extensions of other schemas, which are unknown fields until they are read."""
         cls = type(message)
-        for number in {field[0] for field in split_fields(unknown_bytes(message), self.max_depth)}:
+        for number in {field[0] for field in split_fields(unknown_bytes(message), MAX_DEPTH_CEILING)}:
             if (extension := self._extension(cls, number)) is not None:
                 with suppress(DecodeError, KeyError):  # It is something else with that number.
                     message[extension]

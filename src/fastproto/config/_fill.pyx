@@ -41,7 +41,7 @@ cdef struct Axis:
     size_t stride, wait, current  # A value lasts `stride` rows, of which `wait` are left.
 
 
-cdef inline Span span_in(bytes data) noexcept:
+cdef inline Span contents_of(bytes data) noexcept:
     return Span(<const uint8_t*>PyBytes_AS_STRING(data), PyBytes_GET_SIZE(data))
 
 
@@ -55,7 +55,7 @@ def wire_type_of(cls, uint32_t number):
 
 def cut(bytes data not None):
     """List (number, bare value, all its bytes) for each field of a message. The bytes must be the encoder's own."""
-    cdef const uint8_t* p = span_in(data).data
+    cdef const uint8_t* p = contents_of(data).data
     cdef const uint8_t* end = p + len(data)
     cdef const uint8_t* start
     cdef uint64_t tag
@@ -83,6 +83,7 @@ cdef class Template:
 
     An axis's values are a packed run that we wrote, or a tuple of bytes; these get a length if the wire type has one.
     Lengths must nest, and an axis must have a value. The spans point into the tuples, which cannot change.
+    An instance serves one call, so no other thread sees it.
     """
 
     cdef tuple owners
@@ -100,7 +101,7 @@ cdef class Template:
             raise MemoryError
         for action, before, operand in program:
             instruction = &self.program[self.program_size]
-            instruction.action, instruction.before, instruction.operand = action, span_in(before), operand
+            instruction.action, instruction.before, instruction.operand = action, contents_of(before), operand
             self.program_size += 1
         for values, count, wire_type, stride in axes:
             self.add_axis(values, count, wire_type, stride)
@@ -114,19 +115,21 @@ cdef class Template:
 
     cdef int add_axis(self, object values, size_t count, int wire_type, size_t stride) except -1:
         cdef Span* spans = <Span*>calloc(count, sizeof(Span))
-        cdef const uint8_t* p
         cdef size_t i
         if spans == NULL:
             raise MemoryError
         self.axes[self.axis_count] = Axis(spans, count, wire_type == WIRE_LENGTH, stride, stride, 0)
         self.axis_count += 1
-        if isinstance(values, bytes):
-            p = span_in(values).data
-            for i in range(count):
+        cdef bint is_run = isinstance(values, bytes)
+        cdef const uint8_t* p = contents_of(values).data if is_run else NULL
+        cdef const uint8_t* end = p + len(values) if is_run else NULL
+        for i in range(count):
+            if p == end if is_run else i == <size_t>len(values):
+                raise ValueError("an axis changed its length during the sweep")
+            if is_run:
                 p = take_value(p, wire_type, &spans[i])
-        else:
-            for i in range(count):
-                spans[i] = span_in((<tuple?>values)[i])
+            else:
+                spans[i] = contents_of((<tuple?>values)[i])
         return 0
 
     def rows(self, size_t count):

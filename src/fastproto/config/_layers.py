@@ -5,7 +5,7 @@ A parsed layer has lost the zeros that it named, so its source goes along: the t
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fastproto._codec import Message, set_fields, unknown_bytes
@@ -27,7 +27,9 @@ class Layer:
 
     def lay_over(self, target: Message, appends: bool) -> None:
         if type_name(target) != ANY:
-            self._merge(target, self.message, self.source, appends)
+            waiting = [(target, self.message, self.source)]
+            while waiting:
+                waiting += self._merge(*waiting.pop(), appends)
         elif set_fields(self.message):
             target.clone_from(self.message)
 
@@ -35,7 +37,8 @@ class Layer:
         """Map each field that `source` names to its own source."""
         return {self._scope.field(type(message), label(info)): None for info, _ in self._scope.set_fields(message)}
 
-    def _merge(self, target: Message, message: Message, source: Any, appends: bool) -> None:
+    def _merge(self, target: Message, message: Message, source: Any, appends: bool) -> Iterator[tuple[Any, Any, Any]]:
+        """Merge one level, and yield the same three for each child that both have."""
         for field, inner in self._named(message, source).items():
             value = field.read(message)
             if inner is _NULL:
@@ -45,7 +48,7 @@ class Layer:
                 if old is None or type_name(old) == ANY:
                     field.write(target, value)
                 else:
-                    self._merge(old, value, inner, appends)
+                    yield old, value, inner
             elif field.map_key and (value or appends or isinstance(inner, list)):
                 entries = field.read(target)
                 entries.update(value)

@@ -239,8 +239,7 @@ def set_value(message: Message, path: Path, value: Any, scope: Scope) -> list[Pl
     places = find(message, path, scope, creating=True)
     values: list[Any] = []
     for place in places:  # Each gets a message of its own, and an iterator is read once.
-        values.append(place.checked(copy.deepcopy(value) if values else value))
-        value = values[-1] if isinstance(value, Iterator) else value
+        values.append(place.checked(copy.deepcopy(values[0]) if values else value))
     _write(places, values)
     return places
 

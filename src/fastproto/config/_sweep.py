@@ -10,15 +10,16 @@ import copy
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager, suppress
-from itertools import combinations, islice, product
+from itertools import islice, product
 from typing import Any, NamedTuple
 
 from fastproto import _foreign, _paths
 from fastproto._codec import Message, encode_packed
+from fastproto._tree.node import Node
 from fastproto.config import _places
-from fastproto.config._fields import ANY, Scope, type_name
-from fastproto.config._places import ItemPlace, PackedPlace, Place
-from fastproto.config._template import bare_value, build, wire_type
+from fastproto.config._fields import Scope
+from fastproto.config._places import Place
+from fastproto.config._template import bare_value, build, tree_of
 
 MOST_ROWS = 10_000_000
 
@@ -37,20 +38,19 @@ class Axis(NamedTuple):
 
 
 def sweep(base: Message, columns: Mapping[str, Any], grid: bool, scope: Scope) -> list[bytes]:
+    if isinstance(columns, Mapping) and not columns:
+        raise ValueError("a sweep needs at least one axis")
     sized = {path: _sized(path, column) for path, column in _foreign.named_columns(columns).items()}
-    counts = [*map(len, sized.values())]
-    if not grid and len(set(counts)) > 1:
-        lengths = ", ".join(f"{path!r} has {len(column):,}" for path, column in sized.items())
-        raise ValueError(f"the axes must be equally long, unless grid=True: {lengths}")
-    rows = math.prod(counts) if grid else counts[0]
-    if max(rows, *counts) > MOST_ROWS:
-        raise ValueError(f"a sweep has {MOST_ROWS:,} rows at most, not {max(rows, *counts):,}: make it in parts")
+    _count_rows(sized, grid)  # Before a `range` takes memory.
     axes = [Axis(_paths.parse(path), _values_of(column)) for path, column in sized.items()]
+    rows = _count_rows({axis.path.text: axis.values for axis in axes}, grid)
+    counts = [len(axis.values) for axis in axes]
     if rows == 0:
         _places.find(base, axes[0].path, scope, creating=True)
         return []
     first, places = _row(base, axes, [0] * len(axes), scope)
-    if any(map(_has_none, axes)) or not _are_independent(places):
+    tree = None if any(map(_has_none, axes)) else tree_of(places)
+    if tree is None:
         picks = product(*map(range, counts)) if grid else ([row] * len(axes) for row in range(rows))
         return [_row(base, axes, pick, scope)[0].encode(deterministic=True) for pick in picks]
     strides = [math.prod(counts[index + 1 :]) if grid else 1 for index in range(len(axes))]
@@ -59,10 +59,23 @@ def sweep(base: Message, columns: Mapping[str, Any], grid: bool, scope: Scope) -
         for axis, leaves, stride in zip(axes, places, strides, strict=True)
         for place, values in _encoded(axis, leaves)
     ]
-    return build(first.encode(deterministic=True), holes).rows(rows)
+    return build(first.encode(deterministic=True), tree, holes).rows(rows)
+
+
+def _count_rows(columns: Mapping[str, Sized], grid: bool) -> int:
+    counts = [*map(len, columns.values())]
+    if not grid and len(set(counts)) > 1:
+        lengths = ", ".join(f"{path!r} has {count:,}" for path, count in zip(columns, counts, strict=True))
+        raise ValueError(f"the axes must be equally long, unless grid=True: {lengths}")
+    rows = math.prod(counts) if grid else counts[0]
+    if max(rows, *counts) > MOST_ROWS:
+        raise ValueError(f"a sweep has {MOST_ROWS:,} rows at most, not {max(rows, *counts):,}: make it in parts")
+    return rows
 
 
 def _sized(path: str, column: Any) -> Any:
+    if isinstance(column, Node):  # A table's column.
+        return _foreign.to_values(column)
     if isinstance(column, str | bytes | Mapping) or not isinstance(column, Iterable):
         raise TypeError(f"axis {path!r} must be a sequence or an array of values, not {type(column).__name__}")
     return column if isinstance(column, Sized) else list(islice(column, MOST_ROWS + 1))
@@ -82,30 +95,6 @@ def _row(base: Message, axes: list[Axis], pick: Iterable[int], scope: Scope) -> 
         with axis.naming(index):  # A later axis may change a message that this one sets, so it gets a copy.
             places.append(_places.set_value(message, axis.path, copy.deepcopy(axis.values[index]), scope))
     return message, places
-
-
-def _are_independent(places: list[list[Place]]) -> bool:
-    """Tell whether each axis has the same places in every row, and no other axis changes them."""
-    lineages = [[leaf.lineage() for leaf in leaves] for leaves in places]
-    for lineage in (lineage for axis in lineages for lineage in axis):
-        if not lineage or isinstance(lineage[-1], PackedPlace) or type_name(lineage[-1].field.owner) == ANY:
-            return False
-        if any(wire_type(place) is None for place in lineage):
-            return False
-    return not any(_collide(a, b) for one, other in combinations(lineages, 2) for a in one for b in other)
-
-
-def _collide(a: list[Place], b: list[Place]) -> bool:
-    """Tell whether the place at the end of `a`, which is set first, and that of `b` bear on each other."""
-    for depth, (x, y) in enumerate(zip(a, b, strict=False)):
-        if isinstance(x, ItemPlace) and isinstance(y, ItemPlace):
-            if y.matched and (x is a[-1] or a[depth + 1].field.name == y.matched):
-                return True
-            if x.key != y.key:
-                return False
-        elif x.field.number != y.field.number:
-            return x.field.oneof is not None and x.field.oneof == y.field.oneof
-    return True
 
 
 def _encoded(axis: Axis, leaves: list[Place]) -> Iterator[tuple[Place, Any]]:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import zip_longest
 from typing import Any, TypeAlias
 
 from fastproto import WireType
 from fastproto._codec import MAX_DEPTH_CEILING, encode_packed, encode_partial, encode_varint, unknown_bytes
+from fastproto.config._fields import ANY, type_name
 from fastproto.config._fill import Action, Template, cut, wire_type_of
 from fastproto.config._places import ItemPlace, PackedPlace, Place
 
@@ -16,13 +18,40 @@ _ENTRY_VALUE = 2
 _LENGTH, _GROUP = WireType.LENGTH_DELIMITED, WireType.START_GROUP
 
 
-class _Branch:
-    """A place on the way to holes, with the next ones by field number, index or key; or a hole, with its axis."""
+class Branch:
+    """A place on the way to holes, with the next ones by field number, index or key; or a hole, with none."""
 
     def __init__(self, place: Any) -> None:
         self.place = place
-        self.below: dict[Any, _Branch] = {}
-        self.axis = -1
+        self.below: dict[Any, Branch] = {}
+        self.is_hole = False
+        self.oneofs: dict[str, int] = {}  # Of a message: the member that is set, by oneof.
+        self.changed: set[str] = set()  # Of a list: the fields that are set in its items, and "" for a whole item.
+
+
+def tree_of(places: list[list[Place]]) -> Branch | None:
+    """Gather the places of each axis. Return None unless they are the same in every row, and apart."""
+    root = Branch(None)
+    for hole in (place for axis in places for place in axis):
+        if not hole.depth or type_name(hole.field.owner) == ANY:
+            return None
+        branch, lineage = root, hole.lineage()
+        for step, deeper in zip_longest(lineage, lineage[1:]):
+            field = step.field
+            if branch.is_hole or wire_type(step) is None:
+                return None
+            if isinstance(step, ItemPlace):
+                if step.matched and branch.changed & {"", step.matched}:
+                    return None
+                branch.changed.add("" if deeper is None else deeper.field.name)
+            elif field.oneof and branch.oneofs.setdefault(field.oneof, field.number) != field.number:
+                return None
+            branch = branch.below.setdefault(step.key if isinstance(step, ItemPlace) else field.number, Branch(step))
+            branch.place = step  # Each axis unpacks an `Any` anew, and the last sees all the changes in it.
+        if branch.is_hole or branch.below:
+            return None
+        branch.is_hole = True
+    return root
 
 
 def wire_type(place: Place) -> Any:
@@ -47,28 +76,24 @@ def bare_value(place: Place, value: Any) -> bytes:
     return cut(body)[1][1] if field.map_key else body
 
 
-def build(data: bytes, holes: Iterable[tuple[Place, Any, int, int]]) -> Template:
+def build(data: bytes, root: Branch, holes: Iterable[tuple[Place, Any, int, int]]) -> Template:
     """A hole is its place, its values, how many they are, and how many rows each lasts."""
-    root = _Branch(None)
     axes: list[tuple[Any, int, int, int]] = []
+    operands: dict[Place, int] = {}
     for place, values, count, stride in holes:
-        branch = root
-        for step in place.lineage():
-            branch = branch.below.setdefault(
-                step.key if isinstance(step, ItemPlace) else step.field.number, _Branch(step)
-            )
         axis = values, count, _GROUP if place.is_collection else wire_type(place), stride
         if not axes or axes[-1][0] is not values or axes[-1][1:] != axis[1:]:  # The places of `[*]` share one.
             axes.append(axis)
-        branch.axis = len(axes) - 1
-    program = _Program()
+        operands[place] = len(axes) - 1
+    program = _Program(operands)
     program.message(data, root)
     program.add(Action.COPY)
     return Template(tuple(program.instructions), tuple(axes))
 
 
 class _Program:
-    def __init__(self) -> None:
+    def __init__(self, operands: dict[Place, int]) -> None:
+        self._operands = operands
         self.instructions: list[tuple[Action, bytes, int]] = []
         self._waiting: list[bytes] = []
 
@@ -80,7 +105,7 @@ class _Program:
         self._waiting = []
         return len(self.instructions) - 1
 
-    def message(self, data: bytes, branch: _Branch) -> None:
+    def message(self, data: bytes, branch: Branch) -> None:
         """Known fields stand by number, and after them the unknown ones, whose numbers may be any."""
         unknown = b""
         if branch.below:
@@ -95,19 +120,24 @@ class _Program:
                 self._waiting += (record[2] for record in records)
             elif not inner.place.is_collection:
                 self._value(number, records[0][1] if records else b"", inner, not inner.place.field.has_presence)
-            elif not inner.below:
-                self.add(Action.FILL, b"", inner.axis)
+            elif inner.is_hole:
+                self.add(Action.FILL, b"", self._operands[inner.place])
             elif inner.place.field.packed:
                 self._run(inner)
             else:
                 self._items(records, inner)
         self._waiting.append(unknown)
 
-    def _value(self, number: int, data: bytes, branch: _Branch, omits_zero: bool = False) -> None:
+    def _value(self, number: int, data: bytes, branch: Branch, omits_zero: bool = False) -> None:
         layout = wire_type(branch.place)
         tag = _tag(number, layout)
-        if not branch.below:
-            self.add(Action.FILL_UNLESS_ZERO if omits_zero else Action.FILL, tag, branch.axis, is_optional=omits_zero)
+        if branch.is_hole:
+            self.add(
+                Action.FILL_UNLESS_ZERO if omits_zero else Action.FILL,
+                tag,
+                self._operands[branch.place],
+                is_optional=omits_zero,
+            )
         elif layout == _GROUP:
             self._waiting.append(tag)
             self.message(data, branch)
@@ -119,17 +149,17 @@ class _Program:
         if layout == _GROUP:
             self._waiting.append(_tag(number, WireType.END_GROUP))
 
-    def _run(self, branch: _Branch) -> None:
+    def _run(self, branch: Branch) -> None:
         field, items = branch.place.field, branch.place.value
         opened, start = self.add(Action.OPEN, _tag(field.number, _LENGTH)), 0
         for index in [*sorted(branch.below), len(items)]:
             self._waiting.append(encode_packed(items[start:index], "int32" if field.kind == "enum" else field.kind))
             if index < len(items):
-                self.add(Action.FILL, b"", branch.below[index].axis)
+                self.add(Action.FILL, b"", self._operands[branch.below[index].place])
             start = index + 1
         self.add(Action.CLOSE, b"", opened)
 
-    def _items(self, records: list[Record], branch: _Branch) -> None:
+    def _items(self, records: list[Record], branch: Branch) -> None:
         field = branch.place.field
         keys: Any = range(len(records)) if field.repeated else sorted(branch.place.value, key=_wire_order)
         for key, (number, body, whole) in zip(keys, records, strict=True):

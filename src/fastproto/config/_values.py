@@ -24,6 +24,8 @@ def parse_field(field: Field, text: str, scope: Scope) -> Any:
             text = _in_quotes(text)
         elif (inside := inside[1:-1].strip()) and not any(quote in inside for quote in _QUOTES):
             text = f"[{', '.join(_in_quotes(word.strip()) for word in inside.split(','))}]"
+    elif field.repeated and re.fullmatch(r"[^\[{<,#]+,.+", text):
+        raise DecodeError(f"a list is written in brackets: [{text}]")
     return _parsed(field, _one_value(text), scope)
 
 

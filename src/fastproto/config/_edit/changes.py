@@ -23,6 +23,7 @@ class Rewriter:
         self._scope = scope
         self._is_json = syntax.spelling == "json"
         self._boxes: list[Box] = []
+        self._item_depth = 0  # An item or an entry of a layer does not merge, so what it names makes no difference.
 
     def rewrite(self, old: Message, new: Message, pins: Pins) -> bool:
         """Return False if no part of the text can stay, as when the top message is an `Any` and gets another type."""
@@ -114,9 +115,12 @@ class Rewriter:
             else:
                 slots.append((box, index))
         # Without brackets an empty list has no text, and a layer would no longer empty the list below it.
-        can_stay = brackets is not None or (bool(piece.value) and not self._is_json)
-        if can_stay and self._collection(piece.field, slots, brackets, old, piece.value, pins):
-            return
+        if brackets is not None or (not self._is_json and (piece.value or self._item_depth)):
+            self._item_depth += 1
+            is_done = self._collection(piece.field, slots, brackets, old, piece.value, pins)
+            self._item_depth -= 1
+            if is_done:
+                return
         if self._is_json:
             self._syntax.replace(box, indices[0], piece)
         else:
@@ -133,7 +137,7 @@ class Rewriter:
             return self._map(field, slots, slots[-1] if slots else front, old, new, pins)
         if len(slots) != len(old):
             return False
-        pairs = list(align(old, new))
+        pairs = align(old, new)
         # A message that only moves takes its text along.
         leavers = {
             identity(old[i]): i for i, _, is_same in pairs if i is not None and not is_same and field.holds_messages
@@ -154,8 +158,11 @@ class Rewriter:
                     continue
                 after[0].remove(after[1])
             if j is not None:
-                source = self._syntax.moved(_member(slots[origins[j]])) if j in origins else None
-                self._syntax.add(after[0], after[1], Piece(field, new[j], j, source), like)
+                source, comment = None, ""
+                if j in origins:
+                    home, index = slots[origins[j]]
+                    source, comment = self._syntax.moved(home.members[index]), home.comment_after(index)
+                self._syntax.add(after[0], after[1], Piece(field, new[j], j, source), like, comment)
         return True
 
     def _map(self, field: Field, slots: list[Slot], last: Slot, old: Any, new: Any, pins: Pins) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import Any
 
 from fastproto import _encoding, _paths
@@ -45,16 +46,10 @@ class Draft:
             return
         before = data = _encoding.to_utf8(self.data)
         message = self.message
-        # Pins come last, when the messages around them have their text.
-        for step_pins in [{}, pins] if pins else [{}]:
-            for _ in range(_MOST_PASSES):
-                if not step_pins and self._agree(message, new):
-                    break
-                data, step_pins = self._rewritten(data, message, new, step_pins), {}
-                message = self._read_back(data)
-            else:
-                path = next(changes(message, new, schema=self._scope.schema))[0]
-                raise EncodeError(f"{self._format} cannot hold this change", path=_paths.join(type_name(new), path))
+        if message != new:
+            data, message = self._reach(data, message, new, {})
+        if pins:  # They come last, when the messages around them have their text.
+            data, message = self._reach(data, message, new, pins)
         if data != before:
             self.data = (
                 data
@@ -63,15 +58,18 @@ class Draft:
             )
         self.message = message
 
-    def _agree(self, message: Message, new: Message) -> bool:
-        """The bytes inside an `Any` may be in another order."""
-        return message == new or next(changes(message, new, schema=self._scope.schema), None) is None
-
-    def _read_back(self, data: bytes) -> Any:
-        try:
-            return _documents.parse(data, self._format, self._scope)
-        except DecodeError as error:
-            raise EncodeError(f"the change would leave a file that does not parse ({error})") from None
+    def _reach(self, data: bytes, old: Message, new: Message, pins: Pins) -> tuple[bytes, Message]:
+        """Return text that means `new`, and its message, where an `Any` may have its bytes in another order."""
+        for _ in range(_MOST_PASSES):
+            data = self._rewritten(data, old, new, pins)
+            try:
+                old = _documents.parse(data, self._format, self._scope)
+            except DecodeError as error:
+                raise EncodeError(f"the change would leave a file that does not parse ({error})") from None
+            left = [path for path, *_ in islice(changes(old, new, schema=self._scope.schema), 1)]
+            if not left:
+                return data, old
+        raise EncodeError(f"{self._format} cannot hold this change", path=_paths.join(type_name(new), left[0]))
 
     def _rewritten(self, data: bytes, old: Message, new: Message, pins: Pins) -> bytes:
         text = Text(data)

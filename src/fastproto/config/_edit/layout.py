@@ -36,6 +36,7 @@ class Member:
 class Addition(NamedTuple):
     spell: Callable[[bool], str]  # Gives the member's text, on one line if so asked.
     is_short: bool  # It belongs on one line.
+    comment: str  # What follows it, if it gets a line to itself.
 
 
 class Text:
@@ -59,10 +60,10 @@ class Text:
         self.replace(at, at, "\n")
 
     def result(self) -> bytes:
-        """Deletions may overlap. Insertions at one place keep their order."""
+        """Deletions may overlap. Insertions at one place keep their order, and precede what is replaced from there."""
         pieces: list[bytes] = []
         done = 0
-        for start, end, data in sorted(self._edits, key=lambda edit: edit[0]):
+        for start, end, data in sorted(self._edits, key=lambda edit: edit[:2]):
             pieces += self.data[done:start], data
             done = max(done, end)
         result = b"".join([*pieces, self.data[done:]])
@@ -134,6 +135,21 @@ class Box:
         for index, additions in sorted(self._added.items()):
             self._insert(index, additions, is_first=first == (index, 1), is_last=last == (index, 1))
 
+    def comment_after(self, index: int) -> str:
+        """Return the comment that would go with a member's lines, and the blanks before it."""
+        text, member = self._text, self.members[index]
+        rest = _REST_OF_LINE.match(text.data, self._own_end(member))
+        if not (rest and b"#" in rest[0] and text.starts_line(member.start)):
+            return ""
+        return text.data[rest.start() : rest.start(1)].decode("utf-8", "surrogateescape")
+
+    def _own_end(self, member: Member) -> int:
+        """Return the end of a member, or of its separator if that is on the same line."""
+        separator = self._separator(member)
+        return (
+            separator + 1 if separator is not None and separator == self._text.blanks_after(member.end) else member.end
+        )
+
     def _separator(self, member: Member) -> int | None:
         if self.style is Style.BLOCK:
             return None
@@ -149,10 +165,8 @@ class Box:
 
     def _cut(self, index: int, is_leading: bool) -> None:
         text, member = self._text, self.members[index]
-        start, end = member.start, member.end
-        if (separator := self._separator(member)) == text.blanks_after(end):
-            end = separator + 1
-        elif separator is not None:
+        start, end = member.start, self._own_end(member)
+        if (separator := self._separator(member)) is not None:
             text.replace(separator, separator + 1)
         rest = _REST_OF_LINE.match(text.data, end)
         if rest and text.starts_line(start):
@@ -164,6 +178,8 @@ class Box:
                 text.replace(start, follower)
             else:
                 text.replace(text.blanks_before(start), rest.start(1))
+        elif is_leading and index in self._added:  # The additions take its place between the blanks.
+            text.replace(start, end)
         elif not rest and (is_leading or text.starts_line(start) or self._touches_name(end)):
             text.replace(start, text.blanks_after(end))
         else:
@@ -189,13 +205,13 @@ class Box:
         tail = "" if is_last else comma
         if self.style is Style.BLOCK:
             indent = b" " * (neighbour.start - text.line_start(neighbour.start))
-            lines = _joined(additions, "\n", one_line=False)
+            lines = _lines(additions, "", "")
             if index < 0 and not is_alone:  # After the dash of an outer list.
                 text.replace(neighbour.start, neighbour.start, lines + "\n", indent)
             else:
                 text.insert_lines(self._front() if index < 0 or not rest else rest.end(), lines, indent)
         elif is_alone and rest:
-            lines = _joined(additions, comma + "\n", one_line=False) + tail
+            lines = _lines(additions, comma, tail)
             text.insert_lines(self._front() if index < 0 else rest.end(), lines, text.indent_at(neighbour.start))
         else:
             is_tall = self.style is Style.COMMAS and text.has_lines(neighbour.start, neighbour.end)
@@ -203,7 +219,7 @@ class Box:
             words = _joined(additions, comma + gap, one_line=not is_tall) + tail
             at = neighbour.start if index < 0 else end
             before = "" if is_first or index < 0 else gap
-            after = gap if (is_first and not is_last and not rest) or index < 0 or self._touches_name(at) else ""
+            after = gap if index < 0 or self._touches_name(at) else ""
             text.replace(at, at, before + words + after, text.indent_at(neighbour.end) if is_tall else b"")
 
     def _gap(self) -> str:
@@ -226,7 +242,7 @@ class Box:
 
     def _fill(self, additions: list[Addition]) -> None:
         text, owner = self._text, self.owner
-        lines = _joined(additions, ",\n" if self.style is Style.COMMAS else "\n", one_line=False)
+        lines = _lines(additions, "," if self.style is Style.COMMAS else "", "")
         if owner.value < 0:
             text.insert_lines(len(text.data), lines, b"")
             return
@@ -242,6 +258,11 @@ class Box:
             text.replace(opened, closer, f" {_joined(additions, ' ', one_line=True)} ")
         else:
             text.replace(opened, closer, _joined(additions, ", ", one_line=True))
+
+
+def _lines(additions: list[Addition], comma: str, last_comma: str) -> str:
+    commas = [comma] * (len(additions) - 1) + [last_comma]
+    return "\n".join(each.spell(False) + end + each.comment for each, end in zip(additions, commas, strict=True))
 
 
 def _joined(additions: list[Addition], separator: str, one_line: bool) -> str:

@@ -11,7 +11,7 @@ from itertools import starmap
 from typing import Any, NamedTuple
 
 from fastproto._codec import Message
-from fastproto._formats import outline, to_text
+from fastproto._formats import outline
 from fastproto._paths import literal
 from fastproto.config._edit.layout import Addition, Box, Member, Style, Text
 from fastproto.config._fields import Field, Scope
@@ -74,13 +74,13 @@ class Syntax(ABC):
             and not piece.field.holds_messages
         )
 
-    def add(self, box: Box, after: int, piece: Piece, like: Member | None = None) -> None:
+    def add(self, box: Box, after: int, piece: Piece, like: Member | None = None, comment: str = "") -> None:
         is_low = like is not None and not self.text.has_lines(like.start, like.end)
 
         def spell(one_line: bool) -> str:
             return self.member(piece, box, one_line or is_low, like)
 
-        box.add(after, Addition(spell, self.is_flat(piece, box)))
+        box.add(after, Addition(spell, self.is_flat(piece, box), comment))
 
     def replace(self, box: Box, index: int, piece: Piece) -> None:
         old = box.members[index]
@@ -143,7 +143,7 @@ class TextSyntax(Syntax):
         if not isinstance(value, Message):
             return literal(value, kind)
         schema = self._scope.schemas(type(value))
-        body = to_text(value, one_line, False, schema, self._has_short_lists).strip(" \n")
+        body = value.to_text(one_line=one_line, short_lists=self._has_short_lists, schema=schema).strip(" \n")
         unit = self.text.unit or "  "
         return self._braced(re.sub(r"(?m)^(  )+", lambda found: unit * (len(found[0]) // 2), body), one_line)
 
@@ -218,8 +218,8 @@ class JsonSyntax(Syntax):
     def value(self, piece: Piece, one_line: bool, old: Member | None = None) -> str:
         if piece.source is not None:
             return piece.source
-        if old is not None and type(piece.value) is int and self.text.data[old.value] in b"-0123456789":
-            return str(piece.value)  # A 64-bit integer that had no quotes gets none.
+        if digits := self._integer(piece, old):
+            return digits
         indent = None if one_line else self.text.unit or "  "
         return json.dumps(self.plain(piece), ensure_ascii=False, indent=indent, separators=self._separators(one_line))
 
@@ -229,6 +229,13 @@ class JsonSyntax(Syntax):
             return value
         key = json.dumps(name if isinstance(name, str) else literal(name), ensure_ascii=False)
         return key + self._separators(one_line)[1] + value
+
+    def _integer(self, piece: Piece, old: Member | None) -> str | None:
+        """An integer has quotes if the one that it follows had, whatever its width."""
+        found = (
+            None if old is None or type(piece.value) is not int else re.fullmatch(r"([\"']?)-?\d+\1", self.source(old))
+        )
+        return found and f"{found[1]}{piece.value}{found[1]}"
 
     def _separators(self, one_line: bool) -> tuple[str, str]:
         gap = " " if self._has_gaps else ""

@@ -44,19 +44,19 @@ class YamlSyntax(JsonSyntax):
         node: Node | None = member.node
         if node is None:
             return Box(self.text, member, [], Style.BLOCK)
-        closer = b"]" if node.keys is None else b"}"
-        if node.items is None or not (node.is_block or self.text.data[member.value] + 2 == closer[0]):
+        if node.items is None or not (node.is_block or self.text.data[member.value] in b"[{"):
             return None
         members: list[Member] = []
         for index, item in enumerate(node.items):
+            # It starts at its dash, or the question mark of an explicit key, which the parser does not report.
+            start = self.text.next_token(members[-1].end if members else member.value + (not node.is_block))
+            if self.text.data.startswith(b",", start):
+                start = self.text.next_token(start + 1)
             if node.keys is not None:
                 key = node.keys[index]
-                members.append(self._member(key.text or "", self._offsets[key.start], self._offsets[key.end], item))
-            elif node.is_block:
-                dash = self.text.next_token(members[-1].end if members else member.value)
-                members.append(self._member("", dash, dash + 1, item))
+                members.append(self._member(key.text or "", start, self._offsets[key.end], item))
             else:
-                members.append(self._member("", self._offsets[item.start], self._offsets[item.start], item))
+                members.append(self._member("", start, start + node.is_block, item))
         return Box(self.text, member, members, Style.BLOCK if node.is_block else Style.COMMAS)
 
     def key(self, entry: Member, field: Field) -> Any:
@@ -76,9 +76,9 @@ class YamlSyntax(JsonSyntax):
         source = self.text.data[member.start : member.end].decode()
         return None if "&" in source or "*" in source else outdented(source, indent)
 
-    def add(self, box: Box, after: int, piece: Piece, like: Member | None = None) -> None:
+    def add(self, box: Box, after: int, piece: Piece, like: Member | None = None, comment: str = "") -> None:
         is_flow = like is not None and like.node.items is not None and not like.node.is_block
-        super().add(box, after, piece, like if is_flow else None)
+        super().add(box, after, piece, like if is_flow else None, comment)
 
     def replace(self, box: Box, index: int, piece: Piece) -> None:
         old = box.members[index]
@@ -97,7 +97,7 @@ class YamlSyntax(JsonSyntax):
 
     def value(self, piece: Piece, one_line: bool, old: Member | None = None) -> str:
         value = self._unquoted(piece)
-        text = write.dump(value, flow=True)
+        text = self._integer(piece, old) or write.dump(value, flow=True)
         quote = "" if old is None or not isinstance(value, str) else self.source(old)[:1]
         if quote == "'" and value.isprintable():
             return "'" + str(value).replace("'", "''") + "'"

@@ -71,6 +71,10 @@ def _events(text: str) -> Iterator[Any]:
         reason = " ".join(filter(None, [error.problem, error.context]))
         if "'\\t'" in reason:
             reason = "found a tab, where only spaces will do"
+        elif "cannot start any token" in reason:
+            reason = str(error.problem)
+        elif (space := text.rfind(":\xa0", 0, mark.index)) >= 0:
+            raise _fault_at(text, space + 1, "a colon needs a plain space after it, not U+00A0") from None
         elif context is not None and context.line != mark.line:
             reason += f" from line {context.line + 1}"
         raise DecodeError(f"invalid YAML: {reason}", line=mark.line + 1, column=mark.column + 1) from None
@@ -81,10 +85,14 @@ def _events(text: str) -> Iterator[Any]:
             if 0xDC80 <= code <= 0xDCFF
             else f"U+{code:04X} is not allowed"
         )
-        lines = re.split(r"\r\n?|\n", text[: error.position])
-        raise DecodeError(f"invalid YAML: {what}", line=len(lines), column=len(lines[-1]) + 1) from None
+        raise _fault_at(text, error.position, what) from None
     except (AssertionError, OverflowError, ValueError) as error:  # `%YAML 1.3`, or an escape past U+10FFFF.
         raise DecodeError(f"invalid YAML: {error}") from None
+
+
+def _fault_at(text: str, offset: int, reason: str) -> DecodeError:
+    lines = re.split(r"\r\n?|\n", text[:offset])
+    return DecodeError(f"invalid YAML: {reason}", line=len(lines), column=len(lines[-1]) + 1)
 
 
 class _Composer:
@@ -139,7 +147,8 @@ class _Composer:
         while not isinstance(inner := next(self.events), events.CollectionEndEvent):
             children.append(self.node(inner, depth + 1))
         node.is_block = not event.flow_style
-        node.end = children[-1].end if node.is_block else inner.end_mark.index
+        has_brackets = not node.is_block and self._text[node.value] in "[{"  # A pair in a flow list may have none.
+        node.end = inner.end_mark.index if has_brackets else children[-1].end
         node.size += sum(child.size for child in children)
         node.height = 1 + max((child.height for child in children), default=0)
         node.items = children

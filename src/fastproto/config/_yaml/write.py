@@ -72,10 +72,11 @@ def dump(value: Any, *, flow: bool = False, indent: int = 2, dash_offset: int = 
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
     yaml.brace_single_entry_mapping_in_flow_sequence = True
     yaml.width = sys.maxsize
-    yaml.indent(mapping=indent, sequence=dash_offset + 2, offset=dash_offset)
     out = io.StringIO()
     is_wrapped = flow or not isinstance(value, dict | list)  # A scalar alone would get the mark of a document's end.
     yaml.default_flow_style = is_wrapped
+    if not is_wrapped:
+        yaml.indent(mapping=indent, sequence=dash_offset + 2, offset=dash_offset)
     yaml.dump([value] if is_wrapped else value, out)
     text = out.getvalue().strip("\n")
     return text.strip()[1:-1] if is_wrapped else textwrap.dedent(text)
