@@ -142,4 +142,6 @@ def _open_message(trail: Trail, field: FieldRef) -> None:
     elif form is None:
         raise TypeError(f"expected a struct or encoded messages, got an array of {node.type}")
     else:
+        if form == "wrapper":  # first, because a NaN for an integer makes the whole wrapper null
+            _bind_value(trail, fields_of(field.message)["value"], False)
         _forms.INVERSES[form](trail)
