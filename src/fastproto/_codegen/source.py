@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 LINE_LENGTH = 120
 INDENT = "    "
+_UNSEEN = "\u2028\u2029\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
 
 
@@ -18,8 +19,8 @@ def literal(value: object) -> str:
 
 
 def _printable(character: str) -> str:
-    """Escape control characters, line separators and surrogates."""
-    is_plain = " " <= character <= "~" or ("\xa0" <= character < "\ud800" and character not in "\u2028\u2029")
+    """Escape control characters, surrogates, and what breaks or reorders a line."""
+    is_plain = " " <= character <= "~" or ("\xa0" <= character < "\ud800" and character not in _UNSEEN)
     return character if is_plain else character.encode("unicode_escape").decode()
 
 

@@ -65,11 +65,16 @@ def _join_tree(root: str, module: str, index: str | None, source: GeneratedModul
     """Add a module that is being imported to the schema of its run of the generator, and return that schema."""
     key = root if root == BUNDLED_ROOT else (root, index or tuple(source.modules.items()))
     fresh = Schema(ModuleCatalog(root, source.modules, index))
-    schema: Any = _trees.setdefault(key, fresh)
-    if not schema._is_bundled and schema._catalog.is_stale(module, source):  # The files may have been generated again.
+    schema = _trees.setdefault(key, fresh)
+    if not schema._is_bundled and _modules(schema).is_stale(module, source):  # The files may have been generated again.
         schema = _trees[key] = fresh
-    schema._catalog.add(module, source)
-    return _trees[key]
+    _modules(schema).add(module, source)
+    return schema
+
+
+def _modules(tree: Schema) -> ModuleCatalog:
+    assert isinstance(tree._catalog, ModuleCatalog)
+    return tree._catalog
 
 
 def define_module(

@@ -18,10 +18,10 @@ except ImportError as error:
     ) from error
 
 from fastproto import _codec
-from fastproto._schema.building import protos
 from fastproto._schema.building.schema import bundled
 from fastproto._schema.loading import load_files
 from fastproto._schema.loading.sources import google_files
+from fastproto._schema.registry import components
 
 __all__ = ["from_google", "google_class", "to_google"]
 
@@ -119,10 +119,13 @@ def google_class(M: type[_codec.Message]) -> Any:
     """
     info = _our_info(M, "google_class() needs a fastproto message class")
     if info.value not in _private:
-        from fastproto._schema.building.files import descriptor_set_of
+        from fastproto._schema.building.files import file_protos
 
-        pool = _private_pools.setdefault(info.filed_schema, descriptor_pool.DescriptorPool())
-        for file in protos.FileSet.decode(descriptor_set_of(M)).file:
-            pool.AddSerializedFile(file)
-        _private[info.value] = message_factory.GetMessageClass(pool.FindMessageTypeByName(info.full_name))
+        schema = info.filed_schema
+        files = file_protos(schema._catalog, [info.full_name])
+        with components.lock:  # Google's pools cannot be added to by two threads at once.
+            pool = _private_pools.setdefault(schema, descriptor_pool.DescriptorPool())
+            for file in files:
+                pool.AddSerializedFile(file.encode())
+            _private[info.value] = message_factory.GetMessageClass(pool.FindMessageTypeByName(info.full_name))
     return _private[info.value]

@@ -5,6 +5,7 @@ Nothing that is kept here refers to a pool or to one of Google's classes, so tho
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
@@ -15,6 +16,7 @@ from fastproto._schema.building.schema import Schema
 from fastproto._schema.loading.reading import DescriptorCatalog
 from fastproto._schema.model import definitions
 from fastproto._schema.model.graphs import reach
+from fastproto._schema.registry import components
 from fastproto._schema.registry.catalogs import Catalog
 from fastproto._schema.registry.infos import Registry
 
@@ -31,15 +33,17 @@ class _Mirror:
         self._schema = Schema(Catalog(self._definitions))
 
     def take(self, name: str, pool: Any) -> Any:
-        if name not in self._definitions:
-            found: dict[str, definitions.Definition] = {}
+        found: dict[str, definitions.Definition] = {}
 
-            def needs(each: str) -> list[str]:
-                found[each] = self._read(each, pool)
-                return [need for need in definitions.requirements(each, found[each]) if need not in self._definitions]
+        def needs(each: str) -> Iterable[str]:
+            if each in self._definitions:
+                return ()
+            found[each] = self._read(each, pool)
+            return definitions.requirements(each, found[each])
 
+        with components.lock:  # No other thread may see a type without its needs.
             reach([name], needs)
-            self._definitions.update(found)  # At once, so that another thread sees no type without its needs.
+            self._definitions.update(found)
         return self._schema._resolve(name).value
 
     def _read(self, name: str, pool: Any) -> Any:

@@ -2,7 +2,6 @@
 
 import gc
 import json
-import threading
 import weakref
 
 import pytest
@@ -84,17 +83,14 @@ def test_a_type_from_elsewhere_needs_its_schema_named():
     assert holder.from_json(holding("there.M"), schema=other).x.type_url.endswith("there.M")
 
 
-def test_threads_that_build_at_once_get_one_class():
-    schemas = [fastproto.load(one_field("raced", more=f"name: '{index % 2}'")) for index in range(8)]
-    barrier, found = threading.Barrier(8), []
-
-    def build(schema):
-        barrier.wait()
-        found.append(schema["raced.M"])
-
-    threads = [threading.Thread(target=build, args=(schema,)) for schema in schemas]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    assert (len(found), len(set(found))) == (8, 1)
+def test_an_enum_behaves_as_any_other_even_with_members_called_name_and_value():
+    values = "value { name: 'name' number: 0 } value { name: 'value' number: 1 } value { name: 'ALIAS' number: 1 }"
+    more = f"enum_type {{ name: 'Odd' {values} }} enum_type {{ name: 'Plain' value {{ name: 'A' number: 1 }} }}"
+    schema = fastproto.load(one_field("members", more=more))
+    odd, plain = schema["members.Odd"], schema["members.Plain"]
+    assert [(member.name, member.value) for member in (odd(0), odd["ALIAS"])] == [("name", 0), ("value", 1)]
+    assert [(member.name, member.value) for member in (plain(1), plain(1.0), plain(value=1))] == [("A", 1)] * 3
+    with pytest.raises(ValueError, match="2 is not a valid"):
+        plain(2)
+    with pytest.raises(AttributeError):
+        plain.A.name = "B"

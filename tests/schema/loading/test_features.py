@@ -8,6 +8,7 @@ from google.protobuf import descriptor_pb2, json_format
 from google.protobuf.text_format import MessageToString
 
 import fastproto
+from fastproto._schema.building.files import descriptor_set_of
 from tests.schema.samples import descriptor_set, sample, upb_class
 
 VALUES = {
@@ -97,3 +98,12 @@ def test_an_enum_value_can_have_a_json_name():
     expected = json_format.MessageToDict(upb_class("helm.Knight", data)(armor=[0, 1, 2]))
     assert json.loads(knight(armor=[0, 1, 2]).to_json()) == expected == {"armor": ["ARMOR_UNKNOWN", "helm", ""]}
     assert list(knight.from_json('{"armor": ["helm", "HELM", ""]}').armor) == [1, 1, 2]
+
+
+def test_two_fields_with_one_json_name_keep_their_own_values():
+    data = descriptor_set("""name: 'rates.proto' package: 'rates' message_type { name: 'M'
+        field { name: 'frame_rate' number: 1 type: TYPE_INT32 }
+        field { name: 'frameRate' number: 2 type: TYPE_INT32 } }""")
+    message = fastproto.load(data)["rates.M"](frameRate=2)
+    assert type(message).from_json(message.to_json(proto_names=True)) == message
+    assert upb_class("rates.M", descriptor_set_of(type(message)))(frameRate=2).SerializeToString() == message.encode()

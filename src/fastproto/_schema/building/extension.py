@@ -7,6 +7,7 @@ from types import GenericAlias
 from fastproto._codec import declare_message, define_messages
 from fastproto._schema.building.fields import extension_field
 from fastproto._schema.model import definitions
+from fastproto._schema.registry import components
 from fastproto._schema.registry.infos import TypeInfo
 
 TYPE_CHECKING = False
@@ -87,7 +88,8 @@ class Extension(Generic[_T_co]):
                 self.extendee, namespace, name=name, message_set=definition.message_set, extendable=True
             )
             define_messages([(info.value, [extension_field(self.full_name, definition, schema._resolve)], [], {})])
-            self._carrier_class = info.value
+            with components.lock:  # The first stays, since the codec relies on its living as long as `self`.
+                self._carrier_class = self._carrier_class or info.value
         return self._carrier_class
 
     def __repr__(self) -> str:

@@ -21,14 +21,7 @@ def descriptor_set(catalog: Catalog, names: Iterable[str] | None = None, whole: 
 
     It has the files that the types `names` and the files `whole` need. With no `names` it has them all.
     """
-    roots = list(catalog.names() if names is None else names)
-    # Files that import each other make a schema for us but not for protoc. Made-up ones never do.
-    for known in (catalog.files(), ()):
-        files = _Files(catalog, known)
-        ordered = files.in_order(roots, [file.name for file in known if file.name] if names is None else whole)
-        if all(len(group) == 1 for group in ordered):
-            break
-    data: bytes = protos.FileSet(file=[files.describe(name).encode() for group in ordered for name in group]).encode()
+    data: bytes = protos.FileSet(file=[file.encode() for file in file_protos(catalog, names, whole)]).encode()
     return data
 
 
@@ -36,6 +29,23 @@ def descriptor_set_of(*classes: Any) -> bytes:
     """Return the FileDescriptorSet from which another runtime can build these types of one schema."""
     infos = [cls.__fastproto__ for cls in classes]
     return descriptor_set(infos[0].filed_schema._catalog, [info.full_name for info in infos])
+
+
+def file_protos(
+    catalog: Catalog, names: Iterable[str] | None = None, whole: Iterable[str] = (), *, verbatim: bool = False
+) -> list[Any]:
+    """Return the files of `descriptor_set`. `verbatim` adds no option that only Google's pool needs."""
+    roots = list(catalog.names() if names is None else names)
+    # Files that import each other make a schema for us but not for protoc. Made-up ones never do.
+    for known in (catalog.files(), ()):
+        files = _Files(catalog, known)
+        ordered = files.in_order(roots, [file.name for file in known if file.name] if names is None else whole)
+        if all(len(group) == 1 for group in ordered):
+            break
+    described = [files.describe(name) for group in ordered for name in group]
+    if not verbatim:
+        _allow_json_conflicts([message for file in described for message in file.message_type])
+    return described
 
 
 class _Files:
@@ -138,3 +148,11 @@ def _hide_visibility(pending: list[Any]) -> None:
     for proto in pending:
         del proto.visibility
         pending += [*getattr(proto, "nested_type", ()), *getattr(proto, "enum_type", ())]
+
+
+def _allow_json_conflicts(pending: list[Any]) -> None:
+    """protoc lets two fields of proto2 have one JSON name, but upb wants `deprecated_legacy_json_field_conflicts`."""
+    for message in pending:
+        if len({field.json_name for field in message.field}) < len(message.field):
+            message.options.append(b"\x58\x01")
+        pending += message.nested_type

@@ -20,6 +20,7 @@ from fastproto._schema.loading.roots import Tree
 from fastproto._signatures import looks_like
 
 _NOISE = re.compile(r"^WARNING:|^[WI]\d{4} |warning:|^\[libprotobuf WARNING")  # All but one are its logging's.
+_STATEMENT = re.compile(rb"^\s*(?:syntax|edition|package|message|enum|service)\b", re.MULTILINE)
 _EDITION = re.compile(rb"""\bedition\s*=\s*["'](\d{4})["']""")
 _TOO_OLD = re.compile(r"(?s)No syntax specified.*Expected top-level|later than the max|Unknown edition|_editions")
 
@@ -61,13 +62,13 @@ def compile_protos(
 
 
 def _fallback(missing: set[str], known: Sequence[bytes]) -> bytes:
-    from fastproto._schema.building.files import descriptor_set
+    from fastproto._schema.building.files import file_protos
 
     files = {decode_file(file).name: file for file in reversed(known)}
     catalog = bundled()._catalog
     wanted = [file.name for file in catalog.files() if file.name in missing and file.name not in files]
-    lent = protos.FileSet.decode(descriptor_set(catalog, (), wanted)).file
-    data: bytes = protos.FileSet(file=({decode_file(file).name: file for file in lent} | files).values()).encode()
+    lent = {file.name: file.encode() for file in file_protos(catalog, (), wanted)}
+    data: bytes = protos.FileSet(file=(lent | files).values()).encode()
     return data
 
 
@@ -99,8 +100,7 @@ def _cause(tree: Tree, stderr: str, command: list[str]) -> str | None:
     for name, file in tree.places.items():
         if f"{name}:" in stderr.replace("\\", "/"):
             data = tree.outlines[file].data
-            what = looks_like(data, "proto")
-            if what and "text format" not in what:  # `message {` passes for that.
+            if not _STATEMENT.search(data) and (what := looks_like(data, "proto")):
                 return f"{file}: not a .proto file that protoc can read: it looks like {what}"
             # One that knows no editions stumbles over the first statement, and warns that it names no syntax.
             complaints = "\n".join(line for line in stderr.splitlines() if file.name in line)

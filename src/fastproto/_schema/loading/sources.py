@@ -46,9 +46,9 @@ def gather(items: list[Any], include: StrPath | Iterable[StrPath]) -> Sources:
             else:
                 files += _split_set(path.read_bytes(), str(path))
         elif (schema := ready_schema(item)) is not None:
-            from fastproto._schema.building.files import descriptor_set
+            from fastproto._schema.building.files import file_protos
 
-            files += protos.FileSet.decode(descriptor_set(schema._catalog)).file
+            files += [file.encode() for file in file_protos(schema._catalog, verbatim=True)]
         elif isinstance(item, ModuleType):
             if not hasattr(getattr(item, "DESCRIPTOR", None), "serialized_pb"):
                 raise TypeError(f"{item.__name__} is not a _pb2 module, nor one that fastproto generated")

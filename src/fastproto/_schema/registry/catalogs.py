@@ -76,16 +76,16 @@ class ModuleCatalog(Catalog):
         self._root = root
         self._index = index
         self._packages: dict[str, str] = {}  # By module.
-        self._modules: dict[str, tuple[str, ...]] = {}  # By package. Only the empty one has several.
+        self._modules: dict[str, dict[str, None]] = {}  # Ordered sets, by package. Only the empty one has several.
         self._sources: dict[str, GeneratedModule] = {}
         self._homes: dict[str, str] = {}  # The module of each name in `_sources`.
+        self._first: tuple[str, ...] = ()  # The module that was added first.
         self._learn(modules)
 
     def _learn(self, modules: Mapping[str, str]) -> None:
         for module, package in modules.items():
-            if module not in self._packages:
-                self._modules[package] = (*self._modules.get(package, ()), module)
-                self._packages[module] = package
+            self._packages[module] = package
+            self._modules.setdefault(package, {})[module] = None
 
     def _source(self, module: str) -> GeneratedModule:
         if module not in self._sources:
@@ -102,10 +102,11 @@ class ModuleCatalog(Catalog):
         self.comments.update(source.comments)
         self._homes.update(dict.fromkeys(source.makers, module))
         self._sources[module] = source
+        self._first = self._first or (module,)
 
     def is_stale(self, module: str, source: GeneratedModule) -> bool:
         """Tell whether `module` has run before, or the first module or one that it lists has been unloaded."""
-        others = [*islice(self._sources, 1), *(other for other in source.modules if other in self._sources)]
+        others = [*self._first, *(other for other in source.modules if other in self._sources)]
         return module in self._sources or any(self._root + other not in sys.modules for other in others)
 
     def _all_modules(self) -> list[str]:
@@ -117,7 +118,7 @@ class ModuleCatalog(Catalog):
         scope = name
         while scope and name not in self._homes:  # The innermost package first, so as to import the least.
             scope = scope.rpartition(".")[0]
-            for module in self._modules.get(scope, ()) if scope or beyond_packages else ():
+            for module in list(self._modules.get(scope, ())) if scope or beyond_packages else ():
                 if name in self._source(module).makers:
                     return module
         return self._homes.get(name)
