@@ -69,6 +69,11 @@ def test_null_clears():
     assert merged(Known(value={"bool_value": True}), '{"value": null}', format="json") == Known(value={"null_value": 0})
 
 
+def test_null_inside_an_item_leaves_its_field_unset():
+    for form, format in forms({"repeated_message": [{"a": None}], "map_string_message": {"k": {"a": None}}}):
+        assert merged(Three(), form, format=format) == Three(repeated_message=[{}], map_string_message={"k": {}})
+
+
 def test_json_names_either_way():
     assert merged(Three(optional_int32=1), '{"optionalInt32": 0}', format="json") == Three()
 
@@ -129,6 +134,7 @@ def test_what_ignore_unknown_drops_is_not_named():
         ("optional_int32: 0\noptional_bol: true", {}, fastproto.DecodeError, "'optional_bool'\\? at 2:1"),
         ({"optional_int32": 0, "optional_message": {"ss": None}}, {}, ValueError, "did you mean 's'"),
         ({"optional_int32": 0, "optional_bool": 1}, {}, TypeError, "optional_bool"),
+        ({1: 2}, {}, TypeError, "a str, not int"),
         (b"", {}, ValueError, "format="),
         ("", {"format": "binary"}, TypeError, "bytes"),
         ("", {"format": "toml"}, ValueError, "'toml'"),

@@ -291,4 +291,6 @@ def _appends(lists: str) -> bool:
 
 
 def _listed(assignments: Iterable[str]) -> list[str]:
+    if isinstance(assignments, Mapping):
+        raise TypeError('overrides are strings such as "path=value", not a dict; set() takes a path and a value')
     return [assignments] if isinstance(assignments, str) else list(assignments)

@@ -110,19 +110,27 @@ class DictLayer(Layer):
             raise ValueError(f"the layer contains itself or is nested deeper than {self._scope.max_depth} levels")
         kept, named = {}, {}
         for name, value in values.items():
+            if not isinstance(name, str):
+                raise TypeError(f"{type_name(cls)}: a field's name is a str, not {type(name).__name__}")
             if self._scope.ignore_unknown and self._scope.find(cls, name, "python") is None:
                 continue
             field = self._scope.field(cls, name, "python")
             source: Any = _NULL if value is None else None
             if isinstance(value, Mapping) and field.map_key:
                 source = [key for key in value if value[key] is None] or None
-                value = {key: item for key, item in value.items() if item is not None}
+                value = {key: self._item(field, item, depth) for key, item in value.items() if item is not None}
+            elif isinstance(value, list | tuple) and field.holds_messages and field.repeated:
+                value = [self._item(field, item, depth) for item in value]
             elif isinstance(value, Mapping) and field.holds_messages and not field.repeated:
                 value, source = self._sifted(field.type, value, depth - 1)
             named[field] = source
             if value is not None:
                 kept[name] = value
         return kept, named
+
+    def _item(self, field: Field, item: Any, depth: int) -> Any:
+        is_dict = field.holds_messages and isinstance(item, Mapping)
+        return self._sifted(field.type, item, depth - 1)[0] if is_dict else item
 
     def _named(self, message: Message, source: Any) -> dict[Field, Any]:
         if source is None:

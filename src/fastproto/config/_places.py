@@ -37,10 +37,10 @@ class Place:
 
     def lineage(self) -> list[Place]:
         """Return the places from below the top message down to this one."""
-        places = []
-        while self.depth:
-            places.append(self)
-            self = self.parent
+        places, place = [], self
+        while place.depth:
+            places.append(place)
+            place = place.parent
         return places[::-1]
 
     def message(self) -> Any:
