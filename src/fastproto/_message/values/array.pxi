@@ -1,7 +1,8 @@
 # The value of a repeated number, bool or enum field.
 #
 # Converting an argument can run code that changes the array, so every method converts first and
-# looks at the length afterwards.
+# looks at the length afterwards. That also makes the array's critical section enough without the GIL, as other
+# threads then get in only where other code could run anyway.
 
 from cpython.object cimport Py_EQ, Py_NE
 
@@ -24,18 +25,21 @@ cdef class Array(Elements):
     def __getbuffer__(self, Py_buffer* view, int flags):
         export(snapshot_of(self), view, flags)
 
+    @cython.critical_section
     def __len__(self):
         return self.length
 
     def __iter__(self):
         return new_iterator(self, 0, 1)
 
+    @cython.critical_section
     def __reversed__(self):
         return new_iterator(self, self.length - 1, -1)
 
     def __contains__(self, value):
         return find_element(self, value, 0, PY_SSIZE_T_MAX) >= 0
 
+    @cython.critical_section
     def __getitem__(self, index):
         cdef Py_ssize_t start, stop, step
         if type(index) is not slice:
@@ -45,6 +49,7 @@ cdef class Array(Elements):
         PySlice_Unpack(index, &start, &stop, &step)
         return slice_of(self, start, stop, step)
 
+    @cython.critical_section
     def __setitem__(self, index, value):
         cdef Py_ssize_t start, stop, step, count
         cdef const Field* field = self.field
@@ -66,6 +71,7 @@ cdef class Array(Elements):
             bits = get_element(field, items.data, stop)
             put_element(field.width, writable(self, self.length), start + stop * step, bits)
 
+    @cython.critical_section
     def __delitem__(self, index):
         cdef Py_ssize_t start, stop, step = 1, count = 1, kept
         cdef const Field* field = self.field
@@ -119,6 +125,7 @@ cdef class Array(Elements):
     def __repr__(self):
         return _hooks.show_array(self)
 
+    @cython.critical_section
     def __sizeof__(self):
         return type_of(<PyObject*>self).tp_basicsize + self.length * self.field.width
 
@@ -135,15 +142,18 @@ cdef class Array(Elements):
     def __class_getitem__(cls, element):
         return Py_GenericAlias(cls, element)
 
+    @cython.critical_section
     def append(self, value, /):
         """Add one value at the end."""
         append_bits(self, checked_bits(self.field, value))
 
+    @cython.critical_section
     def extend(self, values, /):
         """Add the values of an iterable, or of an array in bulk: all of them, or none."""
         cdef Array items = checked_array(self.field, values)
         splice(self, self.length, self.length, items.data, items.length)
 
+    @cython.critical_section
     def insert(self, Py_ssize_t index, value, /):
         """Add one value before `index`."""
         cdef uint8_t item[8]
@@ -151,6 +161,7 @@ cdef class Array(Elements):
         index = max(index + self.length, 0) if index < 0 else min(index, self.length)
         splice(self, index, index, item, 1)
 
+    @cython.critical_section
     def pop(self, Py_ssize_t index=-1, /):
         """Remove and return the value at `index`."""
         index = position_in(self, index)
@@ -158,14 +169,17 @@ cdef class Array(Elements):
         splice(self, index, index + 1, NULL, 0)
         return value
 
+    @cython.critical_section
     def remove(self, value, /):
         """Remove the first value that equals `value`."""
         del self[index_of(self, value, 0, PY_SSIZE_T_MAX)]
 
+    @cython.critical_section
     def clear(self):
         """Remove every value."""
         splice(self, 0, self.length, NULL, 0)
 
+    @cython.critical_section
     def index(self, value, start=0, stop=None, /):
         """Return the index of the first value that equals `value`."""
         cdef Py_ssize_t first = 0, last = 0, step = 0
@@ -173,6 +187,7 @@ cdef class Array(Elements):
         PySlice_AdjustIndices(self.length, &first, &last, 1)
         return index_of(self, value, first, last)
 
+    @cython.critical_section
     def count(self, value, /):
         """Return how many values equal `value`."""
         cdef Py_ssize_t index = 0, count = 0
@@ -202,19 +217,20 @@ cdef class Array(Elements):
 @cython.no_gc
 @cython.internal
 cdef class ArrayIterator:
-    cdef Elements array  # None once it is used up
-    cdef Py_ssize_t index
+    cdef Elements array
+    cdef Py_ssize_t index  # -1 once it is used up. The array's critical section guards it.
     cdef Py_ssize_t step
 
     def __iter__(self):
         return self
 
     def __next__(self):
-        if self.array is None or not 0 <= self.index < self.array.length:
-            self.array = None
-            raise StopIteration
-        self.index += self.step
-        return element_at(self.array, self.index - self.step)
+        with cython.critical_section(self.array):
+            if 0 <= self.index < self.array.length:
+                self.index += self.step
+                return element_at(self.array, self.index - self.step)
+            self.index = -1
+        raise StopIteration
 
 
 cdef inline ArrayIterator new_iterator(Elements array, Py_ssize_t index, Py_ssize_t step):
@@ -241,4 +257,5 @@ cdef inline Array checked_array(const Field* field, object values):
 (<Type*>Array).tp_dealloc = dealloc_elements
 set_maker(Elements, refuse_new)
 set_maker(Array, refuse_new)
+set_maker(ArrayIterator, refuse_new)
 set_maker(Snapshot, refuse_new)

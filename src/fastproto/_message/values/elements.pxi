@@ -1,4 +1,6 @@
 # Reading, changing and exporting the elements of an array. Only making a list, and comparing, can run Python code.
+#
+# A function that does not take the array's critical section needs its caller to hold it, unless the array is new.
 
 @cython.final
 @cython.no_gc
@@ -51,7 +53,7 @@ cdef int move_elements(Elements array, size_t size) except -1:
     cdef size_t used = array.length * array.field.width
     cdef PyObject* snapshot = array.snapshot
     cdef uint8_t* data
-    if snapshot != NULL and refcount(snapshot) == 1:  # Every view has gone: take the memory back.
+    if KEEPS_CACHES and snapshot != NULL and refcount(snapshot) == 1:  # Every view has gone: take the memory back.
         (<Snapshot>snapshot).data, array.snapshot = NULL, NULL
         array.capacity = (<Snapshot>snapshot).capacity
         decref(snapshot)
@@ -68,6 +70,7 @@ cdef int move_elements(Elements array, size_t size) except -1:
     return 0
 
 
+@cython.critical_section
 cdef Snapshot snapshot_of(Elements array):
     """With a capacity of 0, the next change has to pass through `move_elements`."""
     cdef Snapshot snapshot
@@ -171,6 +174,7 @@ cdef inline bint holds_at(Elements array, Py_ssize_t index, object value) except
     return bool(element_at(array, index) == value)
 
 
+@cython.critical_section
 cdef Py_ssize_t find_element(Elements array, object value, Py_ssize_t start, Py_ssize_t stop) except -2:
     """The index of the first element that equals the value, or -1."""
     while start < min(stop, array.length):
@@ -180,6 +184,7 @@ cdef Py_ssize_t find_element(Elements array, object value, Py_ssize_t start, Py_
     return -1
 
 
+@cython.critical_section
 cdef bint equals_list(Elements array, list items) except -1:
     cdef Py_ssize_t index = 0
     while index < array.length == len(items):
@@ -189,6 +194,7 @@ cdef bint equals_list(Elements array, list items) except -1:
     return array.length == len(items)
 
 
+@cython.critical_section
 cdef int reverse_elements(Elements array) except -1:
     cdef const Field* field = array.field
     cdef uint8_t* data = writable(array, array.length)
@@ -202,6 +208,7 @@ cdef int reverse_elements(Elements array) except -1:
     return 0
 
 
+@cython.critical_section
 cdef list slice_of(Elements array, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t step):
     cdef const Field* field = array.field
     cdef Py_ssize_t length = array.length, first = start, last = stop, index
