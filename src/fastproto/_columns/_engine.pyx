@@ -31,6 +31,11 @@ from operator import attrgetter
 from fastproto._codec import plain_view
 from fastproto._errors import DecodeError, EncodeError
 
+
+cdef extern from "inline.h":
+    pass
+
+
 include "strings.pxi"
 include "payloads.pxi"
 include "fields.pxi"

@@ -46,21 +46,20 @@ cdef int scan_chunk(ColumnPart part, bint is_framed, Buffer* bad_rows, Py_ssize_
     cdef Py_ssize_t row
     cdef int status
     for row in range(part.stop - part.start):
-        walk.payload, walk.has_unknown = part.held.at(row), False
+        walk.payload = part.held.at(row)
         if unlikely(not valid[row]):
-            status = open_row(batch) or close_row(&walk, batch)
+            status = open_row(batch)
         elif is_framed and not skip_confluent(&walk.payload):
             status = open_row(batch) or INVALID
         else:
             status = read_row(&walk, batch)
+            with_unknown[0] += walk.has_unknown and status == OK
         if unlikely(status != OK):
             if status == NO_MEMORY or not buffer_append(bad_rows, &row, sizeof(Py_ssize_t)):
                 return NO_MEMORY
             clear_field(batch + 1)
-            close_row(&walk, batch)  # With nothing in the row, this cannot fail.
-            valid[row] = walk.has_unknown = False
-        with_unknown[0] += walk.has_unknown
-    part.measure_slots()
+            valid[row] = False
+    part.close_all_slots()
     return settle_sinks(part.sinks, part.sink_count)
 
 
@@ -109,7 +108,7 @@ def read_chunk(
     chunk.top.first_row = start
     for index in range(1, part.step_count):
         step, node = &part.steps[index], chunk.nodes[part.nodes[index]]
-        node.length = step.level.row
+        node.length = step.level.rows
         if step.has_valid:
             node.raw_valid = take_sink(&step.sinks[SINK_VALID], "bool", 1)
         if step.role == ROLE_NUMBER:

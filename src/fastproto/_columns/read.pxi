@@ -26,15 +26,16 @@ cdef class ColumnPart(Part):
         self.steps = <Step*>allocate(most_steps, sizeof(Step))
         self.steps.role, self.steps.most_rows = ROLE_LIST, self.stop - self.start
         self.step_count, self.nodes = 1, [None]
-        return self.add_step(plan, self.steps)
+        return self.add_step(plan, self.steps, NULL)
 
-    cdef int add_step(self, Node node, Step* level) except -1:
+    cdef int add_step(self, Node node, Step* level, Step* outer) except -1:
         cdef Step* step = &self.steps[self.step_count]
         step.sinks = self.sinks + self.step_count * SINKS_OF_STEP
         self.step_count += 1
         self.nodes.append(node)
         step.field, step.level, step.has_valid = field_of(node), level, node.nullable
-        step.role = role_of(node, step.field)
+        step.role, step.outer = role_of(node, step.field), outer
+        step.depth = self.walk.max_depth if outer == NULL else outer.depth - 1
         step.next_in_level, level.first_in_level = level.first_in_level, step
         if step.role == ROLE_NUMBER:
             step.slot_size = step.field.width
@@ -43,12 +44,18 @@ cdef class ColumnPart(Part):
             if step.lead and sink_number(&step.sinks[SINK_SLOTS], 0, step.lead) != OK:
                 raise MemoryError
             step.shift = lowest_bit(step.field.width) if step.field.width else 0
-            step.next_to_close, level.first_to_close = level.first_to_close, step
+            step.text_bits = HIGH_BITS if step.field.checks_utf8 and step.field.family == FAMILY_STRING else 0
         if step.role == ROLE_RUN and step.has_valid and step.field.family != FAMILY_MESSAGE and not step.lead:
             self.keep_default(step)  # NumPy shows what lies under a null, and Arrow does not.
+        if step.default_string.size or (step.role == ROLE_LIST and step.field.shape == SHAPE_MAP):
+            step.next_to_close, level.first_to_close = level.first_to_close, step
         if step.field == NULL or not step.field.width:  # Repeated numbers are one step.
             for child in node.children:
-                self.add_step(child, step if step.role == ROLE_LIST else level)
+                if step.role == ROLE_LIST:
+                    self.add_step(child, step, outer)
+                    step[1].closes_row = step.first_to_close != NULL
+                else:
+                    self.add_step(child, level, step)
         step.after = self.steps + self.step_count
         if step.role == ROLE_MESSAGE or (step.role == ROLE_RUN and step.after > step + 1):
             build_routes(step, self.walk.table if step.field == NULL else step.field.message)
@@ -59,15 +66,13 @@ cdef class ColumnPart(Part):
         if default:
             data = default.encode("utf-8", "surrogateescape") if isinstance(default, str) else bytes(default)
             self.arrays.append(data)
-            step.has_default = True
             step.default_string = Span(data_of_bytes(<PyObject*>data), len(data))
         return 0
 
-    cdef void measure_slots(self) noexcept nogil:
+    cdef void close_all_slots(self) noexcept nogil:
         cdef Step* step
         for step in self.steps[1:self.step_count]:
-            step.sinks[SINK_SLOTS].ready.size = step.lead + step.level.row * step.slot_size
-            step.sinks[SINK_VALID].ready.size = step.level.row if step.has_valid else 0
+            close_slots(step)
 
     def scan(self):
         cdef Py_ssize_t row = 0
@@ -80,11 +85,12 @@ cdef class ColumnPart(Part):
                 status = read_row(&walk, self.steps)
                 if unlikely(status != OK):
                     break
+            else:
+                self.close_all_slots()
         if status == NO_MEMORY:
             raise MemoryError
         if status == INVALID:
             raise refusal(walk.table, walk.payload, self.start + row, walk.max_depth)
-        self.measure_slots()
         self.end_scan()
 
 

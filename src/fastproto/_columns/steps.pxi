@@ -1,9 +1,9 @@
 # The reader's state: a *step* for each node of the plan, in preorder. Each part has its own.
 #
-# A LIST starts a *level*, whose rows are its elements; the batch itself is the outermost LIST. Every
-# other step has a slot for each row of its level: a NUMBER its value, and a RUN or LIST the offset
-# at which the row ends. A value that comes twice overwrites its slot and a repeated one appends, so
-# a sub-message that arrives in pieces is merged with no further work.
+# A LIST starts a *level*, whose rows are its elements; the batch itself is the outermost LIST. Every other
+# step has a *slot* for each row of its level: a NUMBER its value, and a RUN or LIST its length, which becomes an
+# offset once the part is read. A value that comes twice overwrites its slot and a repeated one appends, so a
+# sub-message that arrives in pieces is merged with no further work.
 
 cdef enum:
     BLOCK_ROWS = 256  # slots get their defaults this many rows at a time
@@ -11,28 +11,26 @@ cdef enum:
 
 cdef enum:  # What to do with a tag.
     UNROUTED  # it has not been met yet
-    SKIP_CHECKED  # a group: the codec checks the payload first
-    SKIP_UNKNOWN
-    SKIP_VARINT
-    SKIP_FIXED32
-    SKIP_FIXED64
-    SKIP_BYTES
-    SKIP_TEXT
-    SKIP_MESSAGE
-    SKIP_PACKED
     SET_PLAIN32  # a varint, cut to 32 bits
     SET_PLAIN64
     SET_FIXED32
     SET_FIXED64
     SET_NUMBER
     SET_STRING
-    ADD_NUMBER
-    ADD_PACKED
     ADD_STRING
     DESCEND  # into a message of which only fields are wanted
-    ENTER
-    ADD_MESSAGE
+    ADD_AND_DESCEND
+    SKIP_VARINT
+    SKIP_BYTES
+    ADD_NUMBER
+    ADD_PACKED
     ADD_ENTRY
+    ENTER  # any other message
+    SKIP_NUMBER
+    SKIP_TEXT
+    SKIP_MESSAGE
+    SKIP_PACKED
+    SKIP_UNKNOWN
 
 
 cdef struct Route:  # What a tag means in one message of the plan, worked out when it is first met.
@@ -48,38 +46,41 @@ cdef struct Claim:  # The member that holds a oneof.
 
 
 cdef struct Step:
+    uint8_t* slots
+    uint8_t* valid  # NULL unless a column needs this step's presence
+    size_t slot_size
+    Sink* sinks  # of the slots, of `valid`, and of a RUN's items
+    uint64_t text_bits  # HIGH_BITS for a string that must be UTF-8
     const Field* field
     int role
+    bint has_valid
     Step* level
     Step* after  # the first step that is not below this one
     Step* next_in_level
     Step* next_to_close
-    uint8_t* slots
-    uint8_t* valid  # NULL unless a column needs this step's presence
-    size_t slot_size
     size_t lead  # bytes before the first slot: in a chunk, offsets start with a zero
-    size_t start  # of a RUN: where its items for the open row start, in bytes
-    bint has_valid
-    bint has_default  # a string whose default is not empty
-    Span default_string
     int shift  # a RUN's items have 1 << shift bytes
-    Sink* sinks  # of the slots, of `valid`, and of a RUN's items
+    Span default_string
 
     # A LIST as a level.
-    int64_t row  # the open row, and so the number of closed ones
+    int64_t rows  # the last of them is being read
     int64_t filled_rows
     int64_t most_rows  # of the outermost level, whose slots are lent; else 0
+    int64_t rows_before  # for `clear_field`
     Step* first_in_level
-    Step* first_to_close
-    int entry_depth
-    Buffer entries  # of a map: they wait until its row closes, because a later one may replace them
+    Step* first_to_close  # the maps, and the strings with a default, which have work left when a row ends
+    Buffer entries  # of a map: they wait until its row ends, because a later one may replace them
 
-    # A message that has wanted fields.
-    const Table* table
+    # A message.
+    int depth  # how many more levels may nest below it; negative if it lies too deep itself
+    const Table* table  # NULL unless it has wanted fields
     Route* routes  # by tag
     uint64_t route_count
     Step** children  # by field index
     Claim* claims  # by oneof
+    Step* outer  # the message that holds it
+    const uint8_t* outer_end  # of that message's bytes, while the walk is inside this one
+    bint closes_row  # it is the element of a list that has something to close
 
 
 cdef enum:
@@ -89,28 +90,23 @@ cdef enum:
     SINKS_OF_STEP = 3
 
 
-cdef uint32_t skip_action(uint32_t wire_type) noexcept nogil:
-    if wire_type == WIRE_VARINT:
-        return SKIP_VARINT
-    if wire_type == WIRE_LENGTH:
-        return SKIP_BYTES
-    if wire_type == WIRE_FIXED32:
-        return SKIP_FIXED32
-    return SKIP_FIXED64 if wire_type == WIRE_FIXED64 else SKIP_CHECKED
-
-
-cdef uint32_t action_for(const Field* field, bint wanted) noexcept nogil:
-    """What to do with a value of `field` that has the field's own wire type."""
-    if not wanted:
+cdef uint32_t action_for(const Field* field, const Step* step) noexcept nogil:
+    """What to do with a value of `field` that has the field's own wire type. `step` is NULL if it is not wanted."""
+    if step == NULL:
+        if field.width:
+            return SKIP_VARINT if field.wire_type == WIRE_VARINT else SKIP_NUMBER
         if field.family == FAMILY_MESSAGE:
-            return SKIP_CHECKED if field.kind == KIND_GROUP else SKIP_MESSAGE
-        return SKIP_TEXT if field.checks_utf8 and field.family == FAMILY_STRING else skip_action(field.wire_type)
+            return SKIP_MESSAGE
+        return SKIP_TEXT if field.checks_utf8 and field.family == FAMILY_STRING else SKIP_BYTES
     if field.shape == SHAPE_MAP:
         return ADD_ENTRY
     if field.shape == SHAPE_ARRAY:
         return ADD_NUMBER
     if field.family == FAMILY_MESSAGE:
-        return ENTER if field.shape == SHAPE_SINGLE else ADD_MESSAGE
+        step += field.shape == SHAPE_LIST
+        if step.role != ROLE_MESSAGE or field.kind == KIND_GROUP or step.depth < 0:
+            return ENTER
+        return DESCEND if field.shape == SHAPE_SINGLE else ADD_AND_DESCEND
     if field.width == 0:
         return SET_STRING if field.shape == SHAPE_SINGLE else ADD_STRING
     if field.wire_type != WIRE_VARINT:
@@ -122,22 +118,18 @@ cdef uint32_t action_for(const Field* field, bint wanted) noexcept nogil:
 
 cdef Route* find_route(Step* message, uint64_t tag) noexcept nogil:
     """Work out a tag's route, and keep it. All the tags past `route_count` share the last place."""
-    cdef uint32_t wire_type = tag & 7
     cdef const Field* field = known_field(message.table, tag)
     cdef Route* route = &message.routes[min(tag, message.route_count)]
     route[0] = Route(NULL, field, NULL, SKIP_UNKNOWN)
-    if field != NULL and not message.table.is_message_set:
-        route.step = message.children[field.index]
-        if field.is_extension:
-            route.action = SKIP_UNKNOWN
-        elif wire_type == field.wire_type:
-            route.action = action_for(field, route.step != NULL)
-            if route.action == ENTER and route.step.role == ROLE_MESSAGE and field.kind != KIND_GROUP:
-                route.action = DESCEND
-            if field.oneof >= 0 and wants_oneof(message, field.oneof):
-                route.claim = &message.claims[field.oneof]
-        else:
-            route.action = SKIP_PACKED if route.step == NULL else ADD_PACKED
+    if field == NULL or field.is_extension:
+        return route
+    route.step = message.children[field.index]
+    if tag & 7 != field.wire_type:
+        route.action = SKIP_PACKED if route.step == NULL else ADD_PACKED
+        return route
+    route.action = action_for(field, route.step)
+    if field.oneof >= 0 and wants_oneof(message, field.oneof):
+        route.claim = &message.claims[field.oneof]
     return route
 
 
@@ -152,7 +144,7 @@ cdef bint wants_oneof(const Step* message, int32_t oneof) noexcept nogil:
 
 cdef int open_block(Step* level) noexcept nogil:
     """Give the next rows of a level their defaults."""
-    cdef int64_t first = level.row
+    cdef int64_t first = level.rows
     cdef int64_t count = min(BLOCK_ROWS, level.most_rows - first) if level.most_rows else BLOCK_ROWS
     cdef Step* step = level.first_in_level
     while step != NULL:
@@ -161,8 +153,7 @@ cdef int open_block(Step* level) noexcept nogil:
             if step.slots == NULL:
                 return NO_MEMORY
             step.slots += step.lead
-        if step.role == ROLE_NUMBER:
-            fill_slots(step.slots + first * step.slot_size, count, step.field.default_bits, step.slot_size)
+            reset_slots(step, first, count)
         if step.has_valid:
             step.valid = slots_for(&step.sinks[SINK_VALID], first, count)
             if step.valid == NULL:
@@ -181,30 +172,69 @@ cdef uint8_t* slots_for(Sink* sink, size_t used, size_t extra) noexcept nogil:
     return sink.ready.data
 
 
+cdef void reset_slots(Step* step, int64_t first, int64_t count) noexcept nogil:
+    cdef uint64_t bits = step.field.default_bits if step.role == ROLE_NUMBER else 0
+    fill_slots(step.slots + first * step.slot_size, count, bits, step.slot_size)
+
+
+cdef inline uint32_t* length_at(const Step* step, int64_t row) noexcept nogil:
+    """The length of a row of a RUN or LIST. It is less than its payload's, so the low half of a wide slot holds it."""
+    return <uint32_t*>(step.slots + row * step.slot_size)
+
+
 cdef inline int open_row(Step* level) noexcept nogil:
-    return open_block(level) if unlikely(level.row == level.filled_rows) else OK
+    if unlikely(level.rows == level.filled_rows) and open_block(level) != OK:
+        return NO_MEMORY
+    level.rows += 1
+    return OK
 
 
-cdef inline int64_t row_start(const Step* step) noexcept nogil:
-    """The offset at which the open row of a RUN or LIST starts."""
-    return integer_at(step.slots, step.slot_size == 8, step.level.row - 1) if step.level.row else 0
+cdef inline int add_element(Step* level, int64_t row) noexcept nogil:
+    """Open a row of a list's level, for the list at `row` of its own."""
+    length_at(level, row)[0] += 1
+    return open_row(level)
 
 
 cdef void clear_field(Step* top) noexcept nogil:
-    """Forget what the open row has said of a field, and of all below it."""
+    """Forget what the last row has said of a field, and of all below it."""
     cdef Step* step = top
+    cdef int64_t row, first, stop
+    cdef size_t length
     while step < top.after:
         if step.level == top.level:
-            if step.role == ROLE_NUMBER:
-                fill_slots(step.slots + step.level.row * step.slot_size, 1, step.field.default_bits, step.slot_size)
-            if step.has_valid:
-                step.valid[step.level.row] = False
+            first, stop = top.level.rows - 1, top.level.rows
+        else:  # That list came earlier in this loop.
+            first, stop = step.level.rows, step.level.rows_before
+        length = 0
+        if step.role == ROLE_RUN or step.role == ROLE_LIST:
+            for row in range(first, stop):
+                length += length_at(step, row)[0]
         if step.role == ROLE_RUN:
-            step.start = row_start(step) << step.shift
-            sink_rewind(&step.sinks[SINK_ITEMS], step.start)
+            sink_rewind(&step.sinks[SINK_ITEMS], sink_size(&step.sinks[SINK_ITEMS]) - (length << step.shift))
         elif step.role == ROLE_LIST:
-            step.row = step.filled_rows = row_start(step)
-            step.entries.size = 0
+            step.rows_before, step.rows, step.entries.size = step.rows, step.rows - length, 0
+        if step.slot_size and first < stop:
+            reset_slots(step, first, stop - first)
+        if step.has_valid and first < stop:
+            memset(step.valid + first, 0, stop - first)
         if step.table != NULL:
             memset(step.claims, 0, step.table.oneof_count * sizeof(Claim))
         step += 1
+
+
+cdef void close_slots(Step* step) noexcept nogil:
+    """Once the part is read: cut the sinks to the rows, and add the lengths up to the offsets at which rows end."""
+    cdef int64_t row, end = 0, rows = step.level.rows
+    cdef uint8_t* slots = step.slots
+    step.sinks[SINK_SLOTS].ready.size = step.lead + rows * step.slot_size
+    step.sinks[SINK_VALID].ready.size = rows if step.has_valid else 0
+    if step.role == ROLE_NUMBER or step.role == ROLE_MESSAGE:
+        return
+    if step.slot_size == 4:
+        for row in range(rows):
+            end += (<uint32_t*>slots)[row]
+            (<uint32_t*>slots)[row] = <uint32_t>end
+    else:
+        for row in range(rows):
+            end += (<int64_t*>slots)[row]
+            (<int64_t*>slots)[row] = end

@@ -1,7 +1,23 @@
 # Strings: as Python objects, as keys, and as one block of bytes with offsets.
 
+cdef enum:
+    SHORT_TEXT = 16
+
 cdef extern from *:
+    """
+    static const uint64_t FIRST_BYTES[] = {UINT64_MAX, UINT64_MAX, 0, 0};
+    """
+    const uint64_t* FIRST_BYTES  # From SHORT_TEXT - n bytes in, this is a mask for the first n bytes of a text.
     const uint64_t MIXER "UINT64_C(0x9E3779B97F4A7C15)"  # 2**64 over the golden ratio
+
+
+cdef inline uint64_t copy_short_text(uint8_t* target, const uint8_t* text, size_t size) noexcept nogil:
+    """Copy SHORT_TEXT bytes, which both sides must have, and return the first `size` of them or-ed into one word."""
+    cdef const uint8_t* mask = <const uint8_t*>FIRST_BYTES + SHORT_TEXT - size
+    cdef uint64_t low = load64(text), high = load64(text + 8)
+    store64(target, low)
+    store64(target + 8, high)
+    return (low & load64(mask)) | (high & load64(mask + 8))
 
 
 cdef inline uint64_t head_of(const uint8_t* text, size_t size) noexcept nogil:

@@ -5,6 +5,7 @@ cdef struct Walk:
     const Table* table
     Span payload
     int max_depth
+    int status  # why a function that returns a pointer gave NULL; OK stands for INVALID
     bint is_checked  # the codec has accepted the payload
     bint has_lost  # an entry of a map may have been dropped before it was checked
     bint has_unknown  # a message that is read has an unknown field or an extension
@@ -16,29 +17,21 @@ cdef bint check_payload(Walk* walk) noexcept nogil:
     return walk.is_checked
 
 
-cdef const uint8_t* read_body(
-    Walk* walk, const Field* field, const uint8_t* p, const uint8_t* end, Span* body
-) noexcept nogil:
-    """Read a message or a group, and return the byte after it or NULL."""
-    if likely(field.kind != KIND_GROUP):
-        return read_span(p, end, body)
-    return take_group(p, body) if check_payload(walk) else NULL
-
-
 cdef inline void mark_present(Step* step, int64_t row) noexcept nogil:
     if step.valid != NULL:
         step.valid[row] = True
 
 
-cdef inline void claim_oneof(
+cdef void take_oneof(
     Walk* walk, Step* message, const Route* route, int64_t row, const uint8_t* p, const uint8_t* end
 ) noexcept nogil:
+    """A member has come after another one, or is a closed enum, whose value may make it an unknown field."""
     cdef const Field* field = route.field
     cdef Claim* claim = route.claim
     cdef uint64_t raw
-    if unlikely(field.is_closed_enum) and (read_varint(p, end, &raw) == NULL or is_undeclared(field, raw)):
+    if field.is_closed_enum and (read_varint(p, end, &raw) == NULL or is_undeclared(field, raw)):
         return
-    if unlikely(claim.rows == row + 1) and claim.field != field and message.children[claim.field.index] != NULL:
+    if claim.rows == row + 1 and claim.field != field and message.children[claim.field.index] != NULL:
         walk.has_lost = True
         clear_field(message.children[claim.field.index])
     claim.rows, claim.field = row + 1, field
@@ -53,6 +46,14 @@ cdef inline void store_number(uint8_t* slot, uint64_t bits, size_t width) noexce
         store64(slot, bits)
 
 
+cdef inline const uint8_t* read_inner_varint(
+    const Walk* walk, const uint8_t* p, const uint8_t* end, uint64_t* raw
+) noexcept nogil:
+    """`read_varint` is quickest with eight bytes to load. Near the end of a child, the payload still has them."""
+    p = read_varint(p, walk.payload.data + walk.payload.size, raw)
+    return p if likely(p <= end) else NULL
+
+
 cdef inline const uint8_t* read_past(const uint8_t* p, const uint8_t* end, uint64_t tag) noexcept nogil:
     """Skip a number or a length-delimited value. NULL for anything else, valid or not."""
     cdef uint64_t raw
@@ -64,18 +65,20 @@ cdef inline const uint8_t* read_past(const uint8_t* p, const uint8_t* end, uint6
     return NULL
 
 
-cdef inline const uint8_t* skip_unknown(
-    Walk* walk, const Route* route, const Table* table, const uint8_t* p, const uint8_t* end, uint64_t tag
+cdef const uint8_t* read_value(
+    Walk* walk, const uint8_t* p, const uint8_t* end, uint64_t tag, Span* value
 ) noexcept nogil:
-    """The codec is asked about whatever could hold more than bytes: a group, an extension, a tag with no number."""
+    """Read any value, as `take_value` does. The codec is asked about a group, and about a tag that no field has."""
+    if likely(tag & 7 == WIRE_LENGTH and tag >= 8):
+        return read_span(p, end, value)
     cdef const uint8_t* after = read_past(p, end, tag)
-    walk.has_unknown = True
-    if likely(after != NULL and tag >= 8 and route.field == NULL and not table.is_message_set):
+    if likely(after != NULL and tag >= 8):
+        value[0] = Span(p, after - p)
         return after
-    return skip_value(p, tag & 7) if check_payload(walk) else NULL
+    return take_value(p, tag & 7, value) if check_payload(walk) else NULL
 
 
-cdef int note_entry(Walk* walk, Step* level, Span body, int depth) noexcept nogil:
+cdef int note_entry(Walk* walk, Step* level, Span body) noexcept nogil:
     """Keep an entry of a map for `read_entries`, which checks its key and its value as it reads them."""
     cdef const uint8_t* p = body.data
     cdef const uint8_t* end = p + body.size
@@ -87,207 +90,244 @@ cdef int note_entry(Walk* walk, Step* level, Span body, int depth) noexcept nogi
     if unlikely(not take_key(level.field.message, body, &entry.key)):
         walk.has_unknown = True
         return OK if check_payload(walk) else INVALID
-    entry.data, entry.size, level.entry_depth = body.data, body.size, depth
+    entry.data, entry.size = body.data, body.size
     return OK if buffer_append(&level.entries, &entry, sizeof(MapEntry)) else NO_MEMORY
 
 
-cdef int add_packed(Walk* walk, Step* step, Span run) noexcept nogil:
+cdef int add_numbers_of(Walk* walk, Step* step, int64_t row, Span run) noexcept nogil:
+    """Add a packed run, or one number, to a repeated field."""
     cdef const Field* field = step.field
     cdef Sink* sink = &step.sinks[SINK_ITEMS]
     cdef const uint8_t* p = run.data
     cdef const uint8_t* end = p + run.size
+    cdef size_t before = sink_size(sink)
     cdef uint64_t raw
     cdef ptrdiff_t count
+    cdef int status = OK
     if field.wire_type != WIRE_VARINT:
-        return sink_copy(sink, p, run.size) if is_packed_run(field, run) else INVALID
-    if run.size > 8 and not field.is_closed_enum:
+        status = sink_copy(sink, p, run.size) if is_packed_run(field, run) else INVALID
+    elif run.size > 8 and not field.is_closed_enum:
         count = active_kernel().count(p, run.size)
-        return INVALID if count < 0 else sink_varints(sink, p, run.size, count, field.form, field.width)
-    while p < end:
-        p = read_varint(p, end, &raw)
-        if p == NULL:
-            return INVALID
-        if is_undeclared(field, raw):
-            walk.has_unknown = True
-        elif sink_number(sink, number_from_wire(field, raw), field.width) != OK:
-            return NO_MEMORY
-    return OK
+        status = INVALID if count < 0 else sink_varints(sink, p, run.size, count, field.form, field.width)
+    else:
+        while p < end and status == OK:
+            p = read_varint(p, end, &raw)
+            if p == NULL:
+                status = INVALID
+            elif is_undeclared(field, raw):
+                walk.has_unknown = True
+            else:
+                status = sink_number(sink, number_from_wire(field, raw), field.width)
+    length_at(step, row)[0] += (sink_size(sink) - before) >> step.shift
+    return status
 
 
-cdef inline int put_string(Step* step, Span string) noexcept nogil:
-    if step.field.checks_utf8 and step.field.family == FAMILY_STRING and not is_utf8(string.data, string.size):
-        return INVALID
-    return sink_copy(&step.sinks[SINK_ITEMS], string.data, string.size)
+cdef const uint8_t* put_any_string(
+    Walk* walk, Step* step, int64_t row, const uint8_t* p, const uint8_t* end
+) noexcept nogil:
+    cdef Span string
+    p = read_span(p, end, &string)
+    if unlikely(p == NULL or (step.text_bits and not is_utf8(string.data, string.size))):
+        return NULL
+    if unlikely(length_at(step, row)[0] != 0):
+        sink_rewind(&step.sinks[SINK_ITEMS], sink_size(&step.sinks[SINK_ITEMS]) - length_at(step, row)[0])
+    length_at(step, row)[0] = string.size
+    if unlikely(sink_copy(&step.sinks[SINK_ITEMS], string.data, string.size) != OK):
+        walk.status = NO_MEMORY
+        return NULL
+    return p
+
+
+cdef inline const uint8_t* put_string(
+    Walk* walk, Step* step, int64_t row, const uint8_t* p, const uint8_t* end
+) noexcept nogil:
+    """Read the length at `p` and its string into a row. A short one in ASCII takes no branch on its size."""
+    cdef Buffer* items = &step.sinks[SINK_ITEMS].ready
+    cdef uint32_t* length = length_at(step, row)
+    cdef size_t size, used = items.size
+    if likely(walk.payload.data + walk.payload.size - p > SHORT_TEXT):
+        size = p[0]
+        if likely(size <= SHORT_TEXT and size < <size_t>(end - p) and length[0] == 0):
+            if likely(items.capacity - used > SHORT_TEXT):
+                if likely(copy_short_text(items.data + used, p + 1, size) & step.text_bits == 0):
+                    length[0], items.size = size, used + size
+                    return p + 1 + size
+    return put_any_string(walk, step, row, p, end)
 
 
 cdef inline bint is_valid_child(Walk* walk, const Field* field, Span body, int depth) noexcept nogil:
-    if walk.is_checked or depth == 0:
+    """`depth` is what may nest below the child."""
+    if walk.is_checked or depth < 0:
         return check_payload(walk)
-    return is_valid(field.message, body.data, body.size, depth - 1)
+    return is_valid(field.message, body.data, body.size, depth)
 
 
-cdef int enter_message(Walk* walk, Step* step, Span body, int depth) noexcept nogil:
-    mark_present(step, step.level.row)
-    if step.role == ROLE_RUN and sink_copy(&step.sinks[SINK_ITEMS], body.data, body.size) != OK:
-        return NO_MEMORY
-    if step.table == NULL or depth == 0:
-        return OK if is_valid_child(walk, step.field, body, depth) else INVALID
-    return walk_message(walk, step, body, depth - 1)
+cdef int enter_message(Walk* walk, Step* step, Span body) noexcept nogil:
+    cdef int64_t row = step.level.rows - 1
+    mark_present(step, row)
+    if step.role == ROLE_RUN:
+        length_at(step, row)[0] += body.size
+        if sink_copy(&step.sinks[SINK_ITEMS], body.data, body.size) != OK:
+            return NO_MEMORY
+    if step.table == NULL or step.depth < 0:
+        return OK if is_valid_child(walk, step.field, body, step.depth) else INVALID
+    return walk_message(walk, step, body)
 
 
-cdef int add_message(Walk* walk, Step* level, Span body, int depth) noexcept nogil:
-    cdef int status = open_row(level)
-    if status == OK:
-        status = enter_message(walk, level + 1, body, depth)
-    return close_row(walk, level) if status == OK else status
+cdef int add_message(Walk* walk, Step* level, Span body) noexcept nogil:
+    return add_element(level, level.level.rows - 1) or enter_message(walk, level + 1, body) or close_row(walk, level)
 
 
-cdef int walk_message(Walk* walk, Step* message, Span body, int depth) noexcept nogil:
-    """Read the fields of a message, below which `depth` more levels may nest."""
+cdef const uint8_t* walk_rare(
+    Walk* walk, Step* message, const Route* route, uint64_t tag, const uint8_t* p, const uint8_t* end
+) noexcept nogil:
+    """The actions that would only make `walk_message` larger."""
+    cdef Step* step = route.step
+    cdef Span value
+    cdef int status = OK
+    p = read_value(walk, p, end, tag, &value)
+    if p == NULL:
+        return NULL
+    if route.action == ADD_NUMBER or route.action == ADD_PACKED:
+        status = add_numbers_of(walk, step, message.level.rows - 1, value)
+    elif route.action == ADD_ENTRY:
+        status = note_entry(walk, step, value)
+    elif route.action == ENTER:
+        status = add_message(walk, step, value) if step.role == ROLE_LIST else enter_message(walk, step, value)
+    elif route.action == SKIP_TEXT:
+        status = OK if is_utf8(value.data, value.size) else INVALID
+    elif route.action == SKIP_MESSAGE:
+        status = OK if is_valid_child(walk, route.field, value, message.depth - 1) else INVALID
+    elif route.action == SKIP_PACKED:
+        status = OK if is_packed_run(route.field, value) else INVALID
+    elif route.action == SKIP_UNKNOWN:  # An extension can hold more than bytes.
+        walk.has_unknown = True
+        status = OK if (route.field == NULL and not message.table.is_message_set) or check_payload(walk) else INVALID
+    if unlikely(status != OK):
+        walk.status = status
+        return NULL
+    return p
+
+
+cdef int walk_message(Walk* walk, Step* top, Span body) noexcept nogil:
+    """Read the fields of a message. A step is inside no other of its own, so it is its own frame on the way down."""
     cdef const uint8_t* p = body.data
     cdef const uint8_t* end = p + body.size
-    cdef int64_t row = message.level.row
+    cdef Step* message = top
+    cdef int64_t row = top.level.rows - 1
     cdef uint64_t tag, raw
-    cdef const Field* field
     cdef const Route* route
     cdef Step* step
-    cdef Span span, child
+    cdef Span span
     cdef int status
-    while p < end:
-        p = read_tag(p, end, &tag)
-        if unlikely(p == NULL):
-            return INVALID
-        route = &message.routes[tag] if likely(tag < 0x80 or tag < message.route_count) else find_route(message, tag)
+    while True:
+        if p >= end:
+            if message == top:
+                return OK
+            if unlikely(message.closes_row):
+                status = close_steps(walk, message.level)
+                if status != OK:
+                    return status
+            end, message = message.outer_end, message.outer
+            row = message.level.rows - 1
+            continue
+        tag = p[0]
+        if likely(tag < 0x80):
+            p += 1
+            route = &message.routes[tag]
+        else:
+            p = read_tag(p, end, &tag)
+            if unlikely(p == NULL):
+                break
+            route = &message.routes[tag] if tag < message.route_count else find_route(message, tag)
         if unlikely(route.action == UNROUTED):
             route = find_route(message, tag)
         if route.claim != NULL:
-            claim_oneof(walk, message, route, row, p, end)
+            if likely(route.claim.rows <= row and not route.field.is_closed_enum):
+                route.claim.rows, route.claim.field = row + 1, route.field
+            else:
+                take_oneof(walk, message, route, row, p, end)
         step = route.step
-        status = OK
 
-        if route.action == SET_FIXED32:
+        if route.action == SET_STRING:
+            p = put_string(walk, step, row, p, end)
+            mark_present(step, row)
+        elif route.action == SET_FIXED32:
             if unlikely(end - p < 4):
-                return INVALID
+                break
             store32(step.slots + row * 4, load32(p))
             mark_present(step, row)
             p += 4
             continue
         elif route.action == SET_FIXED64:
             if unlikely(end - p < 8):
-                return INVALID
+                break
             store64(step.slots + row * 8, load64(p))
             mark_present(step, row)
             p += 8
             continue
         elif route.action == SET_PLAIN32:
-            p = read_varint(p, end, &raw)
+            p = read_inner_varint(walk, p, end, &raw)
             store32(step.slots + row * 4, <uint32_t>raw)
             mark_present(step, row)
         elif route.action == SET_PLAIN64:
-            p = read_varint(p, end, &raw)
+            p = read_inner_varint(walk, p, end, &raw)
             store64(step.slots + row * 8, raw)
             mark_present(step, row)
         elif route.action == SET_NUMBER:
-            p = read_varint(p, end, &raw)
+            p = read_inner_varint(walk, p, end, &raw)
             if is_undeclared(step.field, raw):
                 walk.has_unknown = True
             else:
                 store_number(step.slots + row * step.slot_size, number_from_wire(step.field, raw), step.slot_size)
                 mark_present(step, row)
-        elif route.action == SET_STRING:
-            p = read_span(p, end, &span)
-            if p != NULL:
-                if unlikely(sink_size(&step.sinks[SINK_ITEMS]) != step.start):
-                    clear_field(step)
-                mark_present(step, row)
-                status = put_string(step, span)
         elif route.action == ADD_STRING:
-            p = read_span(p, end, &span)
-            if p != NULL:
-                status = open_row(step) or put_string(step + 1, span) or close_row(walk, step)
-        elif route.action == ADD_NUMBER:
-            field = step.field
-            p = read_number(p, end, field.wire_type, &raw)
-            if is_undeclared(field, raw):
-                walk.has_unknown = True
-            else:
-                status = sink_number(&step.sinks[SINK_ITEMS], number_from_wire(field, raw), field.width)
-        elif route.action == ADD_PACKED:
-            p = read_span(p, end, &span)
-            if p != NULL:
-                status = add_packed(walk, step, span)
+            if unlikely(add_element(step, row) != OK):
+                return NO_MEMORY
+            p = put_string(walk, step + 1, step.rows - 1, p, end)
         elif route.action == DESCEND:
-            p = read_span(p, end, &span)
-            if unlikely(p == NULL or depth == 0):
-                return INVALID
+            if unlikely(read_span(p, end, &span) == NULL):
+                break
             mark_present(step, row)
-            status = walk_message(walk, step, span, depth - 1)
-        elif route.action == ENTER:
-            p = read_body(walk, step.field, p, end, &child)
-            if p != NULL:
-                status = enter_message(walk, step, child, depth)
-        elif route.action == ADD_MESSAGE:
-            p = read_body(walk, step.field, p, end, &child)
-            if p != NULL:
-                status = add_message(walk, step, child, depth)
-        elif route.action == ADD_ENTRY:
-            p = read_span(p, end, &span)
-            if p != NULL:
-                status = note_entry(walk, step, span, depth)
+            message, step.outer_end = step, end
+            p, end = span.data, span.data + span.size
+            continue
+        elif route.action == ADD_AND_DESCEND:
+            if unlikely(read_span(p, end, &span) == NULL):
+                break
+            if unlikely(add_element(step, row) != OK):
+                return NO_MEMORY
+            message, row = step + 1, step.rows - 1
+            message.outer_end = end
+            p, end = span.data, span.data + span.size
+            continue
         elif route.action == SKIP_VARINT:
-            p = read_varint(p, end, &raw)
-        elif route.action == SKIP_FIXED32:
-            p = p + 4 if end - p >= 4 else NULL
-        elif route.action == SKIP_FIXED64:
-            p = p + 8 if end - p >= 8 else NULL
+            p = read_inner_varint(walk, p, end, &raw)
         elif route.action == SKIP_BYTES:
             p = read_span(p, end, &span)
-        elif route.action == SKIP_TEXT:
-            p = read_span(p, end, &span)
-            if p != NULL and not walk.is_checked and not is_utf8(span.data, span.size):
-                return INVALID
-        elif route.action == SKIP_MESSAGE:
-            p = read_span(p, end, &span)
-            if p != NULL and not is_valid_child(walk, route.field, span, depth):
-                return INVALID
-        elif route.action == SKIP_PACKED:
-            p = read_span(p, end, &span)
-            if p != NULL and not walk.is_checked:
-                status = OK if is_packed_run(route.field, span) else INVALID
-        elif route.action == SKIP_UNKNOWN:
-            p = skip_unknown(walk, route, message.table, p, end, tag)
         else:
-            p = skip_value(p, tag & 7) if check_payload(walk) else NULL
+            p = walk_rare(walk, message, route, tag, p, end)
         if unlikely(p == NULL):
-            return INVALID
-        if unlikely(status != OK):
-            return status
-    return OK
+            break
+    return walk.status or INVALID
+
+
+cdef int close_steps(Walk* walk, Step* level) noexcept nogil:
+    cdef Step* step = level.first_to_close
+    cdef int64_t row = level.rows - 1
+    cdef int status = OK
+    while step != NULL and status == OK:
+        if step.role == ROLE_LIST:
+            status = read_entries(walk, step) if step.entries.size else OK
+        elif not step.valid[row]:
+            length_at(step, row)[0] = step.default_string.size
+            status = sink_copy(&step.sinks[SINK_ITEMS], step.default_string.data, step.default_string.size)
+        step = step.next_to_close
+    return status
 
 
 cdef inline int close_row(Walk* walk, Step* level) noexcept nogil:
-    cdef Step* step = level.first_to_close
-    cdef size_t end
-    cdef int status = OK
-    while step != NULL:
-        if step.role == ROLE_RUN:
-            if unlikely(step.has_default) and not step.valid[level.row]:
-                status = sink_copy(&step.sinks[SINK_ITEMS], step.default_string.data, step.default_string.size)
-            end = step.start = sink_size(&step.sinks[SINK_ITEMS])
-            end >>= step.shift
-        else:
-            if step.entries.size:
-                status = read_entries(walk, step)
-            end = step.row
-        if step.slot_size == 4:
-            (<int32_t*>step.slots)[level.row] = <int32_t>end
-        else:
-            (<int64_t*>step.slots)[level.row] = end
-        if unlikely(status != OK):
-            return status
-        step = step.next_to_close
-    level.row += 1
-    return OK
+    return OK if level.first_to_close == NULL else close_steps(walk, level)
 
 
 cdef int read_entries(Walk* walk, Step* level) noexcept nogil:
@@ -297,18 +337,16 @@ cdef int read_entries(Walk* walk, Step* level) noexcept nogil:
     walk.has_lost |= count * sizeof(MapEntry) != level.entries.size
     level.entries.size = 0
     for index in range(count):
-        status = status or add_message(walk, level, Span(entries[index].data, entries[index].size), level.entry_depth)
+        status = status or add_message(walk, level, Span(entries[index].data, entries[index].size))
     return status
 
 
 cdef inline int read_row(Walk* walk, Step* batch) noexcept nogil:
-    """Read `walk.payload`. If it is INVALID, its row is left open."""
-    walk.is_checked = walk.has_lost = False
-    cdef int status = open_row(batch)
+    """Add a row for `walk.payload`. If that is INVALID, the row holds whatever had been read."""
+    walk.is_checked = walk.has_lost = walk.has_unknown = False
+    if unlikely(open_row(batch) != OK):
+        return NO_MEMORY
     if unlikely(walk.payload.size > MAX_MESSAGE_SIZE) and not check_payload(walk):
-        return status or INVALID
-    status = status or walk_message(walk, batch + 1, walk.payload, walk.max_depth) or close_row(walk, batch)
-    if unlikely(walk.has_lost) and status == OK and not check_payload(walk):
-        batch.row -= 1
         return INVALID
-    return status
+    cdef int status = walk_message(walk, batch + 1, walk.payload) or close_row(walk, batch)
+    return INVALID if unlikely(walk.has_lost) and status == OK and not check_payload(walk) else status

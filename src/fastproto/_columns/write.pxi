@@ -6,32 +6,38 @@ cdef enum:
     BAD_MESSAGE = -7
     MISSING = -8
     TWO_MEMBERS = -9
+    SHORTCUT_ROOM = 24  # for a tag of five bytes, then a number or a length and a short string
 
 
-cdef enum:  # How a step is written in the loop over a message's fields.
-    BY_ROLE
+cdef enum:  # How the loop over a message's fields writes one.
+    BY_CALL
     PLAIN_FIXED32
     PLAIN_FIXED64
     PLAIN_INT32
     PLAIN_INT64
+    PLAIN_BOOL
+    PLAIN_STRING  # if it is short
 
 
 cdef struct Source:  # The writer's state for a node, in preorder. A message's are in the order of their numbers.
-    const Field* field
-    int role
-    int shortcut
-    uint64_t tag
-    size_t tag_size
-    size_t room  # of a message: enough for all of its fields that have a shortcut
-    Source* after  # the first source that is not below this one
     const uint8_t* valid
     const uint8_t* values
+    Source* after  # the first source that is not below this one
+    uint64_t tag
+    uint32_t tag_size
+    uint8_t shortcut
+    uint8_t keeps_zero
+    uint8_t is_required
+    uint8_t role
+    Claim* claim  # of its oneof, if another member has a column too
     Offsets offsets
-    bint keeps_zero
-    bint has_rules  # it is required, or an earlier member of its oneof has a column
-    const Source* earlier_member
-    const Source* parent
+    uint64_t text_bits  # HIGH_BITS for a string that must be UTF-8
+    const Field* field
+    size_t room  # of a message: enough for the shortcuts of all its fields
+    size_t last_size  # of a message: the guess for its next length
     const Field* lacks  # a required field of this message that has no column
+    const Source* parent
+    Claim first_claim  # where `claim` points, for the first member
     int depth
 
 
@@ -46,10 +52,6 @@ cdef struct Output:
 cdef inline int fail_at(Output* output, const Source* source, int status) noexcept nogil:
     output.at_fault = source
     return status
-
-
-cdef inline bint is_present(const Source* source, size_t row) noexcept nogil:
-    return source.valid == NULL or source.valid[row]
 
 
 cdef int write_cell(Output* output, const Source* source, size_t index) noexcept nogil:
@@ -132,7 +134,7 @@ cdef int write_run(Output* output, const Source* source, size_t row) noexcept no
     out.size = p + size - out.data
     if field.family == FAMILY_MESSAGE:
         return check_message(output, source, Span(p, size))
-    if field.checks_utf8 and field.family == FAMILY_STRING and not is_utf8(p, size):
+    if source.text_bits and not is_utf8(p, size):
         return fail_at(output, source, BAD_TEXT)
     return OK
 
@@ -154,89 +156,112 @@ cdef int check_message(Output* output, const Source* source, Span body) noexcept
     return OK
 
 
-cdef inline int write_child(Output* output, const Source* source, size_t row) noexcept nogil:
-    cdef ptrdiff_t opened = open_field(output.builder, source.field, 0)
+cdef inline uint8_t* put_short_string(uint8_t* p, const Source* source, size_t row) noexcept nogil:
+    """Write a short string in ASCII with no branch on its size, or return NULL. Needs SHORTCUT_ROOM bytes."""
+    cdef size_t first, size
+    if unlikely(not read_bounds(&source.offsets, row, &first, &size)):
+        return NULL
+    if unlikely(size > SHORT_TEXT or first + SHORT_TEXT > source.offsets.limit):
+        return NULL
+    store64(p, source.tag)
+    cdef uint8_t* text = p + source.tag_size + 1
+    (text - 1)[0] = <uint8_t>size
+    if unlikely(copy_short_text(text, source.values + first, size) & source.text_bits != 0):
+        return NULL
+    return text + size if size | source.keeps_zero else p
+
+
+cdef inline int write_child(Output* output, Source* source, size_t row) noexcept nogil:
+    cdef Builder* builder = output.builder
+    cdef ptrdiff_t opened = open_field(builder, source.field, source.last_size)
+    cdef size_t start = builder.out.size
     cdef int status = NO_MEMORY if unlikely(opened < 0) else write_fields(output, source, row)
-    return status or (OK if likely(close_field(output.builder, source.field, opened)) else NO_MEMORY)
+    source.last_size = builder.out.size - start
+    return status or (OK if likely(close_field(builder, source.field, opened)) else NO_MEMORY)
 
 
-cdef int write_list(Output* output, const Source* source, size_t row) noexcept nogil:
-    cdef const Source* element = source + 1
+cdef int write_list(Output* output, Source* source, size_t row) noexcept nogil:
+    cdef Source* element = source + 1
+    cdef Buffer* out = &output.builder.out
     cdef size_t first, count, index
+    cdef uint8_t* p
     cdef int status
     if unlikely(not read_bounds(&source.offsets, row, &first, &count)):
         return fail_at(output, source, BAD_OFFSETS)
     for index in range(first, first + count):
-        if element.role == ROLE_RUN:
-            status = write_run(output, element, index)
-        else:
-            status = write_child(output, element, index)
-        if unlikely(status < 0):
+        if element.shortcut == PLAIN_STRING and likely(buffer_reserve(out, SHORTCUT_ROOM)):
+            p = put_short_string(out.data + out.size, element, index)
+            if likely(p != NULL):
+                out.size = p - out.data
+                continue
+        status = write_run(output, element, index) if element.role == ROLE_RUN else write_child(output, element, index)
+        if unlikely(status != OK):
             return status
     return OK
 
 
-cdef int check_rules(Output* output, const Source* source, size_t row) noexcept nogil:
-    cdef const Source* member = source.earlier_member
-    if not is_present(source, row):
-        output.other = source.field
-        return fail_at(output, source.parent, MISSING) if source.field.required else OK
-    while member != NULL and not is_present(member, row):
-        member = member.earlier_member
-    if member == NULL:
-        return OK
-    output.other = member.field
-    return fail_at(output, source, TWO_MEMBERS)
-
-
-cdef int write_fields(Output* output, const Source* message, size_t row) noexcept nogil:
-    cdef const Source* source = message + 1
+cdef int write_fields(Output* output, Source* message, size_t row) noexcept nogil:
+    cdef Source* source = message + 1
     cdef const Source* after = message.after
-    cdef int status
     cdef Buffer* out = &output.builder.out
     cdef uint64_t bits
-    cdef uint8_t* p
+    cdef uint8_t* text_end
+    cdef int status
+    if unlikely(not buffer_reserve(out, message.room)):
+        return NO_MEMORY
+    cdef uint8_t* p = out.data + out.size
     while source < after:
-        if source.shortcut != BY_ROLE:
-            if unlikely(not buffer_reserve(out, message.room)):
-                return NO_MEMORY
-            p = out.data + out.size
-            while source < after and source.shortcut != BY_ROLE:
-                if is_present(source, row):
-                    store64(p, source.tag)
-                    if source.shortcut == PLAIN_FIXED32:
-                        bits = load32(source.values + row * 4)
-                        store32(p + source.tag_size, <uint32_t>bits)
-                        p += source.tag_size + 4 if bits or source.keeps_zero else 0
-                    elif source.shortcut == PLAIN_FIXED64:
-                        bits = load64(source.values + row * 8)
-                        store64(p + source.tag_size, bits)
-                        p += source.tag_size + 8 if bits or source.keeps_zero else 0
-                    else:
-                        if source.shortcut == PLAIN_INT32:
-                            bits = <uint64_t>(<const volatile int32_t*>source.values)[row]
-                        else:
-                            bits = (<const volatile uint64_t*>source.values)[row]
-                        if bits or source.keeps_zero:
-                            p = put_any_varint(p + source.tag_size, bits)
-                source += 1
-            out.size = p - out.data
+        if source.valid != NULL and not source.valid[row]:
+            if unlikely(source.is_required):
+                output.other = source.field
+                return fail_at(output, message, MISSING)
+            source = source.after
             continue
-        if not is_present(source, row):
-            status = OK
-        elif source.role == ROLE_NUMBER:
-            status = write_cell(output, source, row)
-        elif source.role == ROLE_RUN:
-            status = write_run(output, source, row)
-        elif source.role == ROLE_LIST:
-            status = write_list(output, source, row)
+        if source.claim != NULL:  # No row of a message is written twice.
+            if unlikely(source.claim.rows == <int64_t>row + 1):
+                output.other = source.claim.field
+                return fail_at(output, source, TWO_MEMBERS)
+            source.claim.rows, source.claim.field = row + 1, source.field
+
+        store64(p, source.tag)
+        if source.shortcut == PLAIN_FIXED32:
+            bits = load32(source.values + row * 4)
+            store32(p + source.tag_size, <uint32_t>bits)
+            p += source.tag_size + 4 if bits | source.keeps_zero else 0
+        elif source.shortcut == PLAIN_FIXED64:
+            bits = load64(source.values + row * 8)
+            store64(p + source.tag_size, bits)
+            p += source.tag_size + 8 if bits | source.keeps_zero else 0
+        elif source.shortcut == PLAIN_INT32:
+            bits = <uint64_t>(<const volatile int32_t*>source.values)[row]
+            p = put_any_varint(p + source.tag_size, bits) if bits | source.keeps_zero else p
+        elif source.shortcut == PLAIN_INT64:
+            bits = (<const volatile uint64_t*>source.values)[row]
+            p = put_any_varint(p + source.tag_size, bits) if bits | source.keeps_zero else p
+        elif source.shortcut == PLAIN_BOOL:
+            bits = p[source.tag_size] = (<const volatile uint8_t*>source.values)[row] != 0
+            p += (source.tag_size + 1) * (bits | source.keeps_zero)
         else:
-            status = write_child(output, source, row)
-        if unlikely(source.has_rules) and status == OK:
-            status = check_rules(output, source, row)
-        if unlikely(status != OK):
-            return status
-        source = source.after
+            text_end = put_short_string(p, source, row) if source.shortcut == PLAIN_STRING else NULL
+            if text_end != NULL:
+                p = text_end
+                source += 1
+                continue
+            out.size = p - out.data
+            if source.role == ROLE_MESSAGE:
+                status = write_child(output, source, row)
+            elif source.role == ROLE_LIST:
+                status = write_list(output, source, row)
+            elif source.role == ROLE_RUN:
+                status = write_run(output, source, row)
+            else:
+                status = write_cell(output, source, row)
+            if unlikely(status != OK or not buffer_reserve(out, message.room)):
+                return status or NO_MEMORY
+            p, source = out.data + out.size, source.after
+            continue
+        source += 1
+    out.size = p - out.data
     if unlikely(message.lacks != NULL):
         output.other = message.lacks
         return fail_at(output, message, MISSING)
@@ -246,32 +271,30 @@ cdef int write_fields(Output* output, const Source* message, size_t row) noexcep
 cdef void link_fields(Source* message, const Table* table) noexcept:
     """Note the rules that hold between the fields of a message."""
     cdef Source* source = message + 1
-    cdef const Source* earlier
+    cdef Source* first
     cdef const Field* field
     for field in table.fields[:table.field_count]:
         if source == message.after or source.field != field:
             if field.required and message.lacks == NULL:
                 message.lacks = field
             continue
-        source.keeps_zero = keeps_zero(table, field)
-        earlier = message + 1
-        while field.oneof >= 0 and earlier < source:
-            if earlier.field.oneof == field.oneof:
-                source.earlier_member = earlier
-            earlier = earlier.after
-        source.has_rules = field.required or source.earlier_member != NULL
-        if source.role == ROLE_NUMBER and not source.has_rules:
-            source.shortcut, source.tag, source.tag_size = shortcut_for(field), field.tag, field.tag_size
-            message.room += TAG_AND_NUMBER
+        source.keeps_zero, source.is_required = keeps_zero(table, field), field.required
+        first = message + 1
+        while field.oneof >= 0 and first.field.oneof != field.oneof:
+            first = first.after
+        if field.oneof >= 0 and first != source:
+            source.claim = first.claim = &first.first_claim
         source = source.after
 
 
-cdef int shortcut_for(const Field* field) noexcept:
+cdef int shortcut_for(const Field* field, int role) noexcept:
+    if role != ROLE_NUMBER:
+        return PLAIN_STRING if role == ROLE_RUN and not field.width and field.message == NULL else BY_CALL
     if field.wire_type != WIRE_VARINT:
         return PLAIN_FIXED32 if field.width == 4 else PLAIN_FIXED64
     if field.form == FORM_INT32 and not field.is_closed_enum:
         return PLAIN_INT32
-    return PLAIN_INT64 if field.form == FORM_INT64 else BY_ROLE
+    return PLAIN_INT64 if field.form == FORM_INT64 else PLAIN_BOOL if field.form == FORM_BOOL else BY_CALL
 
 
 cdef list by_number(list nodes):
@@ -311,10 +334,14 @@ cdef class MessageWriter(RowWriter):
         self.source_count += 1
         source.field, source.role, source.parent, source.keeps_zero = field, role_of(node, field), parent, True
         source.depth = 0 if parent == NULL else parent.depth + (parent.role != ROLE_LIST)
+        if field != NULL:
+            source.shortcut, source.tag, source.tag_size = shortcut_for(field, source.role), field.tag, field.tag_size
+            source.text_bits = HIGH_BITS if field.checks_utf8 and field.family == FAMILY_STRING else 0
         source.valid = pin(node.raw_valid, self.pins, rows, 1).data
         if source.role == ROLE_NUMBER:
             source.values = pin(node.raw_values, self.pins, rows, field.width).data
         elif source.role == ROLE_MESSAGE:
+            source.room = SHORTCUT_ROOM * len(node.children)
             for child in by_number(node.children):
                 self.add_source(child, source, rows)
         else:

@@ -22,6 +22,7 @@ class Decoder:
 
     message_type: type[Any]
     schema: Any
+    rows_with_unknown = 0  # so far: those with unknown fields or extensions, which a table leaves out
 
     def __init__(self, on_error: OnError | None, valid: str | None, framing: str | None, threads: int) -> None:
         if on_error is not None and not callable(on_error):
@@ -70,8 +71,6 @@ class Decoder:
 
 
 class MessageDecoder(Decoder):
-    """`rows_with_unknown` counts the rows so far that had unknown fields or extensions, which a table leaves out."""
-
     def __init__(
         self,
         message_type: type[Any],
@@ -86,7 +85,6 @@ class MessageDecoder(Decoder):
     ) -> None:
         super().__init__(on_error, valid, framing, threads)
         self.message_type = message_type
-        self.rows_with_unknown = 0
         self._max_depth = max_depth
         self._plan = plan_for(message_type, **shape)
         self.schema = self._with_valid(self._plan.schema)

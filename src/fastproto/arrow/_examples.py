@@ -67,6 +67,7 @@ class ExampleDecoder(Decoder):
             self._settle(self.survey.features)
         for _, chunk in results:
             self._report(chunk.errors, place)
+            self.rows_with_unknown += chunk.rows_with_unknown
         return [self._export(self._arrange(keys, chunk.top)) for keys, chunk in results]
 
     def _read(self, payloads: _engine.Payloads, start: int, stop: int) -> tuple[list[Key], Any]:

@@ -73,6 +73,7 @@ def read_example_chunk(
     part.build_features(payloads, start, stop, wanted, [], True)
     part.held = hold_chunk(payloads, start, stop, most_bytes)
     scanner.strangers = &part.strangers if most_strangers else NULL
+    scanner.rows_with_unknown = &chunk.rows_with_unknown
     for feature in scanner.features[:scanner.feature_count]:
         feature.slots = slots_for(&feature.sinks[SINK_SLOTS], 0, rows * 8)
         if feature.slots == NULL:

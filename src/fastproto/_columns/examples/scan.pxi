@@ -82,6 +82,7 @@ cdef struct Scanner:
     int bucket_shift
     int64_t row
     Buffer* strangers  # NULL unless they are looked for
+    Py_ssize_t* rows_with_unknown  # NULL unless they are counted
     bint is_rewritten
     Buffer rewritten  # a Buffer for each payload that was not plain; sinks and cells point into them
 
@@ -440,7 +441,7 @@ cdef void wipe_row(Scanner* scanner) noexcept nogil:
 
 cdef int scan_rewritten(Scanner* scanner, Span payload) noexcept nogil:
     """Scan a payload that `scan_plain` gave up on. If it gives up again, a feature is missing or has a `fault`."""
-    cdef Buffer plain = Buffer(NULL, 0, 0)
+    cdef Buffer plain = Buffer(NULL, 0, 0), whole = Buffer(NULL, 0, 0)
     cdef int status
     wipe_row(scanner)
     if not is_valid(scanner.table, payload.data, payload.size, DEFAULT_DEPTH):
@@ -453,6 +454,10 @@ cdef int scan_rewritten(Scanner* scanner, Span payload) noexcept nogil:
     scanner.is_rewritten = True
     status = scan_plain(scanner, Span(plain.data, plain.size))
     scanner.is_rewritten = False
+    if status == OK and scanner.rows_with_unknown != NULL:
+        status = NO_MEMORY if canonicalize(scanner.table, payload.data, payload.size, &whole) < 0 else OK
+        scanner.rows_with_unknown[0] += whole.size != plain.size
+        buffer_free(&whole)
     return status
 
 
