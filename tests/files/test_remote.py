@@ -277,6 +277,15 @@ def test_ftp_keeps_a_file_that_it_may_not_list_or_write(ftp, tmp_path):
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [OLD]
 
 
+def test_dask_makes_folders_on_ftp(ftp, tmp_path):
+    dask = pytest.importorskip("dask")
+    from fastproto.dask import write_records
+
+    with dask.config.set(scheduler="sync"):
+        write_records(dask.bag.from_sequence([b"old"]), f"{ftp()}/new/out")
+    assert (tmp_path / "new" / "out" / "part-00000.tfrecord").read_bytes() == OLD
+
+
 def test_a_file_url_is_a_path(tmp_path):
     pytest.importorskip("fsspec")
     records.write(f"file://{tmp_path.as_posix()}/a", [b"old"])

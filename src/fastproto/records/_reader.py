@@ -111,7 +111,8 @@ class Reader:
     def __init__(self, stream: Stream, name: str, options: Options, part: Range | None = None) -> None:
         self.name = name
         self.record, self.offset, self._end = (part.record, part.offset, part.end) if part else (0, 0, NO_END)
-        self._data, self._bounds = (part.data, part.bounds) if part else (None, None)
+        self._data: Snapshot | None = part.data if part else None
+        self._bounds: array[int] | None = part.bounds if part else None
         self._input, self.compression = compressions.unpacked(
             stream, "none" if part else options.compression_of(stream)
         )
