@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import sys
 import tempfile
@@ -150,12 +151,13 @@ class Cluster:
         from fastproto.dask import read_columns
 
         if not os.path.exists(self.path):
-            copies = -(-(10**9) // (sum(map(len, self.payloads)) + 16 * len(self.payloads)))
-            records.write(self.path, (payload for _ in range(copies) for payload in self.payloads))
+            count = 10**9 * len(self.payloads) // (sum(map(len, self.payloads)) + 16 * len(self.payloads))
+            records.write(self.path, itertools.islice(itertools.cycle(self.payloads), count))
+            os.sync()  # Or the system would write it out during the measurement.
         if workers not in self.results:
             with Client(n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
                 times = []
-                for _ in range(4):
+                for _ in range(6):
                     start = time.perf_counter()
                     read_columns(self.path, Example, FEATURES, blocksize="64MB").sum().compute()
                     times.append(time.perf_counter() - start)
