@@ -137,6 +137,7 @@ def _edit(upb: Any, folder: Path, tables: int) -> Row:
         },
         answer=lambda path: text_format.Parse(path.read_text("utf-8"), upb()),
         references={"replacing the file": partial(_replace, spare, ours.read_bytes())},
+        target=10,
         note="both wait for the disk",
     )
 

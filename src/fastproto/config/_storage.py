@@ -25,6 +25,8 @@ class Content(NamedTuple):
 
 
 def read(file: sources.File) -> Content:
+    if isinstance(file, str) and (plain := _plain_text(file)):
+        return Content(plain, "none")
     with sources.opened(file) as binary:
         stream = Stream(binary)
         said = "none" if starts_tfrecord(stream.peek(12)) else None
@@ -39,7 +41,7 @@ def read(file: sources.File) -> Content:
 
 
 def _plain_text(name: str) -> bytes | None:
-    """Return what `read` would, if `name` is a small file that starts in ASCII. That makes `load` 3x as fast."""
+    """Return the bytes of `name`, if it is a small file that starts in ASCII. This way `load` is twice as fast."""
     try:
         size = os.stat(name).st_size  # A pipe has none, and must be opened only once.
         if not 0 < size <= CHUNK_SIZE:
