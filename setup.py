@@ -21,6 +21,7 @@ DIRECTIVES = {
     "binding": False,
     "auto_pickle": False,
     "cdivision": True,
+    "freethreading_compatible": True,
     "embedsignature": True,
     "embedsignature.format": "clinic",
 }
