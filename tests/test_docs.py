@@ -7,6 +7,7 @@ import pkgutil
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -17,23 +18,39 @@ from tests import support
 PAGES = [support.ROOT / "README.md", *sorted((support.ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 GENERATED = ("fastproto.schemas.", "fastproto.graph.ops", "fastproto.__main__")
-# What a page or module needs beyond NumPy.
+# What a page, or a module and those below it, needs beyond NumPy.
 NEEDS = {
+    "README.md": ("pyarrow", "google.protobuf"),
+    "arrow.md": ("pyarrow", "duckdb", "polars"),
+    "configs.md": ("ruamel.yaml",),
     "dask.md": ("dask", "distributed", "pandas"),
     "batches.md": ("pyarrow",),
     "schemas.md": ("grpc_tools",),
     "migration.md": ("google.protobuf",),
     "fastproto.dask": ("dask", "pandas"),
-    "fastproto.dask._frames": ("pandas",),
+    "fastproto.arrow": ("pyarrow",),
+    "fastproto.beam": ("apache_beam",),
+    "fastproto.compat": ("google.protobuf",),
+    "fastproto.config._yaml": ("ruamel.yaml",),
+    "fastproto.config._edit.yaml_syntax": ("ruamel.yaml",),
+    "fastproto._cli.parquet_rows": ("pyarrow",),
+    "fastproto._cli.parquet_tables": ("pyarrow",),
     "fastproto.batch._column": ("pyarrow",),
 }
 
 
-def module_names(package):
-    yield package.__name__
-    for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
-        if not module.name.startswith(GENERATED):
-            yield from module_names(importlib.import_module(module.name)) if module.ispkg else [module.name]
+def module_names(name, folder):
+    """Found without importing them, since an extra may be missing."""
+    yield name
+    for module in pkgutil.iter_modules([str(folder)]):
+        if not f"{name}.{module.name}".startswith(GENERATED):
+            yield from module_names(f"{name}.{module.name}", folder / module.name)
+
+
+def need_packages_of(name):
+    for owner, packages in NEEDS.items():
+        for package in packages if f"{name}.".startswith(f"{owner}.") else ():
+            pytest.importorskip(package)
 
 
 @pytest.fixture(autouse=True)
@@ -52,8 +69,7 @@ def run_examples(test):
     "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
 )
 def test_page(page):
-    for module in NEEDS.get(page.name, ()):
-        pytest.importorskip(module)
+    need_packages_of(page.name)
     text, names = page.read_text("utf-8"), {"__name__": "__main__"}
     for block in BLOCK.finditer(text):
         line = text.count("\n", 0, block.start(1))
@@ -65,10 +81,9 @@ def test_page(page):
             exec(compile("\n" * line + block[1], str(page), "exec"), names)
 
 
-@pytest.mark.parametrize("name", list(module_names(fastproto)))
+@pytest.mark.parametrize("name", list(module_names("fastproto", Path(fastproto.__file__).parent)))
 def test_docstrings(name):
-    for module in NEEDS.get(name, ()):
-        pytest.importorskip(module)
+    need_packages_of(name)
     module = importlib.import_module(name)
     # Public classes name the public module as theirs, so the finder has to be told that they count here.
     defined = {

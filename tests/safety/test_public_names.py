@@ -22,7 +22,12 @@ MODULES = ["fastproto", *(f"fastproto.{m.name}" for m in pkgutil.iter_modules(fa
 OPS = ["constant", "add_v2", "conv2d", "concat_v2", "placeholder", "assert_"]
 # What the generator writes is held by a golden module instead.
 MODULES.remove("fastproto.schemas")
-NEEDS = {"fastproto.dask": "dask"}
+NEEDS = {
+    "fastproto.arrow": "pyarrow",
+    "fastproto.beam": "apache_beam",
+    "fastproto.compat": "google.protobuf",
+    "fastproto.dask": "dask",
+}
 
 
 def signature(function):
