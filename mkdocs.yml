@@ -8,9 +8,11 @@ nav:
       - numpy.md
       - schemas.md
       - formats.md
+      - configs.md
+      - arrow.md
       - records.md
-      - training.md
       - batches.md
+      - training.md
       - dask.md
       - graphs.md
       - cli.md
