@@ -59,7 +59,7 @@ def _rows(label: str, classes: dict[str, Any], source: Any) -> Iterator[Row]:
             PROTOBUF_PY: partial(classes[PROTOBUF_PY].from_json, json),
         },
         answer=as_upb,
-        target=TARGET,
+        target=TARGET | {PROTOBUF_PY: 3} if "floats" in label else TARGET,
     )
     yield Row(
         f"print text: {label}",

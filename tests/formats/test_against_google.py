@@ -164,3 +164,14 @@ def test_damaged_text_is_read_or_refused_with_a_place(name):
                 if read == cls.from_json:
                     json.loads(data)
     assert refused > 400
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_short_lists_and_enum_numbers_are_googles(name):
+    for ours, theirs in samples(name):
+        printed = ours.to_text(short_lists=True)
+        assert SCHEMA[name].from_text(printed).to_text() == ours.to_text()
+        if "key:" not in printed and "e-4" not in printed:
+            assert printed == text_format.MessageToString(theirs, use_short_repeated_primitives=True)
+        expected = json_format.MessageToJson(theirs, use_integers_for_enums=True)
+        assert json.loads(ours.to_json(enum_numbers=True), parse_float=rounded) == json.loads(expected)

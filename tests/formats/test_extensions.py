@@ -53,3 +53,20 @@ def test_a_foreign_extension_is_given_once():
 def test_bytes_that_do_not_fit_a_foreign_extension(method):
     with pytest.raises(EncodeError, match=r"two\.All\.\[foreign\.note\]: it holds an invalid message"):
         method(Two.decode(wire.delimited(162, b"\x0a\x7f")), schema=FOREIGN)
+
+
+def test_an_extension_that_was_used_as_a_key_is_printed_with_no_schema():
+    message = Two(optional_int32=1, repeated_recursive=[{}])
+    message.repeated_recursive[0][FOREIGN["foreign.number"]] = 5
+    theirs = BOTH.upb("two.All").FromString(message.encode())
+    assert message.to_text() == text_format.MessageToString(theirs)
+    assert json.loads(message.to_json()) == json_format.MessageToDict(theirs)
+    assert Two.decode(message.encode()).to_text(one_line=True) == "optional_int32: 1 repeated_recursive { }"
+
+
+def test_a_foreign_extension_is_printed_in_its_place_by_number():
+    text = "[foreign.number]: 1 Single { } [foreign.numbers]: 2 optional_int32: 3 [two.ext_int32]: 4"
+    theirs = text_format.Parse(text, BOTH.upb("two.All")())
+    ours = Two.decode(theirs.SerializeToString())
+    assert ours.to_text(schema=[FOREIGN]) == text_format.MessageToString(theirs)
+    assert list(json.loads(ours.to_json(schema=[FOREIGN]))) == list(json_format.MessageToDict(theirs))

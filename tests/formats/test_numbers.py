@@ -177,3 +177,19 @@ def test_json_integers_never_pass_through_a_double(text, value):
 def test_json_integers_must_be_whole(text):
     with pytest.raises(DecodeError, match="expected a whole number"):
         Three.from_json(f'{{"optionalInt64": {text}}}')
+
+
+@pytest.mark.parametrize("separator", [",", ", ", ",\r\n" + " " * 14, " ,", "," + " " * 40])
+@pytest.mark.parametrize("kind", ["float", "double"])
+def test_a_list_of_reals_reads_as_its_items_do(kind, separator):
+    rng = random.Random(kind + separator)
+    ties = ["1.0000000596046448", "1.0000000596046447", "256.0000152587890625", "128.00000762939453", "999." + "9" * 16]
+    others = ["0.0", "-0.0", "1", "1.5e3", "1234.5", '"NaN"', '"0.5"', *ties]
+    items = [f"{rng.gauss(0, 10 ** rng.randrange(4)):.{rng.randint(1, 18)}f}" for _ in range(3000)] + others * 20
+    rng.shuffle(items)
+    quoted = (item if item[0] == '"' else f'"{item}"' for item in items)  # The general path takes these.
+    fast, general = (Three.from_json(f'{{"repeated_{kind}":[{separator.join(each)}]}}') for each in (items, quoted))
+    assert fast.encode() == general.encode()
+    for bad in "01.5", "1.", "-.5", "1.5.5", "--1.5", "", "1.5x", "/":
+        with pytest.raises(DecodeError, match=rf"repeated_{kind}\[9\]|repeated_{kind}\[8\]: expected ','"):
+            Three.from_json(f'{{"repeated_{kind}":[{separator.join(["0.5"] * 9 + [bad] + ["0.5"] * 30)}]}}')

@@ -10,6 +10,7 @@ import re
 import unicodedata
 
 from fastproto import _encoding
+from fastproto._codec import plain_view
 from fastproto._errors import DecodeError
 from fastproto._signatures import looks_like
 
@@ -49,7 +50,7 @@ def to_utf8(text: str | ReadableBuffer, path: str) -> bytes:
             reason = f"the text has the lone surrogate U+{ord(text[error.start]):04X}"
             raise _error_after(text.removeprefix(_encoding.MARK)[: error.start], reason, path) from None
     try:
-        data = text if type(text) is bytes else memoryview(text).tobytes()
+        data = text if type(text) is bytes else plain_view(text).tobytes()
     except TypeError:
         advice = "; read the file first" if hasattr(text, "read") or hasattr(text, "read_bytes") else ""
         raise TypeError(f"{path}: the text must be str or bytes, not {type(text).__name__}{advice}") from None

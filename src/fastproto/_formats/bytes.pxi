@@ -71,6 +71,18 @@ cdef inline bint span_is(Span span, const char* word, size_t size) noexcept:
     return span.size == size and memcmp(span.data, word, size) == 0
 
 
+cdef inline size_t hash_of_ends(Span span) noexcept:
+    cdef uint64_t head = 0, tail = 0
+    if span.size >= 8:
+        head, tail = load64(span.data), load64(span.data + span.size - 8)
+    elif span.size >= 4:
+        head, tail = load32(span.data), load32(span.data + span.size - 4)
+    elif span.size:
+        head, tail = span.data[0], span.data[span.size - 1] << 8 | span.data[span.size >> 1]
+    cdef uint64_t mixed = (head + span.size) * <uint64_t>0x9E3779B97F4A7C15ULL + tail
+    return <size_t>((mixed ^ mixed >> 32) * <uint64_t>0x9E3779B97F4A7C15ULL >> 40)
+
+
 cdef inline Span name_span(Name name) noexcept:
     return Span(<const uint8_t*>name.text, name.size)
 

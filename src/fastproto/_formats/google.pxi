@@ -6,6 +6,7 @@
 
 cdef enum:
     GOOGLE_DEPTH = 96  # upb reads 100 levels, and a merge must not fail half way.
+    SMALL_MESSAGE = 4096  # bytes; its dicts and lists are too few to start more than one collection
 
 
 cdef void follow_google(Translator t, object host, object pool, object message) noexcept:
@@ -23,7 +24,10 @@ cdef int print_google(Printer w, PrintMessage print_message) except -1:
     cdef bytes data = w.message.SerializePartialToString()
     decline_if(w, not is_valid(w.table, bytes_span(data).data, len(data), GOOGLE_DEPTH))
     w.may_copy = UINT64_MAX
-    room(&w.out, 0 if w.builds_objects else 4 * <size_t>len(data))
+    if not w.builds_objects:
+        room(&w.out, 4 * <size_t>len(data))
+    elif len(data) > SMALL_MESSAGE:
+        expect_many_objects(w)
     print_message(w, w.table, bytes_span(data))
     # What looks like an extension is an unknown field to Google if its pool gained the extension after the parse.
     return decline_if(w, w.met_extension and w.host.has_unknown_fields(w.message, len(data)))
@@ -47,9 +51,12 @@ def google_to_json(
 def google_to_dict(host, message, pool, bint proto_names, bint enum_numbers, bint defaults, /):
     cdef Printer w = google_printer(host, message, pool)
     w.proto_names, w.enum_numbers, w.defaults = proto_names, enum_numbers, defaults
-    w.builds_objects, w.outer = True, []
+    cdef list top = []
+    w.builds_objects, w.container, w.colon_size = True, <PyObject*>top, 0
     print_google(w, print_json_message)
-    return w.value
+    if w.hidden is not None:
+        show_containers(w)
+    return top[0]
 
 
 def google_to_text(host, message, pool, bint one_line, bint as_utf8, bint short_lists, indent, /):

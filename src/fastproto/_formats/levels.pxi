@@ -17,6 +17,7 @@ cdef struct Nesting:  # One message on the way down; a map entry is one too.
     bint dropped  # `ignore_unknown` dropped an enum value, which takes its map entry with it
 
 
+@cython.no_gc  # It lives for one call, and nothing refers to it.
 cdef class Translator:
     cdef object cls
     cdef const Table* table

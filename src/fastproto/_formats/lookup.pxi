@@ -32,6 +32,15 @@ cdef bytes as_google_encodes(Translator t, Span url, bytes payload, bint partial
     return t.host.reencode(type_name_in(url), t.schema, payload, partial)
 
 
+cdef object held_carrier(Translator t, object cls, object number):
+    """The carrier of an extension that was used as a key on the printed message or on one of its children."""
+    if t.held is None:
+        t.held = {}
+        for carrier in _codec.carriers_in(t.message):
+            t.held.setdefault((name_str(table_of(carrier).name), table_of(carrier).fields[0].number), carrier)
+    return t.held.get((name_str(table_of(cls).name), number))
+
+
 cdef object search_carrier(Translator t, object cls, object name_or_number):
     if t.as_google:
         extension = t.host.find_extension(cls, name_or_number, t.message, t.schema, t.open_anys > 0)
@@ -39,6 +48,8 @@ cdef object search_carrier(Translator t, object cls, object name_or_number):
         find = cls.__fastproto__.find_extension
         # The top message's schema can extend a bundled type.
         extension = find(name_or_number, t.schema) or find(name_or_number, t.cls.__fastproto__.schema)
+        if extension is None and t.message is not None:
+            return held_carrier(t, cls, name_or_number)
     return None if extension is None else extension._carrier
 
 
@@ -57,3 +68,19 @@ cdef const Table* find_carrier(Translator t, const Table* table, object name_or_
     if find_field(table, carrier.fields[0].number) != NULL:  # Its bytes would be taken for that field's.
         return NULL
     return carrier
+
+
+cdef inline bint is_url_character(uint8_t c) noexcept:
+    """Whether the text format allows it in a type URL, where % must also start an escape."""
+    return IN_WORD[c] or c in b"-.~!$&()*+,;=%/"
+
+
+cdef bint is_type_url(Span url) noexcept:
+    """Whether the text format can have it between brackets."""
+    cdef size_t i
+    for i in range(url.size):
+        if not is_url_character(url.data[i]):
+            return False
+        if url.data[i] == c'%' and (url.size - i < 3 or hex_number(url.data + i + 1, 2) < 0):
+            return False
+    return url.size and url.data[0] != c'/'

@@ -6,6 +6,7 @@ cdef enum:
 
 
 @cython.final
+@cython.no_gc
 cdef class Printer(Translator):
     cdef Buffer out
     cdef Buffer entries  # of MapEntry, for the maps that are open
@@ -24,17 +25,19 @@ cdef class Printer(Translator):
     cdef size_t comma_size
     cdef bint sorts_keys
     cdef Buffer members  # of size_t; see json/sort.pxi
-    # When the output is Python objects; see json/emit.pxi:
+    # When the output is Python objects; see json/build.pxi:
     cdef bint builds_objects
-    cdef object value
-    cdef object key
-    cdef object container
-    cdef list outer  # the containers around it, each with its key in hand
+    cdef object key  # of the next value, if `container` is a dict
+    cdef PyObject* container  # the innermost that is open
+    cdef Buffer outer  # of PyObject*: those around it
+    cdef list hidden  # from the cycle collector
+    cdef list recent  # ASCII strings, by their hash
 
     def __dealloc__(self):
         buffer_free(&self.out)
         buffer_free(&self.entries)
         buffer_free(&self.members)
+        buffer_free(&self.outer)
 
 
 cdef Printer new_printer(object cls, object schema, int max_depth):

@@ -10,6 +10,7 @@ cdef enum:
 
 
 @cython.final
+@cython.no_gc
 cdef class Reader(Transcriber):
     cdef object source  # owns the input
     cdef const uint8_t* start
@@ -224,6 +225,8 @@ cdef const Field* find_extension(Reader r, Span name) except? NULL:
     cdef const Table* carrier = find_carrier(r, r.level.table, span_str(name))
     if carrier == NULL:
         return NULL
+    # upb does not merge an item of a MessageSet with an earlier one, as Google's parsers do.
+    decline_if(r, carrier.fields[0].is_item and (r.takes_repeats or r.named is not None))
     r.level.holder = carrier
     return &carrier.fields[0]
 
@@ -247,6 +250,12 @@ cdef const uint8_t* keep_token(Reader r) except NULL:
     cdef bytes copy = span_bytes(r.token)
     r.kept.append(copy)
     return bytes_span(copy).data
+
+
+cdef inline uint64_t real_of_number(Reader r, int width) except? 1:
+    if unlikely(r.as_google) and width == 4:  # It reads a double and narrows that.
+        return real_of_double(double_of(real_of_decimal(&r.number, 8), 8), 4)
+    return real_of_decimal(&r.number, width)
 
 
 # The functions that take in one value return whether they did: `ignore_unknown` drops enum values.

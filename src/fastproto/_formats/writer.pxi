@@ -1,5 +1,6 @@
 # The shared builder as the readers use it: out of memory is an exception, and implied zeros stay off the wire.
 
+@cython.no_gc
 cdef class Transcriber(Translator):
     cdef Builder wire
 

@@ -1,7 +1,6 @@
-# The tokens of JSON, written as text or built as dicts, lists and scalars.
+# The tokens of JSON, written as text or, if the printer `builds_objects`, passed to build.pxi.
 #
-# In text, every item is followed by a comma, which the closing bracket takes back. For objects, a value waits in
-# `w.value` until its comma puts it in `w.container`.
+# In text, every item is followed by a comma, which the closing bracket takes back.
 
 cdef inline int json_item(Printer w) except -1:
     """Start an item's line, if there are lines."""
@@ -21,38 +20,16 @@ cdef inline uint8_t* json_line(Printer w, size_t extra) except NULL:
 
 cdef inline int json_comma(Printer w) except -1:
     if unlikely(w.builds_objects):
-        return place_object(w)
+        return 0
     cdef uint8_t* out = room(&w.out, 2)
     out[0], out[1] = c',', c' '
     w.out.size += w.comma_size
     return 0
 
 
-cdef int place_object(Printer w) except -1:
-    if type(w.container) is dict:
-        (<dict>w.container)[w.key] = w.value
-    else:
-        (<list>w.container).append(w.value)
-    return 0
-
-
-cdef int begin_object(Printer w, uint8_t bracket) except -1:
-    w.outer.append(w.container)
-    w.outer.append(w.key)
-    w.container = <object>{} if bracket == c'{' else <object>[]
-    return 0
-
-
-cdef int end_object(Printer w) except -1:
-    w.value = w.container
-    w.key = w.outer.pop()
-    w.container = w.outer.pop()
-    return 0
-
-
 cdef inline int json_begin(Printer w, uint8_t bracket) except -1:
     if unlikely(w.builds_objects):
-        return begin_object(w, bracket)
+        return open_container(w, <object>{} if bracket == c'{' else <object>[])
     if unlikely(w.sorts_keys) and bracket == c'{':
         note_member(w, 0)
     w.margin += max(w.indent, 0)
@@ -61,7 +38,7 @@ cdef inline int json_begin(Printer w, uint8_t bracket) except -1:
 
 cdef inline int json_end(Printer w, uint8_t bracket) except -1:
     if unlikely(w.builds_objects):
-        return end_object(w)
+        return close_container(w)
     if unlikely(w.sorts_keys) and bracket == c'}':
         sort_members(w)
     w.margin -= max(w.indent, 0)
@@ -71,31 +48,32 @@ cdef inline int json_end(Printer w, uint8_t bracket) except -1:
     return append_byte(&w.out, bracket)
 
 
-cdef inline int json_constant(Printer w, const char* word, size_t size, object value) except -1:
-    w.value = value
-    return 0 if w.builds_objects else append(&w.out, word, size)
+cdef inline int json_null(Printer w) except -1:
+    return build_value(w, None) if w.builds_objects else append(&w.out, b"null", 4)
 
 
 cdef inline int json_quoted(Printer w) except -1:
     """Follow a string with no escapes that was written to `w.out`, with its quotes."""
     if unlikely(w.builds_objects):
-        w.value = span_str(Span(w.out.data + 1, w.out.size - 2))
+        build_string(w, Span(w.out.data + 1, w.out.size - 2))
         w.out.size = 0
     return 0
 
 
 cdef inline int begin_key(Printer w) except -1:
     """Follow this with a string and `end_key`."""
-    if unlikely(w.sorts_keys):
+    if unlikely(w.builds_objects):
+        w.key = AWAITED
+    elif unlikely(w.sorts_keys):
         note_member(w, w.out.size)
     return json_item(w)
 
 
 cdef inline int end_key(Printer w) except -1:
-    if unlikely(w.builds_objects):
-        w.key = w.value
-        return 0
-    return append(&w.out, b": ", w.colon_size)
+    cdef uint8_t* out = room(&w.out, 2)
+    out[0], out[1] = c':', c' '
+    w.out.size += w.colon_size
+    return 0
 
 
 cdef int print_json_key(Printer w, Span name) except -1:
@@ -109,11 +87,12 @@ cdef int print_field_key(Printer w, const Table* table, const Field* field) exce
     if unlikely(field.is_extension):
         bracketed = b"[" + span_bytes(name_span(field.name)) + b"]"
         return print_json_key(w, bytes_span(bracketed))
-    if unlikely(text_table(table).has_odd_names):
+    cdef const TextTable* names = text_table(table)
+    if unlikely(names.names_clash | names.names_need_escapes):
         check_key_reads_back(w, table, field)
         return print_json_key(w, name_span(name))
     if unlikely(w.builds_objects):
-        w.key = key_objects(table)[2 * field.index + w.proto_names]
+        w.key = (<tuple>names.keys)[2 * field.index + w.proto_names]
         return 0
     if unlikely(w.sorts_keys):
         note_member(w, w.out.size)
@@ -144,8 +123,7 @@ cdef int print_json_string(Printer w, Span text) except -1:
     cdef const uint8_t* stop
     cdef uint8_t* out
     if unlikely(w.builds_objects):
-        w.value = PyUnicode_DecodeUTF8(<const char*>text.data, text.size, NULL)
-        return 0
+        return build_string(w, text)
     append_byte(&w.out, c'"')
     while True:
         stop = skip_plain(p, end, c'"', &seen)

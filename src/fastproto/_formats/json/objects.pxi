@@ -1,7 +1,7 @@
 # Dicts, lists and scalars as the tokens of JSON, so that its reader takes them with no text between.
 #
 # The cursor stands on a constant that starts as the value in hand would start in JSON. Every object that it rests on
-# is held here, because a lookup can run code that changes the containers.
+# is held here, because another thread, or code that a lookup runs, can change the containers.
 
 cdef const char* QUOTE = b'"'
 
@@ -38,14 +38,22 @@ cdef int next_object(Reader r) except -1:
     cdef Py_ssize_t* position = <Py_ssize_t*>(r.positions.data + r.positions.size) - 1
     cdef PyObject* key
     cdef PyObject* value
-    if type(r.container) is dict:
-        if PyDict_Next(r.container, position, &key, &value):
-            r.value_of_key = <object>value
-            turn_to_object(r, <object>key)
-            return True
-    elif position[0] < PySequence_Fast_GET_SIZE(r.container):
-        turn_to_object(r, <object>PySequence_Fast_GET_ITEM(r.container, position[0]))
-        position[0] += 1
+    cdef bint found
+    cdef object item = None, value_of_key = None
+    container = r.container
+    with cython.critical_section(container):  # Take the references before another thread can drop them.
+        if type(container) is dict:
+            found = PyDict_Next(container, position, &key, &value)
+            if found:
+                item, value_of_key = <object>key, <object>value
+        else:
+            found = position[0] < PySequence_Fast_GET_SIZE(container)
+            if found:
+                item = <object>PySequence_Fast_GET_ITEM(container, position[0])
+                position[0] += 1
+    if found:
+        r.value_of_key = value_of_key
+        turn_to_object(r, item)
         return True
     r.container = r.outer.pop()
     r.positions.size -= sizeof(Py_ssize_t)

@@ -12,7 +12,7 @@ cdef inline int print_json_message(Printer w, const Table* table, Span body) exc
 
 cdef inline int print_json_fields(Printer w, const Table* table, Span body) except -1:
     cdef uint32_t unseen
-    decline_if(w, text_table(table).has_odd_names)
+    decline_if(w, text_table(table).names_clash)
     unseen = print_json_pieces(w, body) if may_hold_foreign(w, table) else print_json_known(w, table, body, 0)
     if unlikely(w.defaults):
         if w.as_google:
@@ -122,14 +122,17 @@ cdef int print_json_well_known(Printer w, WellKnown well_known, Span body) excep
     if w.level.field == NULL or w.level.field.family == FAMILY_ENUM:
         if w.level.field != NULL:
             step(w, &walk)  # It finds a later member, if there is one.
-        return json_constant(w, b"null", 4, None)
+        return json_null(w)
     if w.level.field.family == FAMILY_REAL and magnitude_bits(load64(walk.value.data), 8) >= infinity_bits(8):
         refuse(w, "a Value cannot be NaN or infinite in JSON, where it would read back as a string")
     return print_json_field(w, &walk, w.level.field)
 
 
 cdef int print_json_any(Printer w, Span url, Span data) except -1:
-    json_begin(w, c'{')
+    if w.builds_objects and url.size:
+        open_container(w, OrderedDict())  # as Google's
+    else:
+        json_begin(w, c'{')
     if not (url.size or data.size):
         return json_end(w, c'}')
     cdef const Table* table = find_any_type(w, url)
@@ -151,7 +154,4 @@ cdef int print_json_any(Printer w, Span url, Span data) except -1:
         json_comma(w)
     w.open_anys -= 1
     ascend(w)
-    json_end(w, c'}')
-    if w.builds_objects:
-        w.value = OrderedDict(w.value)  # as Google's
-    return 0
+    return json_end(w, c'}')

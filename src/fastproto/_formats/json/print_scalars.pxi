@@ -20,7 +20,7 @@ cdef inline int print_json_number(Printer w, const Field* field, uint64_t bits) 
     if field.family == FAMILY_ENUM:
         value = enum_value_of(w, field, bits)
         if is_null_value(field) and not (w.enum_numbers and w.as_google):
-            return json_constant(w, b"null", 4, None)
+            return json_null(w)
         if value != NULL and not w.enum_numbers:
             return print_json_enum(w, field, value)
     if unlikely(w.as_google):
@@ -46,13 +46,13 @@ cdef int print_google_number(Printer w, const Field* field, uint64_t bits) excep
     if field.family == FAMILY_REAL and magnitude_bits(bits, field.width) < infinity_bits(field.width):
         real = double_of(bits, 8) if field.width == 8 else google_float(<uint32_t>bits)
         if w.builds_objects:
-            w.value = real
+            build_value(w, real)
         else:
             advance(&w.out, put_real(room(&w.out, LONGEST_NUMBER), real_of_double(real, 8), 8))
     elif w.builds_objects and field.family == FAMILY_BOOL:
-        w.value = bits != 0
+        build_value(w, bits != 0)
     elif w.builds_objects and field.family != FAMILY_REAL and field.width == 4:
-        w.value = <int64_t>bits
+        build_value(w, <int64_t>bits)
     else:
         advance(&w.out, put_json_number(room(&w.out, LONGEST_NUMBER), field, bits))
         json_quoted(w)
@@ -134,7 +134,7 @@ cdef int print_google_defaults(Printer w, const Table* table, Span body) except 
     while walk.field != NULL:
         is_set[walk.field.index] = True
         step(w, &walk)
-    for number in declared_numbers(table):
+    for number in <tuple>text_table(table).numbers:
         field = find_field(table, number)
         if not is_set[field.index]:
             print_json_default(w, table, field)

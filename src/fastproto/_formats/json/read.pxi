@@ -19,7 +19,7 @@ cdef int read_json_fields(Reader r, const Table* table, const uint8_t* type_url)
     cdef const Names* names = &text_table(table).json_fields
     cdef const Field* field
     cdef const uint8_t* at
-    decline_if(r, text_table(table).has_odd_names)
+    decline_if(r, text_table(table).names_clash)
     open_counts(r)
     cdef bint more = json_open(r, c'{', b"an object")
     while more:
@@ -62,7 +62,7 @@ cdef const Field* json_other_key(Reader r, const uint8_t* at, const uint8_t* typ
             return field
         if not r.ignore_unknown_extensions:
             unknown_extension(r, at, name)
-    field = json_named(r.level.table, name, NULL) if text_table(r.level.table).has_odd_names else NULL
+    field = json_named(r.level.table, name, NULL) if text_table(r.level.table).names_clash else NULL
     if field != NULL:
         reject(r, at, f"{shared_json_name(field, namesake_of(r.level.table, field))}; use their own names")
     if not r.ignore_unknown:
@@ -93,10 +93,14 @@ cdef inline int read_json_field(Reader r, const Field* field) except -1:
 cdef int read_json_list(Reader r, const Field* field) except -1:
     cdef bint more = json_open(r, c'[', b"a list")
     cdef Py_ssize_t run = begin_field(r, field) if field.packed else 0
+    cdef const uint8_t* after
     while more:
         r.level.index += 1
         read_json_value(r, field)
+        after = r.p
         more = json_next(r, c']')
+        if field.family == FAMILY_REAL and field.packed and more and not r.from_objects:
+            read_plain_reals(r, field, Span(after, r.p - after))
     if field.packed:
         end_unless_empty(r, field, run)
     return 0

@@ -154,9 +154,7 @@ cdef inline uint64_t text_real(Reader r, int width) except? 1:
     cdef const uint8_t* at = r.p
     text_sign(r)
     if likely(text_decimal(r)):
-        if r.as_google:  # It reads a double and narrows that.
-            return real_of_double(double_of(real_of_decimal(&r.number, 8), 8), width)
-        return real_of_decimal(&r.number, width)
+        return real_of_number(r, width)
     cdef uint64_t sign = sign_bit(width) if r.number.negative else 0
     text_word(r)
     if word_is(r.token, b"inf", 3) or word_is(r.token, b"infinity", 8):
