@@ -45,7 +45,9 @@ def in_place_of(google_function: _F) -> Callable[[Callable[..., Any]], _F]:
         @functools.wraps(google_function, assigned=("__name__", "__qualname__", "__doc__"))
         def call(*args: Any, **kwargs: Any) -> Any:
             try:
-                if len(args) == required and (not kwargs or shared.issuperset(kwargs)):
+                if len(args) == required and not kwargs:
+                    return native(*args)
+                if len(args) == required and shared.issuperset(kwargs):
                     return native(*args, **kwargs)
                 return native(**by_name(args, kwargs))
             except _DECLINED:
