@@ -71,11 +71,16 @@ def test_one_of_our_formats_is_named_unless_it_was_expected(format):
     assert all(what in looks_like(data, expected) for expected in {"binary", *FORMATS} - {format})
 
 
+def test_text_is_known_under_a_long_licence():
+    assert "text format" in looks_like(b"# All rights reserved.\n" * 40 + b'name: "a"', "binary")
+
+
 def test_a_prefix_is_named():
     assert "Confluent Schema Registry's prefix (schema id 7); skip its first 6" in looks_like(
         b"\0\0\0\0\x07\0\x0a\x04name", "binary"
     )
     assert "(schema id 100001); skip its first 8" in looks_like(b"\0\0\x01\x86\xa1\x04\x02\x00" + NODE, "binary")
+    assert "length in 4 bytes" in looks_like(len(NODE).to_bytes(4, "big") + NODE, "binary")
     assert "gRPC" in looks_like(b"\0" + len(NODE).to_bytes(4, "big") + NODE, "binary")
 
 

@@ -71,6 +71,7 @@ _TEXT = (
     ("json", rb"\s*(?:\[\s*)?{\s*[\"}]", "JSON text; read it with from_json"),
     ("yaml", rb"(?:#[^\n]*\n\s*)*(?:---\s|%YAML)", "YAML text; read it with fastproto.config"),
     ("text", rb"\s*(?:#[^\r\n]*[\r\n]\s*)*[A-Za-z_]\w*\s*[:{<]", "the text format; read it with from_text"),
+    ("text", rb"(?:#[^\r\n]*[\r\n]\s*){3,}(?:#[^\r\n]*)?\Z", "the text format; read it with from_text"),  # A licence.
     ("", rb"(?:[0-9a-fA-F]{2} ?){6,}\s*\Z", "hexadecimal text; decode it with bytes.fromhex first"),
     ("", rb"(?=.*[A-Z])[A-Za-z0-9+/]{8}[A-Za-z0-9+/\r\n]*=?=?\s*\Z", "base64 text; decode that first"),
 )
@@ -113,17 +114,19 @@ def looks_like(data: bytes, expected: str, name: str = "") -> str | None:
 
 
 def _framed(data: bytes) -> str | None:
-    """Name a prefix of a zero and a 32-bit number. No message starts with a zero, or with any byte below 8."""
+    """Name a prefix that holds a 32-bit number. No message starts with a byte below 8."""
     if len(data) < 6 or data[0]:
         return None
     number = int.from_bytes(data[1:5], "big")
     if number == len(data) - 5 and data[5] >= 8:
         return "a message in a gRPC frame; skip its first 5 bytes"
+    if number >> 8 == len(data) - 4:
+        return "data after its length in 4 bytes, as in a frame of Hadoop or of a socket"
     if number == 0 or data[5] % 2:  # The count of the indexes is a zigzag number, and not negative.
         return None
     return (
         f"a message after the Confluent Schema Registry's prefix (schema id {number});"
-        f" skip its first {6 + data[5] // 2} bytes"
+        f' skip its first {6 + data[5] // 2} bytes, as fastproto.arrow does with framing="confluent"'
     )
 
 
