@@ -36,38 +36,43 @@ def test_a_grid_against_google():
 
 
 GRAPH = GraphDef(node=[{"name": "a", "input": ["x"]}, {"name": "b", "attr": {"z": {}}}])
+DEEP = "recursive_message.optional_message"
 PACKED = "any.[type.googleapis.com/known.Known]"
 
 
 @pytest.mark.parametrize(
-    ("base", "axes", "is_by_template"),
+    ("base", "axes", "templates"),
     [
-        (GRAPH, {"node[*].device": ["", "d" * 130, "e" * 20_000, "f"], 'node[name="b"].attr["k"].f': [0, -0.0]}, True),
-        (Three(repeated_sint64=[1, 2, 3]), {"repeated_sint64[1]": [0, -(2**63)], "repeated_sint64[2]": [5]}, True),
-        (Three(), {"optional_float": [0, -0.0, 1], "map_bool_bool[false]": [False, True]}, True),
+        (GRAPH, {"node[*].device": ["", "d" * 130, "e" * 20_000, "f"], 'node[name="b"].attr["k"].f': [0, -0.0]}, 1),
+        (Three(repeated_sint64=[1, 2, 3]), {"repeated_sint64[1]": [0, -(2**63)], "repeated_sint64[2]": [5]}, 1),
+        (Three(), {"optional_float": [0, -0.0, 1], "map_bool_bool[false]": [False, True]}, 1),
         (
             Three(),
             {"optional_enum": ["BLACK", 1, 77], "repeated_float": np.eye(2), "optional_bytes": [b"", b"\0"]},
-            True,
+            1,
         ),
-        (Three.decode(b"\x0a\x01x\xf0\x01\x07"), {"optional_int32": [0, 1], "last": [0, 1]}, True),
-        (Two(), {"single.a": [0, 1], "many": [[], [{"a": 1}]], "optional_string": ["a", "\udcff"]}, True),
-        (Known(), {f"{PACKED}.any.[type.googleapis.com/google.protobuf.Duration].nanos": [0, 1]}, True),
-        (Known(), {f"{PACKED}.counts['b']": [0, 1], f"{PACKED}.counts['a']": [2]}, True),
-        (Three(), {"oneof_uint32": [1, 2], "oneof_message.a": [3]}, False),
-        (Three(), {"optional_message": [{"s": "x"}, {}], "optional_message.a": [1, 2]}, False),
-        (Three(explicit_int32=1), {"explicit_int32": [0, None], "optional_message.a": [None, 1]}, False),
-        (GRAPH, {"node[0].name": ["c"], "node[1].name": ["b"], 'node[name="b"].op': ["A", "B"]}, False),
-        (Two(), {"[foreign.number]": [1, 2]}, False),
-        (Set(), {"[two.Item].a": [1, 2]}, False),
-        (Known(), {PACKED: [{}, {"note": "x"}]}, False),
+        (Three.decode(b"\x0a\x01x\xf0\x01\x07"), {"optional_int32": [0, 1], "last": [0, 1]}, 1),
+        (Two(), {"single.a": [0, 1], "many": [[], [{"a": 1}]], "optional_string": ["a", "\udcff"]}, 1),
+        (Known(), {f"{PACKED}.any.[type.googleapis.com/google.protobuf.Duration].nanos": [0, 1]}, 1),
+        (Known(), {f"{PACKED}.counts['b']": [0, 1], f"{PACKED}.counts['a']": [2]}, 1),
+        (Three(), {"oneof_uint32": [1, 2], "oneof_message.a": [3, 4, 5]}, 2),
+        (Three(), {"optional_message": [{"s": "x"}, {}], "optional_message.a": [1, 2]}, 2),
+        (Three(explicit_int32=1), {"explicit_int32": [0, None, 2], "optional_message.a": [None, 1, 0]}, 3),
+        (Three(), {"oneof_message.a": [None, None], "oneof_uint32": [0, 1, 2]}, 1),
+        (Three(), {"recursive_message": [{}, {"optional_message": {"a": 1}}], f"{DEEP}.a": [None, None]}, 2),
+        (Three(repeated_int32=[1, 2, 3]), {"repeated_int32[0]": [None], "repeated_int32[1]": [4, 5]}, 1),
+        (Three(repeated_int32=[1, 2, 3]), {"repeated_int32[1]": [4, 5], "repeated_int32[0]": [None]}, 0),
+        (GRAPH, {"node[0].name": ["c"], "node[1].name": ["b"], 'node[name="b"].op': ["A", "B"]}, 1),
+        (Two(), {"[foreign.number]": [1, 2], "optional_int32": [1, 2]}, 2),
+        (Set(), {"[two.Item].a": [1, 2]}, 0),
+        (Known(), {PACKED: [{}, {"note": "x"}]}, 0),
     ],
 )
-def test_rows(base, axes, is_by_template, monkeypatch):
+def test_rows(base, axes, templates, monkeypatch):
     before, built = base.encode(), []
     monkeypatch.setattr(_sweep, "build", lambda *parts, build=_sweep.build: built.append(1) or build(*parts))
     assert config.sweep(base, axes, grid=True, schema=FOREIGN) == by_hand(base, axes, True, schema=FOREIGN)
-    assert (base.encode(), bool(built)) == (before, is_by_template)
+    assert (base.encode(), len(built)) == (before, templates)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +83,8 @@ def test_random_sweeps(pair, name):
     for _ in range(60):
         chance.change(rng, base, descriptor)
         places = [chance.place(rng, base, descriptor) for _ in range(rng.randint(1, 3))]
-        axes = {path: [chance.value_for(rng, *about) for _ in range(3)] for path, *about in places}
+        choices = {path: [chance.value_for(rng, *about) for _ in range(3)] for path, *about in places}
+        axes = {path: rng.choices(values + [None] * rng.randint(0, 1), k=5) for path, values in choices.items()}
         grid = rng.random() < 0.5
         try:
             expected = by_hand(base, axes, grid)

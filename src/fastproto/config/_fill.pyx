@@ -7,6 +7,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy
 
 from fastproto._codec cimport table_of
 from fastproto._wire.buffer cimport buffer_append
@@ -27,18 +28,18 @@ cpdef enum Action:  # Each writes its instruction's bytes first.
     FILL_UNLESS_ZERO  # the same, but a zero is left out, with the instruction's bytes
 
 
+cdef struct Choices:
+    Span* values
+    uint32_t count, stride  # A value lasts `stride` rows. Neither is 0.
+    bint needs_length
+
+
 cdef struct Instruction:
     Action action
     Span before
-    size_t operand  # the axis to fill from, or the index of the OPEN to close
+    const Choices* choices  # to fill from
+    Instruction* opened  # the OPEN to close
     size_t start, gap, last_length  # of an OPEN, in the row in hand
-
-
-cdef struct Axis:
-    Span* values
-    size_t count
-    bint needs_length
-    size_t stride, wait, current  # A value lasts `stride` rows, of which `wait` are left.
 
 
 cdef inline Span contents_of(bytes data) noexcept:
@@ -78,48 +79,21 @@ cdef inline bint is_zero_value(Span value, bint needs_length) noexcept:
 
 
 @cython.final
-cdef class Template:
-    """`program` is (action, bytes, operand); `axes` is (values, count, wire type, stride).
+cdef class Values:
+    """An axis on the wire: our own packed run, or a tuple of bytes; these get a length if the wire type has one.
 
-    An axis's values are a packed run that we wrote, or a tuple of bytes; these get a length if the wire type has one.
-    Lengths must nest, and an axis must have a value. The spans point into the tuples, which cannot change.
-    An instance serves one call, so no other thread sees it.
+    The spans point into `values`, which cannot change. Nor does this object.
     """
 
-    cdef tuple owners
-    cdef Instruction* program
-    cdef Axis* axes
-    cdef size_t program_size, axis_count
-    cdef Builder builder
+    cdef object owner
+    cdef Choices choices
 
-    def __cinit__(self, tuple program, tuple axes):
-        cdef Instruction* instruction
-        self.owners = program, axes
-        self.program = <Instruction*>calloc(len(program) + 1, sizeof(Instruction))
-        self.axes = <Axis*>calloc(len(axes) + 1, sizeof(Axis))
-        if self.program == NULL or self.axes == NULL:
-            raise MemoryError
-        for action, before, operand in program:
-            instruction = &self.program[self.program_size]
-            instruction.action, instruction.before, instruction.operand = action, contents_of(before), operand
-            self.program_size += 1
-        for values, count, wire_type, stride in axes:
-            self.add_axis(values, count, wire_type, stride)
-
-    def __dealloc__(self):
-        for i in range(self.axis_count):
-            free(self.axes[i].values)
-        free(self.axes)
-        free(self.program)
-        builder_free(&self.builder)
-
-    cdef int add_axis(self, object values, size_t count, int wire_type, size_t stride) except -1:
+    def __cinit__(self, values, uint32_t count, int wire_type, uint32_t stride):
         cdef Span* spans = <Span*>calloc(count, sizeof(Span))
-        cdef size_t i
+        cdef uint32_t i
         if spans == NULL:
             raise MemoryError
-        self.axes[self.axis_count] = Axis(spans, count, wire_type == WIRE_LENGTH, stride, stride, 0)
-        self.axis_count += 1
+        self.owner, self.choices = values, Choices(spans, count, stride, wire_type == WIRE_LENGTH)
         cdef bint is_run = isinstance(values, bytes)
         cdef const uint8_t* p = contents_of(values).data if is_run else NULL
         cdef const uint8_t* end = p + len(values) if is_run else NULL
@@ -130,41 +104,72 @@ cdef class Template:
                 p = take_value(p, wire_type, &spans[i])
             else:
                 spans[i] = contents_of((<tuple?>values)[i])
-        return 0
 
-    def rows(self, size_t count):
+    def __dealloc__(self):
+        free(self.choices.values)
+
+
+@cython.final
+cdef class Template:
+    """`program` is (action, bytes, operand): the `Values` to fill from, or the index of the OPEN to close.
+
+    Lengths must nest. The instructions point into the tuple, which cannot change.
+    An instance serves one call, so no other thread sees it.
+    """
+
+    cdef tuple owner
+    cdef Instruction* program
+    cdef size_t program_size
+    cdef Builder builder
+
+    def __cinit__(self, tuple program):
+        cdef Instruction* instruction
+        self.owner = program
+        self.program = <Instruction*>calloc(len(program) + 1, sizeof(Instruction))
+        if self.program == NULL:
+            raise MemoryError
+        for action, before, operand in program:
+            instruction = &self.program[self.program_size]
+            instruction.action, instruction.before = action, contents_of(before)
+            if isinstance(operand, Values):
+                instruction.choices = &(<Values>operand).choices
+            else:
+                instruction.opened = &self.program[<size_t>operand]
+            self.program_size += 1
+
+    def __dealloc__(self):
+        free(self.program)
+        builder_free(&self.builder)
+
+    def rows(self, bytes numbers not None):
+        """Return the payloads of the rows with these numbers, which are native uint32."""
         cdef list payloads = []
-        cdef Axis* axis
-        cdef size_t row, i
-        for row in range(count):
+        cdef uint32_t row = 0
+        cdef size_t done, i
+        for done in range(<size_t>len(numbers) // sizeof(row)):
+            memcpy(&row, contents_of(numbers).data + done * sizeof(row), sizeof(row))
             self.builder.out.size = 0
             for i in range(self.program_size):
-                if not self.follow(&self.program[i]):
+                if not self.follow(&self.program[i], row):
                     raise MemoryError
             if self.builder.out.size > <size_t>MAX_MESSAGE_SIZE:
                 raise EncodeError(f"row {row} is larger than 2 GiB")
             payloads.append(PyBytes_FromStringAndSize(<const char*>self.builder.out.data, self.builder.out.size))
-            for i in range(self.axis_count):
-                axis = &self.axes[i]
-                axis.wait -= 1
-                if axis.wait == 0:
-                    axis.wait = axis.stride
-                    axis.current = axis.current + 1 if axis.current + 1 < axis.count else 0
-            if row & 0xFFF == 0:
+            if done & 0xFFF == 0:
                 PyErr_CheckSignals()
         return payloads
 
-    cdef inline bint follow(self, Instruction* instruction) noexcept:
+    @cython.cdivision(True)
+    cdef inline bint follow(self, Instruction* instruction, uint32_t row) noexcept:
         """False if memory ran out."""
         cdef Builder* builder = &self.builder
         cdef Action action = instruction.action
-        cdef const Axis* axis = NULL
-        cdef Instruction* opened
+        cdef const Choices* axis = instruction.choices
+        cdef Instruction* opened = instruction.opened
         cdef Span value = Span(NULL, 0)
         cdef ptrdiff_t gap
-        if action == FILL or action == FILL_UNLESS_ZERO:
-            axis = &self.axes[instruction.operand]
-            value = axis.values[axis.current]
+        if axis != NULL:
+            value = axis.values[row // axis.stride % axis.count]
             if action == FILL_UNLESS_ZERO and is_zero_value(value, axis.needs_length):
                 return True
         instruction.start = builder.out.size
@@ -179,7 +184,6 @@ cdef class Template:
             instruction.gap = <size_t>gap
             return gap >= 0
         if action != COPY:
-            opened = &self.program[instruction.operand]
             opened.last_length = builder.out.size - body_start(builder, opened.gap)
             if not close_length(builder, opened.gap):
                 return False

@@ -1,32 +1,45 @@
 """Many variants of one message, as payloads.
 
-The first row is encoded, and cut into a template with a hole at each place that an axis sets. `_fill` then writes the
-rows. Axes that bear on each other, or that unset a field, have no fixed holes: their rows are made one by one.
+A row is encoded, and cut into a template with a hole at each place that an axis sets. `_fill` then writes the others.
+An axis has no fixed hole where it is null, or if it bears on a later one. Then rows that agree on it go together.
 """
 
 from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager, suppress
-from itertools import islice, product
-from typing import Any, NamedTuple
+from functools import cached_property
+from itertools import islice
+from typing import Any
 
-from fastproto import _foreign, _paths
+import numpy as np
+
+from fastproto import WireType, _foreign, _paths
 from fastproto._codec import Message, encode_packed
 from fastproto._tree.node import Node
 from fastproto.config import _places
 from fastproto.config._fields import Scope
+from fastproto.config._fill import Values
 from fastproto.config._places import Place
-from fastproto.config._template import bare_value, build, tree_of
+from fastproto.config._template import bare_value, build, tree_of, wire_type
 
 MOST_ROWS = 10_000_000
 
 
-class Axis(NamedTuple):
-    path: _paths.Path
-    values: Any  # a list, or an array of numbers
+class Axis:
+    """`values` is a list, or a flat array of numbers. Each lasts `stride` rows."""
+
+    def __init__(self, path: str, values: Any, stride: int) -> None:
+        self.path = _paths.parse(path)
+        self.values = values
+        self.has_null = isinstance(values, list) and type(None) in map(type, values)
+        self._stride = stride
+        self._on_wire: dict[tuple[type, int], Values] = {}
+
+    def index(self, rows: Any) -> Any:
+        return rows // self._stride % len(self.values)
 
     @contextmanager
     def naming(self, index: int) -> Iterator[None]:
@@ -36,30 +49,94 @@ class Axis(NamedTuple):
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(f"axis {self.path.text!r}, value {index}: {error}") from None
 
+    @cached_property
+    def codes(self) -> Any:
+        """A number for each value. Those with one number are the same."""
+        if not isinstance(self.values, list):
+            return self.values.view(f"u{self.values.itemsize}")
+        known: dict[str | int, int] = {}
+        return np.array([known.setdefault(each if type(each) is str else id(each), len(known)) for each in self.values])
+
+    def on_wire(self, place: Place) -> Values:
+        key = place.field.owner, place.field.number
+        if key not in self._on_wire:
+            layout = WireType.START_GROUP if place.is_collection else wire_type(place)
+            self._on_wire[key] = Values(self._encoded(place), len(self.values), layout, self._stride)
+        return self._on_wire[key]
+
+    def _encoded(self, place: Place) -> bytes | tuple[bytes, ...]:
+        values, kind = self.values, "" if place.is_collection else place.field.kind
+        if self.has_null:  # No template takes a null from here, so any value can stand in.
+            other = next(value for value in values if value is not None)
+            values = [other if value is None else value for value in values]
+        with suppress(TypeError, ValueError):  # One by one, the value at fault is found and named.
+            if kind == "string":
+                return tuple(map(str.encode, values))
+            if kind not in ("", "bytes", "enum", "message", "group"):
+                return encode_packed(values, kind)
+        known: dict[int, bytes] = {}
+        codes = self.codes.tolist()
+        for index, code in enumerate(codes):
+            if code not in known:
+                with self.naming(index):
+                    known[code] = b"" if self.values[index] is None else bare_value(place, values[index])
+        return tuple(map(known.__getitem__, codes))
+
 
 def sweep(base: Message, columns: Mapping[str, Any], grid: bool, scope: Scope) -> list[bytes]:
     if isinstance(columns, Mapping) and not columns:
         raise ValueError("a sweep needs at least one axis")
     sized = {path: _sized(path, column) for path, column in _foreign.named_columns(columns).items()}
     _count_rows(sized, grid)  # Before a `range` takes memory.
-    axes = [Axis(_paths.parse(path), _values_of(column)) for path, column in sized.items()]
-    rows = _count_rows({axis.path.text: axis.values for axis in axes}, grid)
-    counts = [len(axis.values) for axis in axes]
-    if rows == 0:
+    values = {path: _values_of(column) for path, column in sized.items()}
+    count, counts = _count_rows(values, grid), [*map(len, values.values())]
+    axes = [Axis(path, values[path], math.prod(counts[i + 1 :]) if grid else 1) for i, path in enumerate(values)]
+    if count == 0:
         _places.find(base, axes[0].path, scope, creating=True)
         return []
-    first, places = _row(base, axes, [0] * len(axes), scope)
-    tree = None if any(map(_has_none, axes)) else tree_of(places)
-    if tree is None:
-        picks = product(*map(range, counts)) if grid else ([row] * len(axes) for row in range(rows))
-        return [_row(base, axes, pick, scope)[0].encode(deterministic=True) for pick in picks]
-    strides = [math.prod(counts[index + 1 :]) if grid else 1 for index in range(len(axes))]
-    holes = [
-        (place, values, len(axis.values), stride)
-        for axis, leaves, stride in zip(axes, places, strides, strict=True)
-        for place, values in _encoded(axis, leaves)
-    ]
-    return build(first.encode(deterministic=True), tree, holes).rows(rows)
+    rows = np.arange(count, dtype=np.uint32)
+    nulls = [np.array([value is None for value in axis.values])[axis.index(rows)] for axis in axes if axis.has_null]
+    return _Sweep(base, axes, scope).by_groups(rows, nulls, 0)
+
+
+class _Sweep:
+    def __init__(self, base: Message, axes: list[Axis], scope: Scope) -> None:
+        self._base = base
+        self._axes = axes
+        self._scope = scope
+
+    def by_groups(self, rows: Any, keys: list[Any], fixed: int) -> list[bytes]:
+        """Return the payloads of some rows, of which those with equal `keys` are made together."""
+        if not keys:
+            return self._group(rows, fixed)
+        order = np.lexsort(keys)
+        starts = np.flatnonzero(np.any([key[order[1:]] != key[order[:-1]] for key in keys], axis=0)) + 1
+        payloads = [payload for group in np.split(rows[order], starts) for payload in self._group(group, fixed)]
+        return [payloads[index] for index in np.argsort(order).tolist()]
+
+    def _group(self, rows: Any, fixed: int) -> list[bytes]:
+        """The rows agree on the first `fixed` axes, and on which of the others are null."""
+        message = self._base.clone()
+        free: dict[Place, Axis] = {}
+        unset: set[Place] = set()
+        for number, axis in enumerate(self._axes):
+            index = axis.index(int(rows[0]))
+            with axis.naming(index):  # A later axis may change a message that this one sets, so it gets a copy.
+                value = copy.deepcopy(axis.values[index])
+                found = _places.find(message, axis.path, self._scope) if value is None else []
+                places = _places.set_value(message, axis.path, value, self._scope)
+            if number >= fixed:
+                free |= dict.fromkeys(found or places, axis)
+                unset.update(found)
+        if len(rows) == 1:
+            return [message.encode(deterministic=True)]
+        holes = {place: axis for place, axis in free.items() if place not in unset}
+        tree = tree_of(free, unset) and tree_of(holes)
+        if tree is None:
+            axis = self._axes[fixed]
+            return self.by_groups(rows, [axis.codes[axis.index(rows)]], fixed + 1)
+        filled = {place: axis.on_wire(place) for place, axis in holes.items()}
+        return build(message.encode(deterministic=True), tree, filled).rows(rows.tobytes())
 
 
 def _count_rows(columns: Mapping[str, Sized], grid: bool) -> int:
@@ -83,43 +160,3 @@ def _sized(path: str, column: Any) -> Any:
 
 def _values_of(column: Any) -> Any:
     return list(column) if isinstance(column, list | tuple | range) else _foreign.to_values(column)
-
-
-def _has_none(axis: Axis) -> bool:
-    return isinstance(axis.values, list) and type(None) in map(type, axis.values)
-
-
-def _row(base: Message, axes: list[Axis], pick: Iterable[int], scope: Scope) -> tuple[Message, list[list[Place]]]:
-    message, places = base.clone(), []
-    for axis, index in zip(axes, pick, strict=True):
-        with axis.naming(index):  # A later axis may change a message that this one sets, so it gets a copy.
-            places.append(_places.set_value(message, axis.path, copy.deepcopy(axis.values[index]), scope))
-    return message, places
-
-
-def _encoded(axis: Axis, leaves: list[Place]) -> Iterator[tuple[Place, Any]]:
-    """Give each place the axis's values on the wire. Places of one field share them."""
-    by_field: dict[Any, Any] = {}
-    for place in leaves:
-        key = place.field.owner, place.field.number
-        if key not in by_field:
-            by_field[key] = _wire_values(axis, place)
-        yield place, by_field[key]
-
-
-def _wire_values(axis: Axis, place: Place) -> Any:
-    values, kind = axis.values, "" if place.is_collection else place.field.kind
-    with suppress(TypeError, ValueError):  # One by one, the value at fault is found and named.
-        if kind == "string":
-            return tuple(map(str.encode, values))
-        if kind not in ("", "bytes", "enum", "message", "group") and getattr(values, "ndim", 1) == 1:
-            return encode_packed(values, kind)
-    known: dict[Any, bytes] = {}
-    pieces = []
-    for index, value in enumerate(values):
-        key = (type(value), value) if kind == "enum" and isinstance(value, Hashable) else index
-        if key not in known:
-            with axis.naming(index):
-                known[key] = bare_value(place, value)
-        pieces.append(known[key])
-    return tuple(pieces)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from itertools import zip_longest
 from typing import Any, TypeAlias
 
 from fastproto import WireType
 from fastproto._codec import MAX_DEPTH_CEILING, encode_packed, encode_partial, encode_varint, unknown_bytes
 from fastproto.config._fields import ANY, type_name
-from fastproto.config._fill import Action, Template, cut, wire_type_of
+from fastproto.config._fill import Action, Template, Values, cut, wire_type_of
 from fastproto.config._places import ItemPlace, PackedPlace, Place
 
 Record: TypeAlias = tuple[int, bytes, bytes]  # What `cut` gives: a field's number, its bare value, and all its bytes.
@@ -29,11 +29,14 @@ class Branch:
         self.changed: set[str] = set()  # Of a list: the fields that are set in its items, and "" for a whole item.
 
 
-def tree_of(places: list[list[Place]]) -> Branch | None:
-    """Gather the places of each axis. Return None unless they are the same in every row, and apart."""
+def tree_of(holes: Iterable[Place], unset: Container[Place] = ()) -> Branch | None:
+    """Gather places, in the order of their axes. Return None unless they are the same in every row, and apart.
+
+    To unset a place picks no member of a oneof, but it may move other items.
+    """
     root = Branch(None)
-    for hole in (place for axis in places for place in axis):
-        if not hole.depth or type_name(hole.field.owner) == ANY:
+    for hole in holes:
+        if not hole.depth or type_name(hole.field.owner) == ANY or (hole in unset and isinstance(hole, ItemPlace)):
             return None
         branch, lineage = root, hole.lineage()
         for step, deeper in zip_longest(lineage, lineage[1:]):
@@ -44,7 +47,11 @@ def tree_of(places: list[list[Place]]) -> Branch | None:
                 if step.matched and branch.changed & {"", step.matched}:
                     return None
                 branch.changed.add("" if deeper is None else deeper.field.name)
-            elif field.oneof and branch.oneofs.setdefault(field.oneof, field.number) != field.number:
+            elif (
+                field.oneof
+                and hole not in unset
+                and branch.oneofs.setdefault(field.oneof, field.number) != field.number
+            ):
                 return None
             branch = branch.below.setdefault(step.key if isinstance(step, ItemPlace) else field.number, Branch(step))
             branch.place = step  # Each axis unpacks an `Any` anew, and the last sees all the changes in it.
@@ -76,28 +83,20 @@ def bare_value(place: Place, value: Any) -> bytes:
     return cut(body)[1][1] if field.map_key else body
 
 
-def build(data: bytes, root: Branch, holes: Iterable[tuple[Place, Any, int, int]]) -> Template:
-    """A hole is its place, its values, how many they are, and how many rows each lasts."""
-    axes: list[tuple[Any, int, int, int]] = []
-    operands: dict[Place, int] = {}
-    for place, values, count, stride in holes:
-        axis = values, count, _GROUP if place.is_collection else wire_type(place), stride
-        if not axes or axes[-1][0] is not values or axes[-1][1:] != axis[1:]:  # The places of `[*]` share one.
-            axes.append(axis)
-        operands[place] = len(axes) - 1
-    program = _Program(operands)
+def build(data: bytes, root: Branch, holes: dict[Place, Values]) -> Template:
+    program = _Program(holes)
     program.message(data, root)
     program.add(Action.COPY)
-    return Template(tuple(program.instructions), tuple(axes))
+    return Template(tuple(program.instructions))
 
 
 class _Program:
-    def __init__(self, operands: dict[Place, int]) -> None:
+    def __init__(self, operands: dict[Place, Values]) -> None:
         self._operands = operands
-        self.instructions: list[tuple[Action, bytes, int]] = []
+        self.instructions: list[tuple[Action, bytes, Values | int]] = []
         self._waiting: list[bytes] = []
 
-    def add(self, action: Action, tag: bytes = b"", operand: int = 0, *, is_optional: bool = False) -> int:
+    def add(self, action: Action, tag: bytes = b"", operand: Values | int = 0, *, is_optional: bool = False) -> int:
         """The bytes that wait go with the instruction, unless it may leave its own out."""
         if is_optional and self._waiting:
             self.add(Action.COPY)
