@@ -72,6 +72,14 @@ TEXT = [
     (Any, f"# c\n[{URL}.Empty] {{}}\n", "m.clone_from(fastproto.pack_any(Duration(nanos=1)))",
         f"# c\n[{URL}.Duration] {{\n  nanos: 1\n}}\n"),
     (Known, "retired: 1 # reserved\n", "m.note = 'x'", 'retired: 1 # reserved\nnote: "x"\n'),
+    (Node, "# file\n\n# a\nchildren {}\n\n# b\n# b\nchildren { value: 1 }\n\n# c\nchildren { value: 2 }\n",
+        "m.children.append(m.children.pop(0))",
+        "# file\n\n# b\n# b\nchildren { value: 1 }\n\n# c\nchildren { value: 2 }\n\n# a\nchildren {}\n"),
+    (Node, "# file\n\n# a\nchildren {}\n\n# b\nchildren { value: 1 }\n\n# c\nchildren { value: 2 }\n",
+        "m.children.insert(0, m.children.pop())",
+        "# file\n\n# c\nchildren { value: 2 }\n\n# a\nchildren {}\n\n# b\nchildren { value: 1 }\n"),
+    (Node, "# file\nchildren {}\nchildren { value: 1 }\n", "m.children.reverse()",
+        "# file\nchildren { value: 1 }\nchildren {}\n"),
 ]
 JSON = [
     (Leaf, '{\n    "s": "\\u00e9",\n    "a": 1.0\n}\n', "m.a = 0", '{\n    "s": "\\u00e9",\n    "a": 0\n}\n'),
@@ -114,6 +122,13 @@ YAML = [
     (Node, "value: &v 1\nnext: {value: *v}\n", "m.value = 2", "value: &v 2\nnext: {value: 1}\n"),
     (Node, "next: &a {value: 1, next: {}}\nchildren:\n- <<: *a\n", "m.children[0].clear()",
         "next: &a {value: 1, next: {}}\nchildren:\n- <<: *a\n  next: null\n  value: 0\n"),
+    (Node, "next: &a\n  value: 0x1\n  blob: 'AA=='\nchildren: [*a, *a]\n", "m.next = None",
+        'children: [&a {value: 0x1, blob: "AA=="}, *a]\n'),
+    (Node, "children:\n- &a\n  value: &v 1\n- <<: *a  # c\n  next: {}\nvalue: *v\n", "del m.children[0]",
+        "children:\n- <<: &a {value: 1}  # c\n  next: {}\nvalue: &v 1\n"),
+    (Leaf, "a:\t1\t# c\n\t\ns: x\ty\n", "m.a = 2", "a:\t2\t# c\n\t\ns: x\ty\n"),
+    (Node, "children:\n  # one *\n  - value: 1\n  # two\n  - value: 2 # &\n", "m.children.reverse()",
+        "children:\n  # two\n  - value: 2 # &\n  # one *\n  - value: 1\n"),
 ]
 # fmt: on
 
@@ -158,7 +173,6 @@ def test_binary_and_compressed_files():
         ("a.pbtxt", "value: 1", "m.children.append(5)", fastproto.EncodeError, r"children\[0\]"),
         ("a.pbtxt", "value: 1", "m.merge(b'\\x48\\x07')", fastproto.EncodeError, "text cannot hold"),
         ("a.pbtxt", "valeu: 1", "", fastproto.DecodeError, r"a\.pbtxt: .*at 1:1"),
-        ("a.yaml", "next: &a {}\nchildren: [*a]", "m.next = None", fastproto.EncodeError, "has no anchor"),
     ],
 )
 def test_the_file_is_not_touched(name, text, code, error, complaint, monkeypatch):

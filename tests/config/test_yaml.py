@@ -44,6 +44,8 @@ def written(message):
         ("map_bool_bool: {True: false}", {True: False}),
         ("optional_string: |\n  two\n  lines\n", "two\nlines\n"),
         ("optional_string: ~", ""),
+        ("repeated_string:\t# c\n\t\n\t# d\n-\ta\tb\t\n- 'c\td'\t# e\n- \"\\\t\"", ["a\tb", "c\td", "\t"]),
+        ("optional_string:\t|\n  \t# a\n  \t\n  b\tc\n", "\t# a\n\t\nb\tc\n"),
         ("repeated_message: [&x {a: 1, s: t}, *x, {a: 2, <<: *x}]", [{"a": 1, "s": "t"}] * 2 + [{"a": 2, "s": "t"}]),
     ],
 )

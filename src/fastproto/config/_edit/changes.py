@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any, TypeAlias
 
-from fastproto._codec import Message
+from fastproto._codec import Message, encode_partial
 from fastproto.config._align import align, identity
 from fastproto.config._diff import unpacked
-from fastproto.config._edit.layout import Box, Member
+from fastproto.config._edit.layout import NO_NOTES, Box, Member
 from fastproto.config._edit.syntaxes import Piece, Syntax
 from fastproto.config._fields import ANY, LIST_VALUE, OWN_JSON, STRUCT, VALUE, Field, Scope, label, names_of, type_name
+from fastproto.config._fill import cut
 
 # Fields to write or to remove though the messages agree on them: a tree of names, indices and keys, with True
 # (write) or False (remove) at its leaves.
@@ -30,6 +31,7 @@ class Rewriter:
         is_done = self._inside(self._syntax.root(), old, new, pins)
         for box in reversed(self._boxes):  # What is added at the end of a block goes before what is added after it.
             box.close()
+        self._syntax.finish()
         return is_done
 
     def _open(self, member: Member) -> Box | None:
@@ -82,11 +84,14 @@ class Rewriter:
 
     def _fields(self, box: Box, old: Message, new: Message, pins: Pins) -> None:
         cls, scope = type(old), self._scope
+        olds, news = _by_number(old), _by_number(new)
+        same = {number for number, records in olds.items() if records == news.get(number)}
+        names = {label(info) for each in (old, new) for info, _ in scope.set_fields(each) if info.number not in same}
         indices: dict[int, list[int]] = {}
+        own = names_of(cls, self._syntax.spelling)
         for index, member in enumerate(box.members):
-            if (known := scope.find(cls, member.name, self._syntax.spelling)) is not None:
+            if (known := own.get(member.name) or scope.find(cls, member.name)) is not None:
                 indices.setdefault(known.number, []).append(index)
-        names = {label(info) for message in (old, new) for info, _ in scope.set_fields(message)}
         for field in sorted((scope.field(cls, name) for name in names | pins.keys()), key=lambda field: field.number):
             before, after = (None if field.is_absent(message) else field.read(message) for message in (old, new))
             self._field(box, indices.get(field.number, []), Piece(field, after), before, pins.get(field.name))
@@ -107,9 +112,10 @@ class Rewriter:
     def _repeated(self, box: Box, indices: list[int], piece: Piece, old: Any, pins: Pins) -> None:
         slots: list[Slot] = []
         brackets = None
+        data = self._syntax.text.data
         for index in indices:
             member = box.members[index]
-            if self._is_json or self._syntax.text.data.startswith(b"[", member.value):
+            if self._is_json or data[member.value] == ord("["):
                 brackets = self._open(member)
                 slots += _slots(brackets) if brackets else ()
             else:
@@ -139,13 +145,10 @@ class Rewriter:
             return False
         pairs = align(old, new)
         # A message that only moves takes its text along.
-        leavers = {
-            identity(old[i]): i for i, _, is_same in pairs if i is not None and not is_same and field.holds_messages
-        }
+        others = [pair for pair in pairs if not pair[2]] if field.holds_messages else []
+        leavers = {identity(old[i]): i for i, _, _ in others if i is not None}
         origins = {
-            j: leavers.pop(content)
-            for _, j, is_same in pairs
-            if j is not None and not is_same and (content := identity(new[j])) in leavers
+            j: leavers.pop(content) for _, j, _ in others if j is not None and (content := identity(new[j])) in leavers
         }
         moved = set(origins.values())
         after, like = front, _member(slots[0]) if slots else None
@@ -158,11 +161,11 @@ class Rewriter:
                     continue
                 after[0].remove(after[1])
             if j is not None:
-                source, comment = None, ""
+                source, notes = None, NO_NOTES
                 if j in origins:
                     home, index = slots[origins[j]]
-                    source, comment = self._syntax.moved(home.members[index]), home.comment_after(index)
-                self._syntax.add(after[0], after[1], Piece(field, new[j], j, source), like, comment)
+                    source, notes = self._syntax.moved(home.members[index]), home.take_notes(index)
+                self._syntax.add(after[0], after[1], Piece(field, new[j], j, source), like, notes)
         return True
 
     def _map(self, field: Field, slots: list[Slot], last: Slot, old: Any, new: Any, pins: Pins) -> bool:
@@ -194,6 +197,13 @@ class Rewriter:
             self._value((box, index), piece, old, pin)
         elif identity(old) != identity(piece.value):
             self._syntax.add(box, len(box.members) - 1, piece)
+
+
+def _by_number(message: Message) -> dict[int, list[bytes]]:
+    values: dict[int, list[bytes]] = {}
+    for number, value, _ in cut(encode_partial(message, True)):
+        values.setdefault(number, []).append(value)
+    return values
 
 
 def _slots(box: Box) -> list[Slot]:

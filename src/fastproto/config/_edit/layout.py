@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 _BLANKS = re.compile(rb"[ \t]*")
 _SPACE = re.compile(rb"(?:\s+|#[^\r\n]*)*")
 _REST_OF_LINE = re.compile(rb"[ \t]*(?:#[^\r\n]*)?(\r\n?|\n)")
+_BLANK_LINE = re.compile(rb"[ \t]*(\r\n?|\n)")
 _NEWLINE = re.compile(rb"\r\n?|\n")
 _INDENT = re.compile(rb"[\r\n]([ \t]+)[^\s#]")
 
@@ -33,10 +34,21 @@ class Member:
     head_end: int = 0  # YAML's: after the colon or dash, and any anchor
 
 
+class Notes(NamedTuple):
+    """What goes along with a member that moves."""
+
+    above: str = ""  # Lines of comments, each with its end and no indentation.
+    after: str = ""  # The comment on its last line, and the blanks before that.
+    is_apart: bool = False  # A blank line parted it from its siblings.
+
+
+NO_NOTES = Notes()
+
+
 class Addition(NamedTuple):
     spell: Callable[[bool], str]  # Gives the member's text, on one line if so asked.
     is_short: bool  # It belongs on one line.
-    comment: str  # What follows it, if it gets a line to itself.
+    notes: Notes
 
 
 class Text:
@@ -56,8 +68,14 @@ class Text:
         self._edits.append((start, end, data.replace(b"\n", self.newline + indent)))
 
     def insert_lines(self, at: int, text: str, indent: bytes) -> None:
-        self.replace(at, at, indent.decode() + text, indent)
-        self.replace(at, at, "\n")
+        self.replace(at, at, "".join(f"{indent.decode() if line else ''}{line}\n" for line in text.split("\n")))
+
+    def cuts(self) -> bytearray:
+        """Tell for each byte whether it is replaced."""
+        flags = bytearray(len(self.data))
+        for start, end, _ in self._edits:
+            flags[start:end] = b"\1" * (end - start)
+        return flags
 
     def result(self) -> bytes:
         """Deletions may overlap. Insertions at one place keep their order, and precede what is replaced from there."""
@@ -115,9 +133,10 @@ class Box:
 
     def close(self) -> None:
         """Hand the changes to the text."""
+        if not (self._added or self._removed):
+            return
         if not self.members:
-            if self._added:
-                self._fill(self._added[-1])
+            self._fill(self._added[-1])
             return
         # What is left is known by (index, 0) for a member and (index, 1) for the additions after it.
         left = [(index, 1) for index in self._added]
@@ -135,13 +154,21 @@ class Box:
         for index, additions in sorted(self._added.items()):
             self._insert(index, additions, is_first=first == (index, 1), is_last=last == (index, 1))
 
-    def comment_after(self, index: int) -> str:
-        """Return the comment that would go with a member's lines, and the blanks before it."""
+    def take_notes(self, index: int) -> Notes:
+        """Cut out the comments of a member that moves, and a blank line beside it, if it has lines to itself."""
         text, member = self._text, self.members[index]
         rest = _REST_OF_LINE.match(text.data, self._own_end(member))
-        if not (rest and b"#" in rest[0] and text.starts_line(member.start)):
-            return ""
-        return text.data[rest.start() : rest.start(1)].decode("utf-8", "surrogateescape")
+        if not (rest and text.starts_line(member.start)):
+            return NO_NOTES
+        top, line = self._top(index), text.blanks_before(member.start)
+        gap = text.line_start(top - 1) if index and top else rest.end()
+        blank = _BLANK_LINE.match(text.data, gap)
+        text.replace(top, line)
+        if blank:
+            text.replace(*blank.span())
+        above = b"".join(comment.lstrip() + b"\n" for comment in text.data[top:line].splitlines())
+        after = text.data[rest.start() : rest.start(1)] if b"#" in rest[0] else b""
+        return Notes(above.decode("utf-8", "surrogateescape"), after.decode("utf-8", "surrogateescape"), bool(blank))
 
     def _own_end(self, member: Member) -> int:
         """Return the end of a member, or of its separator if that is on the same line."""
@@ -205,14 +232,14 @@ class Box:
         tail = "" if is_last else comma
         if self.style is Style.BLOCK:
             indent = b" " * (neighbour.start - text.line_start(neighbour.start))
-            lines = _lines(additions, "", "")
+            lines = _lines(additions, "", "", is_front=index < 0)
             if index < 0 and not is_alone:  # After the dash of an outer list.
                 text.replace(neighbour.start, neighbour.start, lines + "\n", indent)
             else:
-                text.insert_lines(self._front() if index < 0 or not rest else rest.end(), lines, indent)
+                text.insert_lines(self._top(0) if index < 0 or not rest else rest.end(), lines, indent)
         elif is_alone and rest:
-            lines = _lines(additions, comma, tail)
-            text.insert_lines(self._front() if index < 0 else rest.end(), lines, text.indent_at(neighbour.start))
+            lines = _lines(additions, comma, tail, is_front=index < 0)
+            text.insert_lines(self._top(0) if index < 0 else rest.end(), lines, text.indent_at(neighbour.start))
         else:
             is_tall = self.style is Style.COMMAS and text.has_lines(neighbour.start, neighbour.end)
             gap = self._gap()
@@ -229,16 +256,14 @@ class Box:
         is_tight = data[first.value - 1] == ord(":") if comma is None else not data[comma + 1 : comma + 2].isspace()
         return "" if is_tight and self.style is Style.COMMAS else " "
 
-    def _front(self) -> int:
-        """Return the start of the first member's line, or of the comment above it, unless that heads the file."""
+    def _top(self, index: int) -> int:
+        """Return the start of a member's line, or of the comment above it, unless that heads the file."""
         text = self._text
-        at = text.blanks_before(self.members[0].start)
-        while at and self.owner.start >= 0:
-            above = text.line_start(at - 1)
-            if not text.data.startswith(b"#", text.blanks_after(above)):
-                break
+        at = line = text.blanks_before(self.members[index].start)
+        floor = self.members[index - 1].end if index else 0  # A line of a YAML block scalar may look like a comment.
+        while at and (above := text.line_start(at - 1)) >= floor and text.data[text.blanks_after(above)] == ord("#"):
             at = above
-        return at
+        return at or line
 
     def _fill(self, additions: list[Addition]) -> None:
         text, owner = self._text, self.owner
@@ -260,9 +285,12 @@ class Box:
             text.replace(opened, closer, _joined(additions, ", ", one_line=True))
 
 
-def _lines(additions: list[Addition], comma: str, last_comma: str) -> str:
-    commas = [comma] * (len(additions) - 1) + [last_comma]
-    return "\n".join(each.spell(False) + end + each.comment for each, end in zip(additions, commas, strict=True))
+def _lines(additions: list[Addition], comma: str, last_comma: str, is_front: bool = False) -> str:
+    lines: list[str] = []
+    for (spell, _, notes), end in zip(additions, [comma] * (len(additions) - 1) + [last_comma], strict=True):
+        own, gap = [notes.above + spell(False) + end + notes.after], [""] * notes.is_apart
+        lines += own + gap if is_front else gap + own
+    return "\n".join(lines)
 
 
 def _joined(additions: list[Addition], separator: str, one_line: bool) -> str:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from fastproto._codec import Message
 from fastproto._formats import outline
 from fastproto._paths import literal
-from fastproto.config._edit.layout import Addition, Box, Member, Style, Text
+from fastproto.config._edit.layout import NO_NOTES, Addition, Box, Member, Notes, Style, Text
 from fastproto.config._fields import Field, Scope
 
 WHOLE: Any = object()
@@ -74,13 +74,13 @@ class Syntax(ABC):
             and not piece.field.holds_messages
         )
 
-    def add(self, box: Box, after: int, piece: Piece, like: Member | None = None, comment: str = "") -> None:
+    def add(self, box: Box, after: int, piece: Piece, like: Member | None = None, notes: Notes = NO_NOTES) -> None:
         is_low = like is not None and not self.text.has_lines(like.start, like.end)
 
         def spell(one_line: bool) -> str:
             return self.member(piece, box, one_line or is_low, like)
 
-        box.add(after, Addition(spell, self.is_flat(piece, box), comment))
+        box.add(after, Addition(spell, self.is_flat(piece, box), notes))
 
     def replace(self, box: Box, index: int, piece: Piece) -> None:
         old = box.members[index]
@@ -91,6 +91,9 @@ class Syntax(ABC):
     def moved(self, member: Member) -> str | None:
         """Return the text of an item for another place in its list, less the indentation that it will get there."""
         return outdented(self.source(member), self.text.indent_at(member.start).decode())
+
+    def finish(self) -> None:  # noqa: B027 - Only YAML has something to do.
+        """Mend what the changes have broken elsewhere in the text."""
 
 
 class TextSyntax(Syntax):

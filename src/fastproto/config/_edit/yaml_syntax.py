@@ -8,13 +8,14 @@ from itertools import accumulate
 from typing import Any
 
 from fastproto._codec import Message
-from fastproto.config._edit.layout import Box, Member, Style, Text
+from fastproto.config._edit.layout import NO_NOTES, Box, Member, Notes, Style, Text
 from fastproto.config._edit.syntaxes import WHOLE, JsonSyntax, Piece, outdented
 from fastproto.config._fields import Field, Scope
 from fastproto.config._yaml import read, shapes, write
 from fastproto.config._yaml.tree import Node, compose
 
 _HEAD = re.compile(rb"(?:\s+|#[^\r\n]*|(:|[&!]\S*))*")
+_WORD = re.compile(r"[\w.+-]+|~|<<")  # Any other plain scalar is a string, so quotes do not change it.
 _NESTED_LIST = re.compile(rb"(?m)^([ -]*)[^\s#-][^\r\n]*: *(?:#[^\r\n]*)?[\r\n]+( *)- ")
 _NESTED_MAPPING = re.compile(rb"(?m)^([ -]*)[^\s#-][^\r\n]*: *(?:#[^\r\n]*)?[\r\n]+( +)[^\s#-]")
 
@@ -73,12 +74,23 @@ class YamlSyntax(JsonSyntax):
     def moved(self, member: Member) -> str | None:
         """The text is the whole member's, since a block's lines hang on its dash."""
         indent = " " * (member.start - self.text.line_start(member.start))
-        source = self.text.data[member.start : member.end].decode()
-        return None if "&" in source or "*" in source else outdented(source, indent)
+        if any(node.anchor or node.target for node in member.node.walk()):  # An anchor must precede its aliases.
+            return None
+        return outdented(self.text.data[member.start : member.end].decode(), indent)
 
-    def add(self, box: Box, after: int, piece: Piece, like: Member | None = None, comment: str = "") -> None:
+    def finish(self) -> None:
+        """The value of an anchor that is cut goes to the first of its aliases that stays."""
+        is_cut, at = self.text.cuts(), self._offsets
+        heirs: dict[Node, Node] = {}
+        for node in sorted(self._tree.walk() if self._tree else (), key=lambda node: node.start):
+            if node.target and is_cut[at[node.target.start]] and not is_cut[at[node.start]]:
+                heirs.setdefault(node.target, node)
+        for lost, alias in heirs.items():
+            self.text.replace(at[alias.start], at[alias.end], f"&{lost.anchor} {_on_one_line(lost)}")
+
+    def add(self, box: Box, after: int, piece: Piece, like: Member | None = None, notes: Notes = NO_NOTES) -> None:
         is_flow = like is not None and like.node.items is not None and not like.node.is_block
-        super().add(box, after, piece, like if is_flow else None, comment)
+        super().add(box, after, piece, like if is_flow else None, notes)
 
     def replace(self, box: Box, index: int, piece: Piece) -> None:
         old = box.members[index]
@@ -123,3 +135,13 @@ class YamlSyntax(JsonSyntax):
         """How far a nested mapping, and the dashes of a nested list, stand in from their key."""
         found = [pattern.search(self.text.data) for pattern in (_NESTED_MAPPING, _NESTED_LIST)]
         return [max(len(each[2]) - len(each[1]), 0) if each else 2 for each in found]
+
+
+def _on_one_line(node: Node) -> str:
+    node = node.target or node
+    if node.text is not None:
+        return node.text if node.is_plain and _WORD.fullmatch(node.text) else write.dump(node.text, flow=True)
+    items = map(_on_one_line, node.items or ())
+    if node.keys is None:
+        return f"[{', '.join(items)}]"
+    return "{" + ", ".join(f"{_on_one_line(key)}: {item}" for key, item in zip(node.keys, items, strict=True)) + "}"

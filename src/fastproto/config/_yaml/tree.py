@@ -9,9 +9,10 @@ from typing import Any
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.reader import Reader, ReaderError
 
 from fastproto._errors import DecodeError
+from fastproto._formats._source import place
 
 MOST_REPEATED = 1_000_000  # values that aliases may add
 CHARACTERS_PER_VALUE = 100  # A long scalar counts as several.
@@ -20,6 +21,8 @@ DEEPEST = 200
 _CORE = "tag:yaml.org,2002:"
 _TAGS = {None, "!", *(_CORE + name for name in ("str", "binary", "int", "float", "bool", "null", "map", "seq"))}
 _PROPERTIES = re.compile(r"(?:[&!][^\s,\[\]{}]*(?:\s+|#[^\r\n]*)*){0,2}")
+# What stays a tab: those that indent content or open a block scalar's text, and an escaped one. Group 1 is any other.
+_TABS = re.compile(r"(?:\A|(?<=[\r\n]))[ \t]+(?=[^\s#])|(?<!\S)[|>][-+\d]*(?: +#[^\r\n]*| *)[\r\n]\s*|\\\t|(\t)")
 
 
 @dataclass(slots=True, eq=False)
@@ -40,6 +43,7 @@ class Node:
     items: list[Node] | None = None
     keys: list[Node] | None = None
     target: Node | None = None
+    anchor: str | None = None
     size: int = 1  # in values, with aliases expanded
     height: int = 0
 
@@ -48,6 +52,13 @@ class Node:
 
     def is_merge_key(self) -> bool:
         return self.is_plain and self.text == "<<"
+
+    def walk(self) -> Iterator[Node]:
+        """Yield this node and those inside it, and follow no alias."""
+        waiting = [self]
+        while waiting:
+            yield (node := waiting.pop())
+            waiting += (*(node.keys or ()), *(node.items or ()))
 
 
 def compose(text: str) -> Node | None:
@@ -62,8 +73,23 @@ def compose(text: str) -> Node | None:
     return None if root is None or (root.is_plain and not root.text) else root
 
 
+class _TabReader(Reader):
+    """YAML takes a tab between tokens, and `ruamel.yaml` does not. It finds its way by `peek`, which here shows such
+    a tab as a space, and takes the text of scalars by `prefix`, which does not.
+    """
+
+    _shown = ""
+
+    def peek(self, index: int = 0) -> str:
+        if not self._shown:
+            self._shown = _TABS.sub(lambda found: " " if found[1] else found[0], self.buffer)
+        return self._shown[self.index + index]
+
+
 def _events(text: str) -> Iterator[Any]:
     parser = YAML(typ="safe", pure=True)
+    if "\t" in text:
+        parser.Reader = _TabReader
     try:
         yield from parser.parse(text)
     except MarkedYAMLError as error:
@@ -91,8 +117,9 @@ def _events(text: str) -> Iterator[Any]:
 
 
 def _fault_at(text: str, offset: int, reason: str) -> DecodeError:
-    lines = re.split(r"\r\n?|\n", text[:offset])
-    return DecodeError(f"invalid YAML: {reason}", line=len(lines), column=len(lines[-1]) + 1)
+    before = text[:offset].encode("utf-8", "surrogateescape")
+    line, column = place(before, len(before))
+    return DecodeError(f"invalid YAML: {reason}", line=line, column=column)
 
 
 class _Composer:
@@ -123,7 +150,7 @@ class _Composer:
         else:
             self._collection(node, event, depth)
         if event.anchor is not None:
-            self._anchors[event.anchor] = node
+            self._anchors[event.anchor], node.anchor = node, event.anchor
         return node
 
     def _alias(self, node: Node, name: str) -> None:
