@@ -21,8 +21,9 @@ from fastproto._files.stream import CHUNK_SIZE, Stream
 from fastproto._files.suffixes import format_by_name
 from fastproto._signatures import looks_like
 from fastproto.config import _detect, _documents
-from fastproto.config._documents import RECORD_FORMATS
+from fastproto.config._documents import RECORD_FORMATS, TEXT_FORMATS
 from fastproto.config._fields import Scope, type_name
+from fastproto.config._storage import whole
 from fastproto.records._framing import MAX_LENGTH, split, starts_tfrecord
 from fastproto.records._reader import Options, Reader, is_message
 
@@ -79,7 +80,7 @@ class Input:
     def typed_scope(self) -> Scope:
         if self.scope is not None:
             return self.scope
-        is_text = self.format in ("text", "json", "jsonl", "yaml")
+        is_text = self.format in TEXT_FORMATS
         expected = "json" if self.format == "jsonl" else self.format
         if is_text and (what := looks_like(self._stream.peek(512) or self.content, expected, self.name)):
             raise DecodeError(f"not {self.format}: it looks like {what}", file=self.name)
@@ -88,13 +89,11 @@ class Input:
     @cached_property
     def content(self) -> bytes:
         """The whole file, inflated."""
-        whole = io.BytesIO()
         with self._naming_errors():
-            while data := self._stream.read(CHUNK_SIZE):
-                whole.write(data)
-                check_length(whole.tell(), self._max_length)
-        self._stream = Stream(io.BytesIO(whole.getvalue()))
-        return whole.getvalue()
+            data = whole(self._stream.read, self._max_length)
+            check_length(len(data), self._max_length)
+        self._stream = Stream(io.BytesIO(data))
+        return data
 
     @contextmanager
     def _naming_errors(self) -> Iterator[None]:
@@ -149,9 +148,7 @@ class Input:
             return "parquet"
         if _JSON_START.fullmatch(head):
             return "json"
-        if not isinstance(scope := self._scope, Scope):
-            return _detect.by_content(self.content, None)
-        return _detect.by_content(self.content, scope.top, schema=scope.schema, ignore_unknown=scope.ignore_unknown)
+        return _detect.by_content(self.content, self._scope if isinstance(self._scope, Scope) else None)
 
     @property
     def _max_length(self) -> int:

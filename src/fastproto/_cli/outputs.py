@@ -27,7 +27,7 @@ class Output:
             raise ValueError(f"cannot tell the format for {self.path or 'standard output'}: pass --to")
         self.lossy = 0
         self.compression: str = options.compression or compression_by_name(self.path or "")
-        self._is_text = self.format in ("json", "jsonl", "text", "yaml")
+        self._is_text = self.format in _documents.TEXT_FORMATS
         self._is_watched = self.path is None and sys.stdout.isatty()
         if self._is_watched and not (self._is_text and self.compression == "none"):
             raise ValueError("binary output would garble the terminal: name an output file, or redirect it")

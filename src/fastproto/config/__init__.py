@@ -227,11 +227,12 @@ def edit(
     scope = Scope(_checked_class(M), schema, ignore_unknown)
     _documents.check_format(format)
     file = _storage.editable(path, storage_options)
-    content = _storage.read(file)
+    name = sources.name_of(file)
     try:
-        draft = Draft(content.data, format or _storage.format_of(file, content.data, scope), scope)
+        content = _storage.read(file)
+        draft = Draft(content.data, format or _storage.format_of(name, content.data, scope), scope)
     except DecodeError as error:
-        error.file = sources.name_of(file)
+        error.file = name
         raise
     message = draft.message.clone()
     yield message

@@ -11,9 +11,10 @@ from fastproto._errors import DecodeError
 from fastproto.config._fields import Scope
 from fastproto.config._layers import Layer, TextLayer
 
-FORMATS = ("text", "json", "yaml", "binary", "jsonl", "tfrecord", "delimited")
+TEXT_FORMATS = ("text", "json", "yaml", "jsonl")
 RECORD_FORMATS = ("tfrecord", "delimited")
 BINARY_FORMATS = ("binary", *RECORD_FORMATS)
+FORMATS = (*TEXT_FORMATS, *BINARY_FORMATS)
 
 
 def check_format(format: str | None) -> None:

@@ -142,13 +142,14 @@ class Scope:
         self, top: type[Message], schema: Any = None, ignore_unknown: bool = False, max_depth: int = DEFAULT_MAX_DEPTH
     ) -> None:
         self.top = top
-        self.schema: Any = as_schema(schema)
+        self.schema: Any = schema if schema is None else as_schema(schema)
         self.ignore_unknown = ignore_unknown
         self.max_depth = max_depth
 
     def parse(self, cls: type[Message], text: str | bytes, is_json: bool) -> Any:
         parser = cls.from_json if is_json else cls.from_text
-        return parser(text, ignore_unknown=self.ignore_unknown, schema=self.schemas(cls), max_depth=self.max_depth)
+        schema = self.schema if cls is self.top else self.schemas(cls)
+        return parser(text, ignore_unknown=self.ignore_unknown, schema=schema, max_depth=self.max_depth)
 
     def schemas(self, cls: type[Message]) -> Any:
         """Return the `schema=` under which a part of the top message knows all that the whole does."""

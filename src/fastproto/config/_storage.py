@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
+from io import BytesIO
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from fastproto._errors import DecodeError, Error
 from fastproto._files import compression, sources, suffixes, targets
 from fastproto._files.remote import StorageOptions
-from fastproto._files.stream import CHUNK_SIZE, Stream
+from fastproto._files.stream import Stream
 from fastproto.config import _detect, _documents
 from fastproto.config._fields import Scope
 from fastproto.records._framing import MAX_LENGTH, starts_tfrecord
 
 _READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
-_ZLIB_START = ord("x")
+_PIECE_SIZE = 1 << 16  # Room for a larger one is mapped anew for each read.
 
 
 class Content(NamedTuple):
@@ -24,62 +26,77 @@ class Content(NamedTuple):
     compression: str
 
 
-def read(file: sources.File) -> Content:
-    if isinstance(file, str) and (plain := _plain_text(file)):
-        return Content(plain, "none")
-    with sources.opened(file) as binary:
-        stream = Stream(binary)
-        said = "none" if starts_tfrecord(stream.peek(12)) else None
-        stream, kind = compression.unpacked(stream, said, sources.name_of(file))
-        limit = MAX_LENGTH if kind == "none" else compression.MAX_INFLATED_LENGTH
-        pieces, size = [], 0
-        while piece := stream.read(CHUNK_SIZE):
-            pieces.append(piece)
-            if (size := size + len(piece)) > limit:
-                raise DecodeError(f"the config is over the limit of {limit:,} bytes")
-        return Content(b"".join(pieces), kind)
+def whole(read: Callable[[int], bytes], max_length: int) -> bytes:
+    """Read to the end, or a little past `max_length`."""
+    data = read(_PIECE_SIZE)
+    if not (piece := data and read(_PIECE_SIZE)):
+        return data
+    out = BytesIO()
+    out.write(data)
+    while piece and out.tell() <= max_length:
+        out.write(piece)
+        piece = read(_PIECE_SIZE)
+    return out.getvalue()
 
 
-def _plain_text(name: str) -> bytes | None:
-    """Return the bytes of `name`, if it is a small file that starts in ASCII. This way `load` is twice as fast."""
+def _stored(name: str) -> bytes:
+    """Read a local file. With a file object, `load` of a small one would take half as long again."""
+    descriptor = os.open(name, _READ_BYTES)
     try:
-        size = os.stat(name).st_size  # A pipe has none, and must be opened only once.
-        if not 0 < size <= CHUNK_SIZE:
-            return None
-        descriptor = os.open(name, _READ_BYTES)
-        try:
-            data = os.read(descriptor, size + 1)
-        finally:
-            os.close(descriptor)
-    except OSError:
-        return None
-    return data if len(data) == size and data[:64].isascii() and data[0] != _ZLIB_START else None
+        return whole(partial(os.read, descriptor), MAX_LENGTH)
+    except OSError as error:
+        error.filename = name
+        raise
+    finally:
+        os.close(descriptor)
 
 
-def format_of(file: sources.File, data: bytes, scope: Scope) -> str:
-    if format := suffixes.format_by_name(sources.name_of(file)):
+def _inflated(data: bytes, name: str) -> tuple[bytes, str]:
+    kind, limit = "none", MAX_LENGTH
+    is_text = data[:64].isascii() and data[:1] != b"x"  # A short zlib stream may be all ASCII.
+    if not (is_text or starts_tfrecord(data[:12])):
+        stream, kind = compression.unpacked(Stream(BytesIO(data)), None, name)
+        if kind != "none":
+            data = whole(stream.read, limit := compression.MAX_INFLATED_LENGTH)
+    if len(data) > limit:
+        raise DecodeError(f"the config is over the limit of {limit:,} bytes")
+    return data, kind
+
+
+def read(file: sources.File) -> Content:
+    if isinstance(file, str):
+        return Content(*_inflated(_stored(file), file))
+    with sources.opened(file) as binary:
+        return Content(*_inflated(whole(Stream(binary).read, MAX_LENGTH), sources.name_of(file)))
+
+
+def format_of(name: str, data: bytes, scope: Scope) -> str:
+    if format := suffixes.format_by_name(name):
         _documents.check_format(format)
         return format
-    if starts_tfrecord(data[:12]):
-        return "tfrecord"
-    options = {"schema": scope.schema, "ignore_unknown": scope.ignore_unknown}
-    return _detect.by_content(data, scope.top, **options) if data else "text"
+    return "tfrecord" if starts_tfrecord(data[:12]) else _detect.by_content(data, scope) if data else "text"
 
 
 def load(named: Iterable[Any], format: str | None, appends: bool, scope: Scope, options: StorageOptions) -> Any:
     message = None
     for source in named:
-        plain = _plain_text(source := str(source)) if isinstance(source, (str, PurePath)) else None
+        plain = None
+        if isinstance(source, (str, PurePath)):
+            try:  # noqa: SIM105 - To try a name is quicker than to ask what it is, and `suppress` is slow.
+                plain = _stored(source := str(source))
+            except OSError:
+                pass
         for file in sources.expand(source, options) if plain is None else [source]:
+            name = file if isinstance(file, str) else sources.name_of(file)
             try:
-                data = plain or read(file).data
-                chosen = format or format_of(file, data, scope)
+                data, _ = read(file) if plain is None else _inflated(plain, name)
+                chosen = format or format_of(name, data, scope)
                 if message is None:  # Over nothing, a layer's zeros make no difference.
                     message = _documents.parse(data, chosen, scope)
                 else:
                     _documents.parse_layer(data, chosen, scope).lay_over(message, appends)
             except DecodeError as error:
-                error.file = sources.name_of(file)
+                error.file = name
                 raise
     return scope.top() if message is None else message
 
