@@ -18,6 +18,7 @@ from cpython.buffer cimport (
     PyObject_GetBuffer,
 )
 from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
+from cpython.dict cimport PyDict_Values
 from cpython.float cimport PyFloat_AsDouble
 from cpython.number cimport PyIndex_Check, PyNumber_AsSsize_t, PyNumber_Index
 from cpython.object cimport PyObject, PyObject_RichCompare, visitproc
@@ -40,6 +41,7 @@ from fastproto._errors import DecodeError, EncodeError
 include "_wire/parts.pxi"
 
 include "_message/capi.pxi"
+include "_message/memory/threads.pxi"
 include "_message/memory/storage.pxi"
 include "_message/memory/caches.pxi"
 include "_message/memory/tables.pxi"

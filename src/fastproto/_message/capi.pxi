@@ -139,7 +139,6 @@ cdef extern from "_message/objects.h":
     Py_ssize_t tuple_size "PyTuple_GET_SIZE"(PyObject*)
     PyObject* tuple_item "PyTuple_GET_ITEM"(PyObject*, Py_ssize_t)
     Py_ssize_t dict_size "PyDict_GET_SIZE"(PyObject*)
-    PyObject* dict_item "PyDict_GetItemWithError"(PyObject*, PyObject*) except? NULL
     const char* items_address "fp_items_address"(PyObject*)
     bint dict_next "PyDict_Next"(PyObject*, Py_ssize_t*, PyObject**, PyObject**)
 

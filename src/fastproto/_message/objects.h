@@ -3,6 +3,7 @@
 #define FP_OBJECTS_H
 
 #include <Python.h>
+#include <frameobject.h>
 #include <structmember.h>
 #ifdef __linux__
 #include <sys/mman.h>
@@ -10,6 +11,10 @@
 
 #include "compiler.h"
 #include "inline.h"
+
+/* Cython makes a frame for each of our functions that an error passes. They tell a caller nothing, and took two thirds
+ * of the time of a refused call. With no frame to be had, it leaves the traceback alone. */
+#define PyFrame_New(thread, code, globals, locals) ((void)(thread), NULL)
 
 /* memory/slots.pxi describes the slots. The first three members are those of `Message`. */
 typedef struct {

@@ -13,10 +13,6 @@ cdef inline int set_attribute(PyObject* message, PyObject* name, PyObject* value
     return set_field(message, value, <void*>field)
 
 
-cdef PyObject* get_field(PyObject* message, void* field) except NULL:
-    return read_field(<Instance*>message, <const Field*>field)
-
-
 @cython.final
 @cython.internal
 cdef class EnumHelper:
@@ -38,8 +34,8 @@ cdef class EnumHelper:
         cdef uint64_t number
         if not self.pushes:
             is_member = PyMethod_New(type.__instancecheck__, self.info.enum.cls)
-            return filter(is_member, adopt(read_field(<Instance*>message, field)))
+            return filter(is_member, adopt(get_field(<PyObject*>message, <void*>field)))
         number = checked_bits(field, members[0])
         if find_enum_value(field.enumeration, <int32_t>number) == NULL:
             raise ValueError(f"{self.info.place}: {<int32_t>number} is not a value of {self.info.enum.full_name}")
-        append_bits(<Array>adopt(read_field(<Instance*>message, field)), number)
+        (<Array>adopt(get_field(<PyObject*>message, <void*>field))).append(<int32_t>number)

@@ -52,34 +52,36 @@ cdef bint copy_spans(Instance* copy, Instance* m) except -1:
     return True
 
 
-cdef object copy_objects(Instance* m, int depth):
-    cdef const Table* table = table_in(m)
-    message = adopt(<PyObject*>new_instance(table))
+cdef object copy_objects(object original, int depth):
+    cdef Instance* m = instance_of(original)
+    cdef const Field* field
+    message = adopt(<PyObject*>new_instance(table_in(m)))
     cdef Instance* copy = <Instance*>message
-    if m.extra != NULL or depth > RECURSIVE_LEVELS or not copy_spans(copy, m):
-        return copy_through_bytes(write_top(m, PARTIAL), table)
-    cdef const Field* field = next_set_field(m, NULL)
-    while field != NULL:
-        if is_set(copy, field):
-            pass
-        elif field.default_value != NULL:
-            store(copy, field, <size_t>read_field(m, field))
-        else:
-            value = copy_value(field, adopt(read_field(m, field)), depth + 1)
-            store_container(copy, field, share(<PyObject*>value))
-        field = next_set_field(m, field)
+    with cython.critical_section(original):
+        if m.extra != NULL or depth > RECURSIVE_LEVELS or not copy_spans(copy, m):
+            return copy_through_bytes(write_top(m, PARTIAL), table_in(m))
+        field = next_set_field(m, NULL)
+        while field != NULL:
+            if is_set(copy, field):
+                pass
+            elif field.default_value != NULL:
+                store(copy, field, <size_t>read_field(m, field))
+            else:
+                value = copy_value(field, adopt(read_field(m, field)), depth + 1)
+                store_container(copy, field, share(<PyObject*>value))
+            field = next_set_field(m, field)
     return message
 
 
 cdef object copy_value(const Field* field, object value, int depth):
     if field.shape == SHAPE_SINGLE:
-        return copy_objects(<Instance*>value, depth)
+        return copy_objects(value, depth)
     if field.shape == SHAPE_ARRAY:
         return checked_array(field, value)
     value = checked_list(field, value, 0) if field.shape == SHAPE_LIST else checked_map(field, value, 0)
     if field.holds_messages:
         for key, child in list(enumerate(value) if field.shape == SHAPE_LIST else value.items()):
-            value[key] = copy_objects(instance_of(child), depth)
+            value[key] = copy_objects(child, depth)
     return value
 
 
@@ -90,7 +92,7 @@ cdef object copy_of(Instance* m):
     if large <= MOSTLY * (written(w, w.first) - large):
         return copy_through_bytes(w, table_in(m))
     close_encoder(w)
-    return copy_objects(m, 0)
+    return copy_objects(<object>m, 0)
 
 
 cdef object member_descriptor = type(type.__dict__["__basicsize__"])

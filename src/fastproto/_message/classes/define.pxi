@@ -24,10 +24,7 @@ cdef object construct(PyObject* cls, PyObject** args, size_t flags, PyObject* na
 
 cdef object decode_bound(PyObject* cls, PyObject** args, Py_ssize_t count, PyObject* names):
     if likely(count == 1 and names == NULL and is_exact_bytes(args[0])):
-        # This is `decode_source`, but that the error passes no other function: each adds a costly line of traceback.
-        if unlikely(depth_of((<MessageType>cls).table, args[0], DEFAULT_DEPTH) < 0):
-            raise error_in((<MessageType>cls).table, args[0], DEFAULT_DEPTH, 0)
-        return message_from(cls, (<MessageType>cls).table, args[0])
+        return decode_source(cls, (<MessageType>cls).table, args[0], DEFAULT_DEPTH, 0)
     return PyObject_Vectorcall(generic_decode(<object>cls), args, count, names)
 
 
@@ -106,12 +103,14 @@ cdef void shape_class(MessageType cls) noexcept:
     shape.tp_as_sequence.sq_item = shape.tp_as_sequence.sq_ass_item = NULL  # A message is no sequence.
     if storage.is_collected:
         shape.tp_flags |= Py_TPFLAGS_HAVE_GC
-        shape.tp_dealloc, shape.tp_free = dealloc_nested, PyObject_GC_Del
+        shape.tp_free = PyObject_GC_Del
         shape.tp_traverse, shape.tp_clear = traverse_instance, break_cycles
     else:
         shape.tp_flags &= ~<unsigned long>Py_TPFLAGS_HAVE_GC
-        shape.tp_dealloc, shape.tp_free = dealloc_flat, PyObject_Free
+        shape.tp_free = PyObject_Free
         shape.tp_traverse, shape.tp_clear = NULL, NULL
+    if HAS_GIL:
+        shape.tp_dealloc = dealloc_nested if storage.is_collected else dealloc_flat
 
 
 cdef int fill_class(MessageType cls, object attributes) except -1:
@@ -151,6 +150,7 @@ cdef int fill_class(MessageType cls, object attributes) except -1:
         namespace[method] = PyDescr_NewMethod(shape, (<PyMethodDescrObject*>Message.__dict__[method]).d_method)
     cdef BoundDecode decode = BoundDecode.__new__(BoundDecode)
     decode.owner, decode.bound = cls, PyCFunction_NewEx(&BOUND_DECODE, cls, NULL)
+    defer_refcount(<PyObject*>decode.bound)
     namespace["decode"] = namespace["FromString"] = decode
     PyType_Modified(shape)
     return 0
@@ -160,6 +160,8 @@ cdef bytes DECODE_DOC = f"decode($self, data, *, max_depth=100)\n--\n\n{Message.
 cdef PyMethodDef BOUND_DECODE = PyMethodDef(
     "decode", <PyCFunction>decode_bound, METH_FASTCALL | METH_KEYWORDS, DECODE_DOC
 )
+if not HAS_GIL:
+    (<Type*>Message).tp_dealloc = dealloc_base
 set_maker(Message, new_message)
 set_maker(EnumHelper, refuse_new)
 set_maker(BoundDecode, refuse_new)

@@ -8,12 +8,12 @@ cdef dict plain_dict(Instance* m):
     cdef list waiting = [<object>m]  # then, if the message is deep, a None and the work that is left
     cdef list hidden = []
     PyObject_GC_UnTrack(<PyObject*>hidden)
-    fill_dict(result, m, 0, waiting, hidden)
+    fill_dict(result, <object>m, 0, waiting, hidden)
     while len(waiting) > 2:
         values, message, depth = waiting.pop()
         if depth > DEPTH_CEILING:
             raise EncodeError(f"nested deeper than {DEPTH_CEILING} levels", path=text_of(table_in(m).name))
-        fill_dict(values, <Instance*>message, depth, waiting, hidden)
+        fill_dict(values, message, depth, waiting, hidden)
     while hidden:
         container = hidden.pop()
         track_container(<size_t><PyObject*>container)
@@ -30,7 +30,7 @@ cdef inline object hide(object container, list hidden):
 cdef inline dict child_dict(object child, int depth, list waiting, list hidden):
     cdef dict result = {}
     if likely(depth < RECURSIVE_LEVELS):
-        fill_dict(result, <Instance*>child, depth, waiting, hidden)
+        fill_dict(result, child, depth, waiting, hidden)
         hide(result, hidden)
     else:
         if len(waiting) == 1:  # Before a cycle can branch on and on, let the encoder find it.
@@ -40,33 +40,27 @@ cdef inline dict child_dict(object child, int depth, list waiting, list hidden):
     return result
 
 
-cdef int fill_dict(dict result, Instance* m, int depth, list waiting, list hidden) except -1:
-    cdef const Table* table = table_in(m)
+cdef int fill_dict(dict result, object message, int depth, list waiting, list hidden) except -1:
+    cdef Instance* m = <Instance*>message
     cdef const Field* field
-    cdef size_t word = storage_of(table).words
-    cdef uint64_t pending, slot
-    cdef int bit
-    while word:
-        word -= 1
-        pending = bitmap_of(m)[word]
-        while pending:
-            bit = highest_bit(pending)
-            pending ^= 1ULL << bit
-            field, slot = field_at(table, word * 64 + bit), m.slots[word * 64 + bit]
+    cdef uint64_t slot
+    with cython.critical_section(message):
+        field = next_set_field(m, NULL)
+        while field != NULL:
+            slot = m.slots[field.slot]
             if field.default_value != NULL and not is_span(slot):
                 value = <object>object_in(slot)
             else:
                 value = plain_field(m, field, slot, depth, waiting, hidden)
             if value is not None:
-                result[label_of(field)] = value
+                result[(<FieldInfo>field.info).label] = value
+            field = next_set_field(m, field)
     return 0
 
 
 cdef object plain_field(Instance* m, const Field* field, uint64_t slot, int depth, list waiting, list hidden):
     """Return None for what is empty. What a span gives is ours alone, and is changed in place."""
     cdef Py_ssize_t index
-    if slot == 0:
-        return None
     if is_span(slot):
         source = <object>m.source
         value = value_from_span(table_in(m), field, <PyObject*>source, slot)

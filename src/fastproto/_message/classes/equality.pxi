@@ -4,7 +4,8 @@
 # span: an unread child is compared as a *sketch*, a message that lives only for that. At anything unusual it is
 # UNSURE, and the bytes decide; they also name a cycle or a wrong value.
 #
-# Making a sketch can run other code, so whatever is being compared is held, and slots are read afresh.
+# Making a sketch can run other code, and so can taking a lock. So whatever is being compared is held, and slots are
+# read afresh.
 
 cdef enum:
     DIFFERENT = 0
@@ -46,6 +47,15 @@ cdef inline bint find_text(const Field* field, Operand* value) noexcept:
     return value.span.data != NULL
 
 
+cdef inline int compare_texts(const Field* field, Operand a, Operand b) noexcept:
+    pin(a.held)
+    pin(b.held)
+    cdef int outcome = have_same_bytes(a.span, b.span) if find_text(field, &a) and find_text(field, &b) else UNSURE
+    unpin(a.held)
+    unpin(b.held)
+    return outcome
+
+
 cdef inline bint find_bits(const Field* field, Operand value, uint64_t* bits) noexcept:
     """For a number in a map. An empty span is a value that its entry leaves out."""
     if value.span.data == NULL:
@@ -83,8 +93,10 @@ cdef inline bint differ_in_first_string(const Table* table, Operand a, Operand b
         if other_tag != tag:
             return False
     else:
-        slot = (<Instance*>b.held).slots[field.slot] if b.span.data == NULL and is_instance_of(b.held, table) else 0
-        if slot == 0 or not is_ascii_str(object_in(slot)):
+        if not (HAS_GIL and b.span.data == NULL and is_instance_of(b.held, table)):  # We do not have its lock.
+            return False
+        slot = (<Instance*>b.held).slots[field.slot]
+        if not is_ascii_str(object_in(slot)):
             return False
         other_name = Span(ascii_data(object_in(slot)), str_length(object_in(slot)))
     if have_same_bytes(name, other_name):
@@ -103,28 +115,41 @@ cdef inline int compare_values(const Field* field, Operand a, Operand b, Compari
     if field.width:
         return a_bits == b_bits if find_bits(field, a, &a_bits) and find_bits(field, b, &b_bits) else UNSURE
     if field.family != FAMILY_MESSAGE:
-        return have_same_bytes(a.span, b.span) if find_text(field, &a) and find_text(field, &b) else UNSURE
+        return compare_texts(field, a, b)
+    if unlikely(a.span.data != NULL or b.span.data != NULL):
+        return compare_unread(field.message, a, b, comparison)
+    if unlikely(not (is_instance_of(a.held, field.message) and is_instance_of(b.held, field.message))):
+        return UNSURE
+    left, right = <object>a.held, <object>b.held
+    return compare_messages(<Instance*>left, <Instance*>right, comparison)
+
+
+cdef int compare_unread(const Table* table, Operand a, Operand b, Comparison* comparison) except -1:
     if are_same_spans(a, b):
         return SAME
-    if differ_in_first_string(field.message, a, b) if a.span.size else differ_in_first_string(field.message, b, a):
+    if differ_in_first_string(table, a, b) if a.span.size else differ_in_first_string(table, b, a):
         return DIFFERENT
     right = <object>b.held
-    left = message_in(field.message, a)
-    right = message_in(field.message, b)
+    left = message_in(table, a)
+    right = message_in(table, b)
     return UNSURE if left is None or right is None else compare_messages(<Instance*>left, <Instance*>right, comparison)
 
 
-cdef inline bint take_operand(const Field* field, Operand* items, Py_ssize_t index, Operand* item) noexcept:
+cdef inline bint pin_next_item(const Field* field, Operand* items, Py_ssize_t index, Operand* item) noexcept:
     """Find the item at `index` of a list, or the next one of a run. False at the end."""
     cdef const uint8_t* after
-    if items.span.size:
-        after = take_span(items.span.data + field.tag_size, &item.span)
-        item.held, items.span = items.held, Span(after, items.span.data + items.span.size - after)
-        return True
-    if items.span.data != NULL or items.held == NULL or index >= list_size(items.held):
+    if items.span.data == NULL:
+        item.held, item.span = NULL, Span(NULL, 0)
+        if items.held != NULL:
+            item.held = pinned_item(items.held, index)
+        if index and item.held != NULL:  # Lists that differ often do so at once.
+            prefetch_items(items.held, index, 1, field.message)
+        return item.held != NULL
+    if items.span.size == 0:
         return False
-    item[0] = Operand(list_item(items.held, index), Span(NULL, 0))
-    prefetch_items(items.held, index, 1, field.message)
+    after = take_span(items.span.data + field.tag_size, &item.span)
+    item.held, items.span = items.held, Span(after, items.span.data + items.span.size - after)
+    pin(item.held)
     return True
 
 
@@ -134,59 +159,73 @@ cdef inline Py_ssize_t length_of(const Field* field, Operand built) noexcept:
     return list_size(built.held) if field.shape == SHAPE_LIST else dict_size(built.held)
 
 
-cdef inline int compare_lists(const Field* field, Operand a, Operand b, Comparison* comparison) except -1:
+cdef int compare_lists(const Field* field, Operand a, Operand b, Comparison* comparison) except -1:
     cdef Operand a_item, b_item
     cdef Py_ssize_t index = 0
-    cdef int outcome
+    cdef bint a_has_more = True, b_has_more
+    cdef int outcome = SAME
     if a.span.data == NULL and b.span.data == NULL and length_of(field, a) != length_of(field, b):
-        a = a if length_of(field, a) > length_of(field, b) else b  # A wrong value that was appended is an error still.
-        return DIFFERENT if is_ready(field, list_item(a.held, list_size(a.held) - 1)) else UNSURE
-    if a.span.data == NULL and b.span.data == NULL and a.held != NULL and b.held != NULL:
+        # A wrong value that was appended is an error still.
+        a = a if length_of(field, a) > length_of(field, b) else b
+        if a.held == NULL or not pin_next_item(field, &a, max(length_of(field, a) - 1, 0), &a_item):
+            return UNSURE
+        outcome = DIFFERENT if is_ready(field, a_item.held) else UNSURE
+        unpin(a_item.held)
+    if comparison.compared > 2 and a.span.data == NULL == b.span.data and a.held != NULL != b.held:
         prefetch_elements(a.held)
         prefetch_elements(b.held)
-    while take_operand(field, &a, index, &a_item):
-        if not take_operand(field, &b, index, &b_item):
-            return DIFFERENT
-        outcome = compare_values(field, a_item, b_item, comparison)
-        if outcome != SAME:
-            return outcome
+    while outcome == SAME and a_has_more:
+        a_has_more, b_has_more = pin_next_item(field, &a, index, &a_item), pin_next_item(field, &b, index, &b_item)
+        try:
+            outcome = a_has_more == b_has_more
+            if a_has_more and b_has_more:
+                outcome = compare_values(field, a_item, b_item, comparison)
+        finally:
+            if a_has_more:
+                unpin(a_item.held)
+            if b_has_more:
+                unpin(b_item.held)
         index += 1
-    return not take_operand(field, &b, index, &b_item)
+    return outcome
 
 
-cdef int unless_keys_are_unusual(const Field* field, Operand a, Operand b) noexcept:
-    """The outcome for two maps that differ in Python's eyes."""
-    cdef Py_ssize_t position
-    cdef PyObject* key
+cdef bint has_unusual_key(const Field* field, Operand entries) except -1:
     cdef MapKey unused
-    for _ in range(2):
-        position, a, b = 0, b, a
-        while a.span.data == NULL and a.held != NULL and dict_next(a.held, &position, &key, NULL):
-            if not key_of(field.message.fields, key, &unused):
-                return UNSURE
-    return DIFFERENT
+    if entries.span.data == NULL and entries.held != NULL:
+        for key in <dict>entries.held if HAS_GIL else (<dict>entries.held).copy():
+            if not key_of(field.message.fields, <PyObject*>key, &unused):
+                return True
+    return False
+
+
+cdef int unless_keys_are_unusual(const Field* field, Operand a, Operand b) except -1:
+    """The outcome for two maps that differ in Python's eyes."""
+    return UNSURE if has_unusual_key(field, a) or has_unusual_key(field, b) else DIFFERENT
 
 
 cdef inline int compare_with_item(
     const Field* field, object key, Operand value, Operand a, Operand b, Comparison* comparison
 ) except -1:
     """Compare a value of the map `a` with the one that the dict `b` has for its key."""
-    cdef PyObject* found = dict_item(b.held, <PyObject*>key)
-    if found == NULL:
+    found = (<dict>b.held).get(key)
+    if found is None:
         return unless_keys_are_unusual(field, a, b)
-    return compare_values(&field.message.fields[1], value, Operand(found, Span(NULL, 0)), comparison)
+    return compare_values(&field.message.fields[1], value, Operand(<PyObject*>found, Span(NULL, 0)), comparison)
 
 
-cdef inline int compare_dicts(const Field* field, Operand a, Operand b, Comparison* comparison) except -1:
+cdef int compare_dicts(const Field* field, Operand a, Operand b, Comparison* comparison) except -1:
     cdef Py_ssize_t position = 0
     cdef PyObject* key
     cdef PyObject* value
     cdef MapKey unused
-    cdef int outcome = SAME
-    if length_of(field, a) != length_of(field, b):
-        return unless_keys_are_unusual(field, a, b)
-    while outcome == SAME and a.held != NULL and dict_next(a.held, &position, &key, &value):
-        held_key, held_value = <object>key, <object>value
+    cdef int outcome = length_of(field, a) == length_of(field, b)
+    entries = None if a.held == NULL or b.held == NULL else <object>a.held
+    while outcome == SAME and entries is not None:
+        held_key = held_value = None
+        with cython.critical_section(entries):
+            if not dict_next(a.held, &position, &key, &value):
+                break
+            held_key, held_value = <object>key, <object>value
         if unlikely(not key_of(field.message.fields, key, &unused)):
             return UNSURE
         outcome = compare_with_item(field, held_key, Operand(<PyObject*>held_value, Span(NULL, 0)), a, b, comparison)
@@ -263,19 +302,19 @@ cdef int compare_run_with_map(const Field* field, Operand a, Operand b, Comparis
         buffer_free(&listed)
 
 
-cdef inline Array array_in(Instance* m, const Field* field):
-    cdef uint64_t slot = m.slots[field.slot]
-    if slot and not is_span(slot):
-        return <Array>object_in(slot)
-    return value_from_span(table_in(m), field, m.source, slot)
+cdef inline object array_of(const Table* table, const Field* field, Operand value, uint64_t slot):
+    return value_from_span(table, field, value.held, slot) if is_span(slot) or slot == 0 else <object>value.held
 
 
-cdef inline int compare_arrays(Instance* m, Instance* other, const Field* field) except -1:
-    cdef Array a = array_in(m, field), b = array_in(other, field)
-    return have_same_bytes(Span(a.data, a.length * field.width), Span(b.data, b.length * field.width))
+cdef inline bint have_same_elements(Array a, Array b) noexcept:
+    cdef PairLock lock
+    lock_pair(&lock, <void*>a, <void*>b)
+    cdef bint are_same = have_same_bytes(Span(a.data, a.length * a.field.width), Span(b.data, b.length * b.field.width))
+    unlock_pair(&lock)
+    return are_same
 
 
-cdef inline int compare_containers(Instance* m, Instance* other, const Field* field, Comparison* comparison) except -1:
+cdef int compare_containers(Instance* m, Instance* other, const Field* field, Comparison* comparison) except -1:
     """Children too."""
     cdef uint64_t a_slot = m.slots[field.slot], b_slot = other.slots[field.slot]
     cdef Operand a = operand_in(m, a_slot), b = operand_in(other, b_slot)
@@ -283,7 +322,7 @@ cdef inline int compare_containers(Instance* m, Instance* other, const Field* fi
         return SAME
     held, other_held = <object>a.held if a_slot else None, <object>b.held if b_slot else None  # no-cython-lint
     if field.shape == SHAPE_ARRAY:
-        return compare_arrays(m, other, field)
+        return have_same_elements(array_of(table_in(m), field, a, a_slot), array_of(table_in(m), field, b, b_slot))
     if unlikely(is_scattered(a_slot) or is_scattered(b_slot)):
         return UNSURE
     if field.shape == SHAPE_SINGLE:
@@ -295,15 +334,13 @@ cdef inline int compare_containers(Instance* m, Instance* other, const Field* fi
     return compare_run_with_map(field, a if is_span(a_slot) else b, b if is_span(a_slot) else a, comparison)
 
 
-cdef inline int compare_scalars(Instance* m, Instance* other, const Field* field) except -1:
+cdef inline int compare_scalars(Instance* m, Instance* other, const Field* field) noexcept:
     cdef uint64_t a = m.slots[field.slot], b = other.slots[field.slot]
-    if is_set(m, field) != is_set(other, field):
-        return DIFFERENT
     if a == b and not is_span(a):
         return SAME
     if field.width:
         return unbox(field, object_in(a)) == unbox(field, object_in(b))
-    return compare_values(field, operand_in(m, a), operand_in(other, b), NULL)
+    return compare_texts(field, operand_in(m, a), operand_in(other, b))
 
 
 cdef int compare_extras(Instance* m, Instance* other) except -1:
@@ -314,6 +351,15 @@ cdef int compare_extras(Instance* m, Instance* other) except -1:
 
 
 cdef int compare_messages(Instance* m, Instance* other, Comparison* comparison) except -1:
+    cdef PairLock lock
+    lock_pair(&lock, m, other)
+    try:
+        return compare_fields(m, other, comparison)
+    finally:
+        unlock_pair(&lock)
+
+
+cdef inline int compare_fields(Instance* m, Instance* other, Comparison* comparison) except -1:
     """Scalars go first, since they cost least. The highest bit is the lowest number."""
     cdef const Table* table = table_in(m)
     cdef const Storage* storage = storage_of(table)
@@ -323,11 +369,13 @@ cdef int compare_messages(Instance* m, Instance* other, Comparison* comparison) 
     comparison.compared += 1
     if unlikely(comparison.depth >= DEFAULT_DEPTH or comparison.compared > MOST_COMPARED or table.is_map_entry):
         return UNSURE
-    if storage.is_collected:
+    if comparison.compared > 2:
         prefetch_values(m)
         prefetch_values(other)
     for word in range(storage.words):
-        pending = (bitmap_of(m)[word] | bitmap_of(other)[word]) & storage.scalar_mask[word]
+        pending = bitmap_of(m)[word] & storage.scalar_mask[word]
+        if pending != bitmap_of(other)[word] & storage.scalar_mask[word]:
+            return DIFFERENT
         while pending:
             bit = highest_bit(pending)
             pending ^= 1ULL << bit

@@ -21,14 +21,16 @@ cdef object holder_of(Instance* m, object extension, const Field** found):
     cdef const Table* table = carrier_table(m, extension)
     cdef const Field* wanted = table.fields
     cdef const Field* own = find_field(table_in(m), wanted.number)
+    message = <object>m
     if own == NULL:
         found[0] = wanted
-        return carrier_in(m, table)
+        with cython.critical_section(message):
+            return carrier_in(m, table)
     if not (info_of(own).name == info_of(wanted).name and own.kind == wanted.kind and own.shape == wanted.shape):
         name = info_of(wanted).name
         raise KeyError(f"{name} has the number {own.number}, which is {info_of(own).place} in this schema")
     found[0] = own
-    return <object>m
+    return message
 
 
 cdef int set_extension(Instance* m, object extension, PyObject* value) except -1:
@@ -36,8 +38,10 @@ cdef int set_extension(Instance* m, object extension, PyObject* value) except -1
     cdef const Field* field = NULL
     holder = holder_of(m, extension, &field)
     set_field(<PyObject*>holder, value, <void*>field)
-    if <Instance*>holder != m and extra_of(m).originals:
-        extra_of(m).originals.pop(field.number, None)
+    message = <object>m
+    with cython.critical_section(message):
+        if holder is not message and extra_of(m).originals:
+            extra_of(m).originals.pop(field.number, None)
     return 0
 
 
@@ -70,20 +74,27 @@ cdef object carrier_in(Instance* m, const Table* table):
         extra.carriers, extra.originals = carriers, originals
     if storage_of(table_in(m)).is_collected:
         watch(m, <PyObject*>extra)
-    carrier = extra.carriers.setdefault(number, fresh)
-    if table_in(<Instance*>carrier) != table:  # Another schema gives the number another meaning.
-        data = encode_message(carrier, True)
+    held = extra.carriers.get(number)
+    carrier = held if held is not None and table_in(<Instance*>held) == table else fresh
+    if held is not None and carrier is fresh:  # Another schema gives the number another meaning.
+        data = encode_message(held, True)
         merge_source(<Instance*>fresh, <PyObject*>data, DEPTH_CEILING, 0)
-        carrier = extra.carriers[number] = fresh
     original = sift_unknown(extra, table, False)
+    source = forms = None
     if original:
-        # Another thread may move them first, while the check has released the GIL.
         source = checked_source(table, <PyObject*>original, DEPTH_CEILING if extra.is_deep else DEFAULT_DEPTH, 0)
-        if sift_unknown(extra, table, False) != original:
-            return carrier_in(m, table)
+        forms = (canonical_bytes(table, original), original)
+        if carrier is fresh:  # So that no other reader finds it empty.
+            fill_from(<Instance*>fresh, <PyObject*>source)
+    # All that may have let another thread do the same.
+    if extra.carriers.get(number) is not held or (original and sift_unknown(extra, table, False) != original):
+        return carrier_in(m, table)
+    extra.carriers[number] = carrier
+    if original:
         sift_unknown(extra, table, True)
-        extra.originals[number] = (canonical_bytes(table, original), original)
-        fill_from(<Instance*>carrier, <PyObject*>source)
+        extra.originals[number] = forms
+        if carrier is held:
+            fill_from(<Instance*>held, <PyObject*>source)
     return carrier
 
 

@@ -148,7 +148,8 @@ cdef class Message:
             return Message.which_oneof(self, name) is not None
         if not field.has_presence:
             raise ValueError(f"{info_of(field).place} has no presence: look at its value instead")
-        return is_set(<Instance*>self, field)
+        with cython.critical_section(self):
+            return is_set(<Instance*>self, field)
 
     def clear_field(self, name):
         """Unset a field, or whichever member of a oneof is set. `name` is its proto name."""
@@ -157,12 +158,14 @@ cdef class Message:
             name = Message.which_oneof(self, name)
             if name is None:
                 return
-        reset_slot(m, field_named(table_in(m), name).slot)
+        set_field(<PyObject*>self, NULL, <void*>field_named(table_in(m), name))
 
     def which_oneof(self, name):
         """Return the proto name of the member that is set, or `None`."""
         cdef Instance* m = <Instance*>self
-        cdef Py_ssize_t slot = member_of_oneof(m, oneof_named(table_in(m), name))
+        cdef Py_ssize_t slot, oneof = oneof_named(table_in(m), name)
+        with cython.critical_section(self):
+            slot = member_of_oneof(m, oneof)
         return None if slot < 0 else (<FieldInfo>field_at(table_in(m), slot).info).name
 
     def to_dict(self):
@@ -203,7 +206,7 @@ cdef class Message:
     def __getitem__(self, extension):
         cdef const Field* field = NULL
         holder = holder_of(<Instance*>self, extension, &field)
-        return adopt(read_field(<Instance*>holder, field))
+        return adopt(get_field(<PyObject*>holder, <void*>field))
 
     def __setitem__(self, extension, value):
         set_extension(<Instance*>self, extension, <PyObject*>value)
@@ -214,7 +217,8 @@ cdef class Message:
     def __contains__(self, extension):
         cdef const Field* field = NULL
         holder = holder_of(<Instance*>self, extension, &field)
-        return has_value(<Instance*>holder, field)
+        with cython.critical_section(holder):
+            return has_value(<Instance*>holder, field)
 
     def __eq__(self, other):
         if not is_instance_of(<PyObject*>other, table_in(<Instance*>self)):

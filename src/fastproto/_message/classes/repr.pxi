@@ -45,7 +45,8 @@ cdef class Display:
         if cls is int and -10**18 < value < 10**18:
             return self.add_str(f"{<int64_t>value}")
         if is_message(value):
-            return self.add_message(<Instance*>value, level)
+            with cython.critical_section(value):
+                return self.add_message(<Instance*>value, level)
         if isinstance(value, (list, tuple, dict, Array)):
             return self.add_items(value, level, SHOWN_ITEMS)
         if isinstance(value, (str, bytes)) and len(value) > SHOWN_CHARACTERS:
@@ -95,8 +96,9 @@ cdef class Display:
                 self.add_value(adopt(read_field(m, field)), level + 1)
             field = next_set_field(m, field)
         for carrier in carriers_of(m):
-            if not self.add_fields(<Instance*>carrier, level, first, has_room):
-                return False
+            with cython.critical_section(carrier):
+                if not self.add_fields(<Instance*>carrier, level, first, has_room):
+                    return False
         return True
 
     cdef int add_items(self, object values, int level, Py_ssize_t limit) except -1:
@@ -104,7 +106,12 @@ cdef class Display:
         cdef Py_ssize_t shown = 0
         self.open_messages[min(level, SHOWN_LEVELS)] = NULL
         self.add_literal("{" if is_map else "[")
-        for item in list(islice(values.items(), limit)) if is_map else values:
+        items = values
+        if is_map:
+            items = values.items()
+            with cython.critical_section(values):
+                items = list(islice(items, limit))
+        for item in items:
             if shown == limit or self.values_shown >= SHOWN_VALUES or level >= SHOWN_LEVELS:
                 break
             if shown:

@@ -4,10 +4,15 @@ cdef enum:
     MAX_FIELDS = 0xFFFF
 
 
+cdef object REAL_ZERO = adopt(new_float(0))
+
+
 cdef int settle_default(FieldInfo info) except -1:
     cdef Field* field = &info.field
     if info.default is None and not field.width:
         info.default = "" if field.family == FAMILY_STRING else b""
+    elif info.default is None and field.family == FAMILY_REAL:
+        info.default = REAL_ZERO
     elif info.default is None:
         info.default = adopt(box(field, 0 if info.enum is None else info.enum.first_number))
     else:
@@ -42,6 +47,8 @@ cdef int fill_table(Table* table, tuple infos, uint32_t oneof_count) except -1:
         info.place = f"{text_of(table.name)}.{label_of(&info.field)}"
         if not info.repeated and info.message is None:
             settle_default(info)
+        elif info.field.shape == SHAPE_ARRAY and info.enum is None:  # Each array holds it, and it holds no class.
+            make_immortal(<PyObject*>info)
         field = &table.fields[index]
         field[0] = info.field
         field.index = index
@@ -154,3 +161,9 @@ cdef int spread_required(list classes) except -1:
                 cls.table.reaches_required = True
                 reached.append(cls)
     return 0
+
+
+if not HAS_GIL:
+    for common in (REAL_ZERO, *cached_ints):
+        make_immortal(<PyObject*>common)
+    del common

@@ -138,14 +138,20 @@ cdef const uint8_t* merge_rare(
     return end
 
 
+cdef int merge_fields(object message, PyObject* source, Span body) except -1:
+    with cython.critical_section(message):
+        return fill(<Instance*>message, source, body, MERGE)
+
+
 cdef int add_value(object held, const Field* field, PyObject* source, Span value) except -1:
     """Merge one value into a field's child or container."""
     if field.shape == SHAPE_SINGLE:
-        return fill(<Instance*>held, source, value, MERGE)
+        return merge_fields(held, source, value)
     if field.shape == SHAPE_MAP:
         return add_entry(<dict>held, field.message, source, value)
     if field.shape == SHAPE_ARRAY:  # One number is a packed run of one.
-        return append_packed(<Array>held, value.data, value.size)
+        with cython.critical_section(held):
+            return append_packed(<Array>held, value.data, value.size)
     (<list>held).append(adopt(new_element(field, source, value)))
     return 0
 
@@ -157,7 +163,7 @@ cdef int merge_unknown(Instance* m, PyObject* source, Span whole) except -1:
     for carrier in carriers_of(m):
         table = table_in(<Instance*>carrier)
         if belongs_to(table, whole.data) and is_valid(table, whole.data, whole.size, DEFAULT_DEPTH):
-            return fill(<Instance*>carrier, source, whole, MERGE)
+            return merge_fields(carrier, source, whole)
     extra.is_deep |= is_deep(source)
     if not buffer_append(&extra.unknown, whole.data, whole.size):
         raise MemoryError()
@@ -178,7 +184,8 @@ cdef int merge_closed_enums(Instance* m, Array array, Span run) except -1:
     while p < run.data + run.size:
         p = take_varint(p, &raw)
         if not is_undeclared(array.field, raw):
-            append_bits(array, number_from_wire(array.field, raw))
+            with cython.critical_section(array):
+                append_bits(array, number_from_wire(array.field, raw))
         elif not add_raw(&extra_of(m).unknown, array.field.number << 3 | WIRE_VARINT, raw):
             raise MemoryError()
     return 0
@@ -311,7 +318,7 @@ cdef PyObject* build_field(Instance* m, const Field* field) except NULL:
 
 
 cdef inline PyObject* read_field(Instance* m, const Field* field) except NULL:
-    """Return a new reference to the value of any field."""
+    """Return a new reference to the value of any field. The caller has the message's lock."""
     cdef uint64_t slot = m.slots[field.slot]
     cdef PyObject* empty
     if slot == 0:
@@ -327,12 +334,14 @@ cdef inline PyObject* read_field(Instance* m, const Field* field) except NULL:
 
 cdef int fill_from(Instance* m, PyObject* source) except -1:
     """Merge a whole source into any message. A blank one gets it all at once, or on an error nothing."""
-    if is_blank(m):
-        fresh = adopt(new_child(table_in(m), source, span_of_bytes(source)))
+    message = <object>m
+    with cython.critical_section(message):
         if is_blank(m):
-            swap_contents(m, <Instance*>fresh)
-            return 0
-    return fill(m, source, span_of_bytes(source), MERGE)
+            fresh = adopt(new_child(table_in(m), source, span_of_bytes(source)))
+            if is_blank(m):
+                swap_contents(m, <Instance*>fresh)
+                return 0
+        return fill(m, source, span_of_bytes(source), MERGE)
 
 
 cdef inline object message_from(PyObject* cls, const Table* table, PyObject* source):
@@ -341,3 +350,13 @@ cdef inline object message_from(PyObject* cls, const Table* table, PyObject* sou
     message = adopt(<PyObject*>new_instance_of(cls, table))  # The collector lets other code reach this one.
     fill_from(<Instance*>message, source)
     return message
+
+
+cdef PyObject* get_field(PyObject* message, void* field) except NULL:
+    """`read_field`, with the lock."""
+    cdef Lock lock
+    lock_object(&lock, message)
+    try:
+        return read_field(<Instance*>message, <const Field*>field)
+    finally:
+        unlock_object(&lock)

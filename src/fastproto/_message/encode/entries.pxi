@@ -50,8 +50,11 @@ cdef bint order_last_entries(Encoder* w, const Field* key_field, size_t count) n
 
 
 cdef inline bint push_entries(Encoder* w, const Field* field, PyObject* entries) noexcept:
+    cdef Lock lock
+    lock_object(&lock, entries)
     cdef Py_ssize_t position = 0, count = dict_size(entries), index
     if unlikely(not buffer_reserve(&w.entries, count * sizeof(Entry))):
+        unlock_object(&lock)
         return fail(w, MemoryError) != NULL
     cdef Entry* entry = <Entry*>(w.entries.data + w.entries.size)
     w.entries.size += count * sizeof(Entry)
@@ -62,17 +65,7 @@ cdef inline bint push_entries(Encoder* w, const Field* field, PyObject* entries)
     for index in range(count):
         incref(entry[index].key)
         incref(entry[index].value)
+    unlock_object(&lock)
     if unlikely(w.purpose & DETERMINISTIC) and count > 1 and not order_last_entries(w, field.message.fields, count):
         w.may_be_unordered = True
     return True
-
-
-cdef inline Entry* last_entry(Encoder* w) noexcept:
-    return <Entry*>(w.entries.data + w.entries.size) - 1
-
-
-cdef inline void pop_entry(Encoder* w) noexcept:
-    cdef Entry entry = last_entry(w)[0]
-    w.entries.size -= sizeof(Entry)
-    decref(entry.key)
-    decref(entry.value)

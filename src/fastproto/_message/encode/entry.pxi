@@ -5,7 +5,7 @@ cdef inline Encoder* write_top(Instance* m, int purpose) except NULL:
     cdef Encoder* w = open_encoder(purpose)
     w.first = write_leaf(w, w.end, m)
     if w.first == NULL:
-        w.first = write_message(w, w.end, m, w.levels, 0)
+        w.first = write_message(w, w.end, m, 0)
     if likely(w.first != NULL):
         if likely(written(w, w.first) <= MAX_MESSAGE_SIZE):
             return w

@@ -8,7 +8,7 @@
 
 cdef enum:
     HEADROOM = 32  # for a tag and a number, each of which may store eight bytes to write one
-    FIRST_CAPACITY = 4096
+    FIRST_CAPACITY = 1024  # The most that the usual `malloc` serves from a cache of the thread's own.
 
 cdef enum:  # What the output is for: any sum of these.
     PARTIAL = 1  # Required fields are not checked.
@@ -19,17 +19,6 @@ cdef struct Deferred:
     size_t behind  # how many bytes of the buffer come after it
     Span data
     PyObject* owner  # of the data, held
-
-cdef struct Level:  # A message, and how far the walk has come with its field of children.
-    Instance* message
-    const Field* field
-    uint64_t pending  # the fields of this word of the bitmap that are still to come
-    size_t word
-    PyObject* items  # the field's list, held, or NULL
-    Py_ssize_t index  # in that list; for a map, the size of `Encoder.entries` without it
-    size_t before  # the size of the output when the child was begun
-    int depth
-    bint takes_leaves  # the field's children are written the usual way, and not at the ceiling
 
 cdef struct Entry:
     PyObject* key
@@ -49,7 +38,6 @@ cdef struct Encoder:
     PyObject* error
     PyObject* steps  # a list of (label, id of the message), from the fault upward
     Buffer entries  # of the maps that are being written
-    Level levels[DEPTH_CEILING + 8]
 
 
 cdef inline Encoder* open_encoder(int purpose) except NULL:

@@ -2,6 +2,8 @@
 #
 # An item of a list leads to its values, those that are containers to their arrays, and those to more objects. Each of
 # these steps is taken a few items before the next, so that it reads only what the one before has brought in.
+#
+# That reads objects without their locks, so it is done only under a GIL.
 
 cdef enum:
     FIRST_ELEMENTS = 6  # of a container in an item
@@ -13,7 +15,7 @@ cdef inline void prefetch_object(PyObject* value) noexcept:
 
 
 cdef inline void prefetch_values(Instance* m) noexcept:
-    cdef uint64_t pending = bitmap_of(m)[0], slot
+    cdef uint64_t pending = bitmap_of(m)[0] if HAS_GIL else 0, slot
     while pending:
         slot = m.slots[lowest_bit(pending)]
         if not is_span(slot):  # As an address it would cost a walk of the page tables.
@@ -30,6 +32,8 @@ cdef inline void prefetch_elements(PyObject* container) noexcept:
     cdef Py_ssize_t index, position = 0
     cdef PyObject* key
     cdef PyObject* value
+    if not HAS_GIL:
+        return
     if is_exact_list(container):
         for index in range(min(list_size(container), FIRST_ELEMENTS)):
             prefetch_object(list_item(container, index))
@@ -62,6 +66,8 @@ cdef inline void prefetch_below(PyObject* item, const Table* table, bint is_last
 cdef inline void prefetch_items(PyObject* items, Py_ssize_t index, Py_ssize_t step, const Table* table) noexcept:
     """The item at `index` is next, and `step` is 1 or -1. `table` is NULL to ask for the items alone."""
     cdef Py_ssize_t ahead = index if step < 0 else list_size(items) - 1 - index
+    if not HAS_GIL or index >= list_size(items):
+        return
     if table == NULL or ahead < 8:
         if ahead >= 4:
             prefetch_object(list_item(items, index + 4 * step))
@@ -76,5 +82,5 @@ cdef inline void prefetch_items(PyObject* items, Py_ssize_t index, Py_ssize_t st
 
 cdef inline void prefetch_last_items(PyObject* items) noexcept:
     cdef Py_ssize_t index
-    for index in range(max(list_size(items) - 4, 0), list_size(items)):
+    for index in range(max(list_size(items) - 4, 0), list_size(items) if HAS_GIL else 0):
         prefetch_object(list_item(items, index))

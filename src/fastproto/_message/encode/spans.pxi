@@ -52,13 +52,7 @@ cdef inline bint is_shortest_run(const Field* field, Span run) noexcept:
     return are_bytes_values(field, values) or (values.size <= 64 and are_shortest_varints(field, values))
 
 
-cdef bint has_only_single_parents(Encoder* w, const Level* level) noexcept:
-    while level != w.levels and level[-1].field.shape == SHAPE_SINGLE:
-        level -= 1
-    return level == w.levels
-
-
-cdef inline bint can_copy_span(Encoder* w, Instance* m, const Field* field, uint64_t slot, Level* level) noexcept:
+cdef bint can_copy_span(Encoder* w, Instance* m, const Field* field, uint64_t slot, int depth) noexcept:
     """If not, the span has to be rewritten or has an error to report, and is built first."""
     cdef Span span = span_in(m.source, slot)
     if field.shape == SHAPE_ARRAY:
@@ -67,11 +61,11 @@ cdef inline bint can_copy_span(Encoder* w, Instance* m, const Field* field, uint
         return True
     # Such a child may be merged into another. If it spells out a zero, or a member of a oneof that it then replaces,
     # those would be merged too.
-    if unlikely(w.purpose & FOR_MERGE) and field.shape == SHAPE_SINGLE and has_only_single_parents(w, level):
+    if unlikely(w.purpose & FOR_MERGE) and field.shape == SHAPE_SINGLE:
         return False
     if unlikely(is_scattered(slot)) and table_in(m).is_map_entry:
         return False
-    return likely(can_trust(w, field.message, m.source, level.depth)) or are_whole(w, m, field, slot, level.depth)
+    return likely(can_trust(w, field.message, m.source, depth)) or are_whole(w, m, field, slot, depth)
 
 
 cdef uint8_t* write_scattered(Encoder* w, uint8_t* p, Instance* m, const Field* field, uint64_t slot) noexcept:
@@ -84,7 +78,7 @@ cdef uint8_t* write_scattered(Encoder* w, uint8_t* p, Instance* m, const Field* 
     return prepend_raw(w, p, span_of_bytes(<PyObject*>data), <PyObject*>data)
 
 
-cdef inline uint8_t* copy_span(Encoder* w, uint8_t* p, Instance* m, const Field* field, uint64_t slot) noexcept:
+cdef uint8_t* copy_span(Encoder* w, uint8_t* p, Instance* m, const Field* field, uint64_t slot) noexcept:
     if unlikely(is_scattered(slot)):
         return write_scattered(w, p, m, field, slot)
     if field.shape != SHAPE_SINGLE:
@@ -97,34 +91,52 @@ cdef inline uint8_t* copy_span(Encoder* w, uint8_t* p, Instance* m, const Field*
     return NULL if unlikely(p == NULL) else prepend_opening(w, p, field, before)
 
 
-cdef inline bint has_origin(const Field* field, PyObject* item) noexcept:
-    """Whether the item is still just what some bytes of its source say, under this field's tag."""
-    if <PyObject*>type_of(item) != field.message.owner or (<Instance*>item).origin == 0:
-        return False
-    return has_tag(field, data_of((<Instance*>item).source) + (<Instance*>item).origin - 1)
-
-
-cdef uint8_t* copy_untouched_items(Encoder* w, uint8_t* p, Level* level, PyObject* items) noexcept:
-    """The item before `level.index` has an origin. Copy it with its neighbours in the source, and lower the index."""
-    cdef const Field* field = level.field
-    cdef Instance* item = <Instance*>list_item(items, level.index - 1)
-    cdef PyObject* source = item.source
-    cdef const uint8_t* base = data_of(source) - 1
+cdef inline PyObject* pin_origin(const Field* field, PyObject* item, Span* whole) noexcept:
+    """If the item is still just what some bytes say, under this field's tag, find those and return their source."""
+    cdef Instance* m = <Instance*>item
+    cdef PyObject* source = NULL
     cdef Span body
-    cdef const uint8_t* start = base + item.origin
-    cdef const uint8_t* end = take_span(start + field.tag_size, &body)
+    cdef Lock lock
+    if <PyObject*>type_of(item) != field.message.owner:
+        return NULL
+    lock_object(&lock, m)
+    if m.origin != 0 and has_tag(field, data_of(m.source) + m.origin - 1):
+        source, whole.data = m.source, data_of(m.source) + m.origin - 1
+        whole.size = take_span(whole.data + field.tag_size, &body) - whole.data
+        pin(source)
+    unlock_object(&lock)
+    return source
+
+
+cdef uint8_t* copy_untouched_items(
+    Encoder* w, uint8_t* p, const Field* field, PyObject* items, Py_ssize_t* index, PyObject* source, Span run
+) noexcept:
+    """`run` is the origin of the item at `index`. Copy it with those before it in both the list and the source."""
     cdef size_t deferred_before = w.deferred_size
-    if field.message.reaches_required or not can_trust(w, field.message, source, level.depth):
-        return p
-    level.index -= 1
-    while level.index:
-        item = <Instance*>list_item(items, level.index - 1)
-        if not has_origin(field, <PyObject*>item) or item.source != source:
+    cdef PyObject* item
+    cdef PyObject* other_source
+    cdef Span whole
+    while index[0]:
+        item = pinned_item(items, index[0] - 1)
+        if item == NULL:
             break
-        if take_span(base + item.origin + field.tag_size, &body) != start:
+        other_source = pin_origin(field, item, &whole)
+        unpin(item)
+        if other_source == NULL:
             break
-        start = base + item.origin
-        level.index -= 1
-    p = prepend_raw(w, p, Span(start, end - start), source)
+        unpin(other_source)  # Only its address is used from here on.
+        if whole.data + whole.size != run.data or other_source != source:
+            break
+        run = Span(whole.data, whole.size + run.size)
+        index[0] -= 1
+    p = prepend_raw(w, p, run, source)
     w.items_size += w.deferred_size - deferred_before
     return p
+
+
+cdef bint build_or_note(Encoder* w, Instance* m, const Field* field) noexcept:
+    try:
+        decref(read_field(m, field))
+    except BaseException as error:
+        fail(w, error)
+    return w.error == NULL

@@ -72,40 +72,18 @@ cdef PyObject* checked_or_noted(Encoder* w, const Field* field, PyObject* value)
         return <PyObject*>fail(w, error)
 
 
-cdef uint8_t* write_strings(Encoder* w, uint8_t* p, const Field* field, PyObject* items) noexcept:
+cdef inline uint8_t* write_strings(Encoder* w, uint8_t* p, const Field* field, PyObject* items) noexcept:
     cdef Py_ssize_t index = list_size(items)
-    incref(items)
-    prefetch_last_items(items)
+    cdef PyObject* item
     while index:
         index -= 1
         prefetch_items(items, index, -1, NULL)
-        p = write_element(w, p, field, list_item(items, index))
-        if unlikely(p == NULL):
-            note_step(w, NULL, NULL, NULL, index)
-            break
-        index = min(index, list_size(items))
-    decref(items)
-    return p
-
-
-cdef inline uint8_t* close_entry(Encoder* w, uint8_t* p, const Field* field, size_t before) noexcept:
-    """The last entry's value has been written since the output had `before` bytes."""
-    if likely(p != NULL):
-        p = write_element(w, p, &field.message.fields[0], last_entry(w).key)
-    return prepend_length(w, p, field, before)
-
-
-cdef uint8_t* write_scalar_map(Encoder* w, uint8_t* p, const Field* field, PyObject* entries) noexcept:
-    cdef size_t base = w.entries.size, before
-    if not push_entries(w, field, entries):
-        return NULL
-    while w.entries.size > base:
-        if likely(p != NULL):
-            before = written(w, p)
-            p = close_entry(w, write_element(w, p, &field.message.fields[1], last_entry(w).value), field, before)
+        item = pinned_item(items, index)
+        if likely(item != NULL):
+            p = write_element(w, p, field, item)
+            unpin(item)
             if unlikely(p == NULL):
-                note_step(w, NULL, NULL, last_entry(w).key, 0)
-        pop_entry(w)
+                return note_step(w, NULL, NULL, NULL, index)
     return p
 
 
@@ -130,7 +108,7 @@ cdef uint8_t* write_snapshot(Encoder* w, uint8_t* p, const Field* field, Array a
     return prepend_bytes(w, p, field, Span(snapshot.data, snapshot.length * snapshot.width), <PyObject*>snapshot)
 
 
-cdef uint8_t* write_array(Encoder* w, uint8_t* p, const Field* field, Array array) noexcept:
+cdef inline uint8_t* write_array(Encoder* w, uint8_t* p, const Field* field, Array array) noexcept:
     cdef const uint8_t* data = array.data
     cdef size_t count = array.length, size, before = written(w, p)
     if count == 0:

@@ -1,184 +1,161 @@
 # From objects to bytes, back to front, in one pass.
 #
-# The walk keeps its own stack of levels, so depth costs no call and none of the thread's stack.
-# Every message and list on that stack is held, since converting an unusual element can run any code.
+# This recurses once for each level, so its frames are small: DEPTH_CEILING of them fit a small thread's stack. Every
+# message and container on the way down is held, since converting an unusual element can run any code.
 
 cdef enum:
     NEARLY_DEEP = DEFAULT_DEPTH - 1  # A message's map of leaves adds two levels that the walk does not count.
 
 
-cdef uint8_t* write_message(Encoder* w, uint8_t* p, Instance* m, Level* bottom, int depth) noexcept:
-    """Write the fields of `m`, which the caller holds, using the levels from `bottom` on."""
-    cdef Level* level = bottom  # that of `m`
-    cdef const Table* table = table_in(m)
+cdef uint8_t* write_message(Encoder* w, uint8_t* p, Instance* m, int depth) noexcept:
+    """Write the fields of `m`, which the caller holds."""
+    cdef const Storage* storage = storage_of(table_in(m))
     cdef const Field* field
-    cdef uint64_t pending = 0, slot
-    cdef size_t word = 0, position
-    cdef bint is_new = True
-    cdef Instance* child
-    cdef uint8_t* after
-    level.depth = depth
-    while True:
-        if is_new:
-            if unlikely(m.extra != NULL or table.has_required or level.depth >= NEARLY_DEEP):
-                p = write_preamble(w, p, m, level)
-                if p == NULL:
-                    return unwind(w, m, level, bottom)
-            word, pending, is_new = 0, bitmap_of(m)[0], False
-            prefetch_values(m)
-
-        while pending:
-            position = word * 64 + lowest_bit(pending)
-            field, slot = storage_of(table).slot_zero - position, m.slots[position]
-            p = make_room(w, p, 0)
-            if unlikely(p == NULL):
-                return unwind(w, m, level, bottom)
-            if is_span(slot):
-                if likely(can_copy_span(w, m, field, slot, level)):
-                    p = copy_span(w, p, m, field, slot)
-                elif build_or_note(w, m, field):
-                    continue  # with the same field
-                else:
-                    p = NULL
-            elif field.default_value != NULL:
-                p = write_scalar(w, p, field, object_in(slot))
-            elif unlikely(slot == 0):  # It was cleared while we were writing.
-                pass
-            elif field.holds_messages:
+    cdef uint64_t pending, slot
+    cdef size_t first = 0, position
+    cdef Lock lock
+    lock_object(&lock, m)
+    if unlikely(m.extra != NULL or storage.table.has_required or depth >= NEARLY_DEEP):
+        p = write_preamble(w, p, m, depth)
+    pending = bitmap_of(m)[0]
+    prefetch_values(m)
+    while likely(p != NULL):
+        if pending == 0:
+            first += 64
+            if likely(first == 64 * storage.words):
                 break
-            else:
-                p = write_container(w, p, field, object_in(slot), level.depth)
-            if unlikely(p == NULL):
-                note_step(w, m, field, NULL, 0)
-                return unwind(w, m, level, bottom)
-            pending &= pending - 1
-
-        if pending:  # `field` has children.
-            pending &= pending - 1
-            level.field, level.items = field, NULL
-            level.takes_leaves = field.kind == KIND_MESSAGE and not field.is_item and level.depth + 1 < DEPTH_CEILING
-            if field.shape == SHAPE_SINGLE:
-                after = write_leaf_field(w, p, field, object_in(slot)) if level.takes_leaves else NULL
-                if after != NULL:
-                    p = after
-                    continue
-                child = <Instance*>share(object_in(slot))
-            elif field.shape == SHAPE_LIST:
-                level.index = list_size(object_in(slot))
-                prefetch_last_items(object_in(slot))
-                p = write_leaf_items(w, p, level, object_in(slot))
-                if level.index == 0 and likely(p != NULL):
-                    continue
-                level.items = share(object_in(slot))
-                child = item_child(w, level) if likely(p != NULL) else NULL
-            else:
-                level.index = w.entries.size
-                child = NULL
-                if push_entries(w, field, object_in(slot)):
-                    p = write_leaf_entries(w, p, level)
-                    child = entry_child(w, level)
-            level.message, level.word, level.pending = m, word, pending
-        elif unlikely(word + 1 < storage_of(table).words):
-            word += 1
-            pending = bitmap_of(m)[word]
+            pending = bitmap_of(m)[first >> 6]
             continue
-        elif level == bottom:
-            return p
+        position = first + lowest_bit(pending)
+        field, slot = storage.slot_zero - position, m.slots[position]
+        if is_span(slot):
+            if likely(can_copy_span(w, m, field, slot, depth)):
+                p = copy_span(w, p, m, field, slot)
+            elif build_or_note(w, m, field):
+                continue  # with the same field
+            else:
+                p = NULL
+        elif field.default_value != NULL:
+            p = make_room(w, p, 0)
+            p = write_scalar(w, p, field, object_in(slot)) if likely(p != NULL) else p
+        elif likely(slot != 0):  # It may have been cleared while we were writing.
+            incref(object_in(slot))
+            p = write_container(w, p, field, object_in(slot), depth)
+            decref(object_in(slot))
+        if unlikely(p == NULL):
+            note_step(w, m, field, NULL, 0)
+        pending &= pending - 1
+    unlock_object(&lock)
+    return p
+
+
+cdef inline uint8_t* write_container(Encoder* w, uint8_t* p, const Field* field, PyObject* value, int depth) noexcept:
+    """Or a child. `depth` is that of the message that holds it."""
+    cdef Lock lock
+    if field.shape == SHAPE_SINGLE:
+        return write_child(w, p, field, value, depth + 1)
+    if field.shape == SHAPE_ARRAY:
+        lock_object(&lock, value)
+        p = write_array(w, p, field, <Array>value)
+        unlock_object(&lock)
+        return p
+    if field.message == NULL:
+        return write_strings(w, p, field, value)
+    cdef int purpose = w.purpose
+    w.purpose = purpose & ~FOR_MERGE  # Items and entries are added whole, not merged into others.
+    if field.shape == SHAPE_LIST:
+        p = write_items(w, p, field, value, depth)
+    else:
+        p = write_map(w, p, field, value, depth)
+    w.purpose = purpose
+    return p
+
+
+cdef inline uint8_t* write_child(Encoder* w, uint8_t* p, const Field* field, PyObject* value, int depth) noexcept:
+    """Write a message at `depth` with its tag. The caller holds `value`, which may be anything."""
+    cdef uint8_t* body
+    if unlikely(<PyObject*>type_of(value) != field.message.owner or field.kind == KIND_GROUP or field.is_item):
+        return write_other_child(w, p, field, value, depth)
+    body = write_leaf(w, p, <Instance*>value) if likely(depth < DEPTH_CEILING) else NULL
+    if body != NULL:
+        return prepend_tag(prepend_varint(body, p - body), field)
+    cdef size_t before = written(w, p)
+    return prepend_length(w, write_message(w, p, <Instance*>value, depth), field, before)
+
+
+cdef uint8_t* write_other_child(Encoder* w, uint8_t* p, const Field* field, PyObject* value, int depth) noexcept:
+    cdef PyObject* child = checked_or_noted(w, field, value)
+    cdef size_t before = 0
+    p = NULL if child == NULL else prepend_closing(w, p, field)
+    if p != NULL:
+        before = written(w, p)
+        p = write_message(w, p, <Instance*>child, depth)
+    xdecref(child)
+    return NULL if p == NULL else prepend_opening(w, p, field, before)
+
+
+cdef uint8_t* write_items(Encoder* w, uint8_t* p, const Field* field, PyObject* items, int depth) noexcept:
+    cdef Py_ssize_t index = list_size(items)
+    cdef PyObject* item
+    cdef PyObject* source
+    cdef Span whole
+    prefetch_last_items(items)
+    while index:
+        index -= 1
+        prefetch_items(items, index, -1, field.message)
+        item = pinned_item(items, index)
+        if unlikely(item == NULL):
+            continue
+        source = pin_origin(field, item, &whole)
+        if source != NULL and not field.message.reaches_required and can_trust(w, field.message, source, depth):
+            p = copy_untouched_items(w, p, field, items, &index, source, whole)
         else:
-            level -= 1
-            decref(<PyObject*>m)
-            p = close_child(w, p, level)
-            child = NULL
-            if unlikely(p == NULL):
-                pass
-            elif level.items != NULL:
-                level.index = min(level.index, list_size(level.items))
-                p = write_leaf_items(w, p, level, level.items)
-                child = item_child(w, level) if likely(p != NULL) else NULL
-            elif level.field.shape == SHAPE_MAP:
-                pop_entry(w)
-                p = write_leaf_entries(w, p, level)
-                child = entry_child(w, level)
-
-        if child != NULL:
-            p = prepend_closing(w, p, level.field)
-            level[1].depth = level.depth + 1 + (level.field.shape == SHAPE_MAP)
-            level += 1
-            m, table, is_new = child, table_in(child), True
-            if unlikely(p == NULL):
-                return unwind(w, m, level, bottom)
-            level[-1].before = written(w, p)
-        elif unlikely(w.error != NULL):
-            note_level(w, level)
-            return unwind(w, level.message, level, bottom)
-        else:
-            m, word, pending = level.message, level.word, level.pending
-            table = table_in(m)
+            incref(item)
+            p = write_child(w, p, field, item, depth + 1)
+            decref(item)
+        if source != NULL:
+            unpin(source)
+        unpin(item)
+        if unlikely(p == NULL):
+            return note_step(w, NULL, NULL, NULL, index)
+    return p
 
 
-cdef inline Instance* item_child(Encoder* w, Level* level) noexcept:
-    """Return a new reference to the next child, or NULL at the end of the field or on an error."""
-    cdef PyObject* items = level.items
-    if level.index == 0:
-        level.items = NULL
-        decref(items)
+cdef uint8_t* write_map(Encoder* w, uint8_t* p, const Field* field, PyObject* entries, int depth) noexcept:
+    cdef const Field* parts = field.message.fields
+    cdef size_t base = w.entries.size, before
+    cdef Entry entry
+    if unlikely(depth >= DEPTH_CEILING) and dict_size(entries):
+        return fail_too_deep(w)
+    if not push_entries(w, field, entries):
         return NULL
-    level.index -= 1
-    prefetch_items(items, level.index, -1, level.field.message)
-    return as_child(w, level.field, list_item(items, level.index))
+    while w.entries.size > base:
+        w.entries.size -= sizeof(Entry)
+        entry = (<Entry*>(w.entries.data + w.entries.size))[0]
+        if likely(p != NULL):
+            before = written(w, p)
+            if field.holds_messages:
+                if w.entries.size > base:
+                    prefetch_child((<Entry*>(w.entries.data + w.entries.size))[-1].value, parts[1].message)
+                p = write_child(w, p, &parts[1], entry.value, depth + 2)
+            else:
+                p = write_element(w, p, &parts[1], entry.value)
+            p = prepend_length(w, write_element(w, p, &parts[0], entry.key) if likely(p != NULL) else p, field, before)
+            if unlikely(p == NULL):
+                note_step(w, NULL, NULL, entry.key, 0)
+        decref(entry.key)
+        decref(entry.value)
+    return p
 
 
-cdef inline Instance* entry_child(Encoder* w, Level* level) noexcept:
-    if <Py_ssize_t>w.entries.size == level.index:
-        return NULL
-    if w.entries.size - level.index > sizeof(Entry):
-        prefetch_child(last_entry(w)[-1].value, level.field.message.fields[1].message)
-    return as_child(w, &level.field.message.fields[1], last_entry(w).value)
-
-
-cdef inline Instance* as_child(Encoder* w, const Field* field, PyObject* value) noexcept:
-    if likely(is_instance_of(value, field.message)):
-        return <Instance*>share(value)
-    return <Instance*>checked_or_noted(w, field, value)
-
-
-cdef inline uint8_t* close_child(Encoder* w, uint8_t* p, Level* level) noexcept:
-    cdef const Field* field = level.field
-    if field.shape == SHAPE_MAP:
-        return close_entry(w, prepend_length(w, p, &field.message.fields[1], level.before), field, level.before)
-    return prepend_opening(w, p, field, level.before)
-
-
-cdef void note_level(Encoder* w, Level* level) noexcept:
-    """Add the level's field and element to the path of the fault, and let go of its list."""
-    if level.items != NULL:
-        note_step(w, NULL, NULL, NULL, level.index)
-        decref(level.items)
-    elif level.field.shape == SHAPE_MAP and <Py_ssize_t>w.entries.size > level.index:
-        note_step(w, NULL, NULL, last_entry(w).key, 0)
-        while <Py_ssize_t>w.entries.size > level.index:
-            pop_entry(w)
-    note_step(w, level.message, level.field, NULL, 0)
-
-
-cdef uint8_t* unwind(Encoder* w, Instance* m, Level* level, Level* bottom) noexcept:
-    """After a fault in `m`, leave every level."""
-    while level != bottom:
-        level -= 1
-        decref(<PyObject*>m)
-        note_level(w, level)
-        m = level.message
-    return NULL
-
-
-cdef uint8_t* write_preamble(Encoder* w, uint8_t* p, Instance* m, Level* level) noexcept:
+cdef uint8_t* write_preamble(Encoder* w, uint8_t* p, Instance* m, int depth) noexcept:
     """Make the checks that most messages can skip, and write what lies outside the table."""
     cdef const Table* table = table_in(m)
     cdef uint64_t missing
     cdef size_t word = storage_of(table).words
-    if level.depth > DEPTH_CEILING:
+    if depth > DEPTH_CEILING:
         return fail_too_deep(w)
-    w.may_be_deep |= level.depth >= NEARLY_DEEP
+    w.may_be_deep |= depth >= NEARLY_DEEP
     while word and not w.purpose & PARTIAL:
         word -= 1
         missing = storage_of(table).required_mask[word] & ~bitmap_of(m)[word]
@@ -188,36 +165,20 @@ cdef uint8_t* write_preamble(Encoder* w, uint8_t* p, Instance* m, Level* level) 
     if m.extra == NULL:
         return p
     cdef Buffer unknown = (<Extra>m.extra).unknown
-    if may_pass_ceiling(level.depth, (<Extra>m.extra).is_deep):  # Unknown groups are levels too.
-        if not is_valid(&NO_FIELDS, unknown.data, unknown.size, DEPTH_CEILING - level.depth):
+    if may_pass_ceiling(depth, (<Extra>m.extra).is_deep):  # Unknown groups are levels too.
+        if not is_valid(&NO_FIELDS, unknown.data, unknown.size, DEPTH_CEILING - depth):
             return fail_too_deep(w)
     w.may_be_unordered = w.may_be_deep = True
     p = prepend_raw(w, p, Span(unknown.data, unknown.size), NULL)
     if p != NULL and (<Extra>m.extra).carriers:
-        p = write_carriers(w, p, <Extra>m.extra, level)
+        p = write_carriers(w, p, <Extra>m.extra, depth)
     return p
 
 
-cdef inline uint8_t* write_container(Encoder* w, uint8_t* p, const Field* field, PyObject* value, int depth) noexcept:
-    if field.shape == SHAPE_ARRAY:
-        return write_array(w, p, field, <Array>value)
-    if field.shape == SHAPE_LIST:
-        return write_strings(w, p, field, value)
-    return fail_too_deep(w) if depth >= DEPTH_CEILING and dict_size(value) else write_scalar_map(w, p, field, value)
-
-
-cdef bint build_or_note(Encoder* w, Instance* m, const Field* field) noexcept:
-    try:
-        decref(read_field(m, field))
-    except BaseException as error:
-        fail(w, error)
-    return w.error == NULL
-
-
-cdef uint8_t* write_carriers(Encoder* w, uint8_t* p, Extra extra, Level* level) noexcept:
+cdef uint8_t* write_carriers(Encoder* w, uint8_t* p, Extra extra, int depth) noexcept:
     """Each is made deterministic here, because later steps see only unknown fields.
 
-    This recurses on the thread's stack, so a carrier counts as several levels.
+    This has a large frame, so a carrier counts as several levels.
     """
     cdef size_t before, least_deferred = w.least_deferred
     cdef int purpose = w.purpose
@@ -229,7 +190,7 @@ cdef uint8_t* write_carriers(Encoder* w, uint8_t* p, Extra extra, Level* level) 
         held = list(extra.carriers.items())
         for number, carrier in reversed(held):
             before = w.end - p
-            p = write_message(w, p, <Instance*>carrier, level + 1, level.depth + 3)
+            p = write_message(w, p, <Instance*>carrier, depth + 3)
             if p == NULL:
                 return NULL
             data = canonical_bytes(table_in(<Instance*>carrier), bytes_from(p, w.end - p - before))

@@ -37,6 +37,7 @@ cdef class EnumTable:
             value = &self.table.values[self.table.count]
             value.number = number
             value.member = <PyObject*>member
+            defer_refcount(value.member)
             point_at(&value.name, name)
             if self.table.dense == self.table.count == value.number:
                 self.table.dense += 1

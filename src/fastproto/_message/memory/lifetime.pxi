@@ -3,7 +3,7 @@
 cdef enum:
     MAX_NESTED_FREES = 40
 
-# These two are no cache: they are empty again when the outermost free returns.
+# These two are no cache: they are empty again when the outermost free returns. Only builds with a GIL use them.
 cdef int nested_frees = 0
 cdef Instance* postponed_frees = NULL  # chained through `source`
 
@@ -61,14 +61,20 @@ cdef inline void clear_instance(Instance* m) noexcept:
 cdef void swap_contents(Instance* m, Instance* fresh) noexcept:
     """Replace all of `m` at once. `fresh` has the same table, and the caller drops it next."""
     cdef size_t index
+    cdef uint64_t old
+    cdef Lock lock
+    lock_object(&lock, m)
     m.source, fresh.source = fresh.source, m.source
     m.extra, fresh.extra = fresh.extra, m.extra
     m.origin = 0
     for index in range(table_in(m).field_count + storage_of(table_in(m)).words):
-        m.slots[index], fresh.slots[index] = fresh.slots[index], m.slots[index]
+        old = m.slots[index]
+        put_slot(&m.slots[index], fresh.slots[index])
+        fresh.slots[index] = old
     if fresh.is_open or fresh.is_sealed:
         m.is_sealed = True  # Some of its new containers may be untracked.
         open_message(m)
+    unlock_object(&lock)
 
 
 cdef inline void forget(Instance* m) noexcept:
@@ -115,6 +121,12 @@ cdef void dealloc_nested(PyObject* message) noexcept:
         postponed_frees = <Instance*>m.source
         m.source = NULL
     nested_frees -= 1
+
+
+cdef void dealloc_base(PyObject* message) noexcept:
+    """With no GIL, CPython's own `tp_dealloc` calls this. That bounds the stack, and counts the class for each thread."""
+    clear_instance(<Instance*>message)
+    type_of(message).tp_free(message)
 
 
 cdef int break_cycles(PyObject* message) noexcept:

@@ -100,7 +100,7 @@ cdef inline void reset_slot(Instance* m, size_t slot) noexcept:
     if word[0] & bit:
         word[0] ^= bit
         m.origin = 0
-        m.slots[slot] = storage_of(table_in(m)).blank[slot]
+        put_slot(&m.slots[slot], storage_of(table_in(m)).blank[slot])
         release(old)
 
 
@@ -121,7 +121,8 @@ cdef inline void store(Instance* m, const Field* field, uint64_t value) noexcept
     cdef uint64_t* word = &bitmap_of(m)[field.slot >> 6]
     cdef uint64_t old = m.slots[field.slot]
     cdef Py_ssize_t replaced
-    m.slots[field.slot], m.origin = value, 0
+    put_slot(&m.slots[field.slot], value)
+    m.origin = 0
     if unlikely(word[0] & bit_of(field) != 0):
         release(old)
         return

@@ -157,10 +157,15 @@ cdef int assign_object(Instance* m, const Field* field, object value, int depth)
 
 
 cdef int set_field(PyObject* message, PyObject* value, void* field) except -1:
-    if value != NULL:
-        return assign(<Instance*>message, <const Field*>field, value, 0)
-    reset_slot(<Instance*>message, (<const Field*>field).slot)
-    return 0
+    cdef Lock lock
+    lock_object(&lock, message)
+    try:
+        if value != NULL:
+            return assign(<Instance*>message, <const Field*>field, value, 0)
+        reset_slot(<Instance*>message, (<const Field*>field).slot)
+        return 0
+    finally:
+        unlock_object(&lock)
 
 
 cdef object message_from_dict(PyObject* cls, const Table* table, object values, int depth):

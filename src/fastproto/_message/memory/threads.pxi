@@ -1,0 +1,32 @@
+# Locks, for a free-threaded CPython. With a GIL they are nothing.
+#
+# A message, an array and a dict are read and changed only under their own lock, unless no other code can reach them yet.
+# The one exception is the interpreter's read of a scalar, for which `put_slot` is enough.
+#
+# A lock is one of CPython's critical sections, so it cannot deadlock: a thread that has to wait lets go of all that it
+# holds, and gets each back when it is the innermost again. To take a second lock is therefore like running other code,
+# and the rule is the same: hold what you will use afterwards, and read the slots afresh.
+#
+# To *pin* an object is to hold it where only another thread could free it. A list is not locked; its items are pinned.
+
+cdef extern from "_message/threads.h":
+    ctypedef struct Lock "fp_lock":
+        pass
+
+    ctypedef struct PairLock "fp_pair_lock":
+        pass
+
+    const bint HAS_GIL "FP_HAS_GIL"
+
+    void lock_object "fp_lock_object"(Lock*, void*)
+    void unlock_object "fp_unlock_object"(Lock*)
+    void lock_pair "fp_lock_pair"(PairLock*, void*, void*)
+    void unlock_pair "fp_unlock_pair"(PairLock*)
+    void put_slot "fp_put_slot"(uint64_t* slot, uint64_t value)
+    void pin "fp_pin"(PyObject*)
+    void unpin "fp_unpin"(PyObject*)
+    PyObject* pinned_item "fp_pinned_item"(PyObject* items, Py_ssize_t index)  # NULL past the end
+
+    # Threads that count references to one object take turns at its cache line. These two spare them that.
+    void make_immortal "fp_make_immortal"(PyObject*)
+    void defer_refcount "fp_defer_refcount"(PyObject*)

@@ -1,0 +1,58 @@
+/* What differs on a free-threaded CPython. With a GIL, all of this costs nothing. memory/threads.pxi has the rules. */
+#ifndef FP_THREADS_H
+#define FP_THREADS_H
+
+#include <Python.h>
+
+#include "compiler.h"
+
+#ifdef Py_GIL_DISABLED
+
+#define FP_HAS_GIL 0
+typedef PyCriticalSection fp_lock;
+typedef PyCriticalSection2 fp_pair_lock;
+#define fp_lock_object(lock, object) PyCriticalSection_Begin(lock, (PyObject *)(object))
+#define fp_unlock_object(lock) PyCriticalSection_End(lock)
+#define fp_lock_pair(lock, a, b) PyCriticalSection2_Begin(lock, (PyObject *)(a), (PyObject *)(b))
+#define fp_unlock_pair(lock) PyCriticalSection2_End(lock)
+#define fp_pin(object) Py_INCREF(object)
+#define fp_unpin(object) Py_DECREF(object)
+
+/* The interpreter reads a member with an atomic load and no lock. */
+#define fp_put_slot(slot, value) _Py_atomic_store_uint64_release(slot, value)
+
+FP_INLINE PyObject *fp_pinned_item(PyObject *list, Py_ssize_t index) {
+    PyObject *item = index < PyList_GET_SIZE(list) ? PyList_GetItemRef(list, index) : NULL;
+    if (fp_unlikely(item == NULL)) PyErr_Clear();
+    return item;
+}
+
+/* Only for an object that this thread made, as only its owner can set such a count. */
+FP_INLINE void fp_make_immortal(PyObject *object) { Py_SET_REFCNT(object, (Py_ssize_t)UINT32_MAX + 1); }
+
+#if PY_VERSION_HEX >= 0x030E0000
+#define fp_defer_refcount(object) ((void)PyUnstable_Object_EnableDeferredRefcount(object))
+#else
+#define fp_defer_refcount(object) ((void)(object))
+#endif
+
+#else
+
+#define FP_HAS_GIL 1
+typedef char fp_lock, fp_pair_lock;
+#define fp_lock_object(lock, object) ((void)(lock))
+#define fp_unlock_object(lock) ((void)(lock))
+#define fp_lock_pair(lock, a, b) ((void)(lock))
+#define fp_unlock_pair(lock) ((void)(lock))
+#define fp_pin(object) ((void)(object))
+#define fp_unpin(object) ((void)(object))
+#define fp_put_slot(slot, value) (*(slot) = (value))
+#define fp_make_immortal(object) ((void)(object))
+#define fp_defer_refcount(object) ((void)(object))
+
+FP_INLINE PyObject *fp_pinned_item(PyObject *list, Py_ssize_t index) {
+    return fp_likely(index < PyList_GET_SIZE(list)) ? PyList_GET_ITEM(list, index) : NULL;
+}
+
+#endif
+#endif
