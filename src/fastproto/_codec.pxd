@@ -11,6 +11,7 @@ cdef class MessageType(type):
     cdef dict by_name
     cdef dict by_attribute
     cdef object text_cache
+    cdef list decoders  # `decode`, bound to the class, for each lane of threads that has used it
 
 
 # The table of a message class; a TypeError for anything else.

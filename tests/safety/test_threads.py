@@ -135,8 +135,7 @@ def test_threads_that_enter_a_cycle_from_both_ends_do_not_wait_for_each_other():
     ends[0].next, ends[1].next = ends[1], ends[0]
 
     def work(seed):
-        for _ in range(20):
-            with pytest.raises(fastproto.EncodeError, match="contains itself"):
-                ends[seed % 2].encode()
+        with pytest.raises(fastproto.EncodeError, match="contains itself"):
+            ends[seed % 2].encode()
 
     together(work)

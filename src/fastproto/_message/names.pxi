@@ -39,9 +39,16 @@ cdef str no_such_field(const Table* table, object name, dict known):
     return f"{text_of(table.name)} has no field {name!r}{suggestion(name, known)}"
 
 
+cdef inline const Field* find_named(const Table* table, object name) except? NULL:
+    """Look up a proto name. One that is written in a program is interned, and is found with no dict."""
+    cdef const Field* field = field_by_interned_name(table, <PyObject*>name)
+    if likely(field != NULL and <PyObject*>(<FieldInfo>field.info).name == <PyObject*>name):
+        return field
+    return lookup(table, class_of(table).by_name, name)
+
+
 cdef const Field* field_named(const Table* table, object name) except NULL:
-    """Look up a proto name."""
-    cdef const Field* field = lookup(table, class_of(table).by_name, name)
+    cdef const Field* field = find_named(table, name)
     if field == NULL:
         raise ValueError(no_such_field(table, name, class_of(table).by_name))
     return field
@@ -56,7 +63,7 @@ cdef const Field* field_for_keyword(const Table* table, object name) except NULL
 
 cdef inline const Field* field_for_key(const Table* table, object name) except NULL:
     """The keys are proto names, or attribute names where those differ."""
-    cdef const Field* field = lookup(table, class_of(table).by_name, name)
+    cdef const Field* field = find_named(table, name)
     if field == NULL:
         field = lookup(table, class_of(table).by_attribute, name)
     return field if field != NULL else field_named(table, name)

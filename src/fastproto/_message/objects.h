@@ -12,9 +12,15 @@
 #include "compiler.h"
 #include "inline.h"
 
-/* Cython makes a frame for each of our functions that an error passes. They tell a caller nothing, and took two thirds
- * of the time of a refused call. With no frame to be had, it leaves the traceback alone. */
-#define PyFrame_New(thread, code, globals, locals) ((void)(thread), NULL)
+/* Cython adds a frame to the traceback for each of our functions that an error passes, which took two thirds of the
+ * time of a refused call. It does without a frame that it cannot get, but its `except` relies on there being one. */
+#if PY_VERSION_HEX >= 0x030C0000
+#define fp_has_traceback(thread) \
+    ((thread)->current_exception && ((PyBaseExceptionObject *)(thread)->current_exception)->traceback)
+#else
+#define fp_has_traceback(thread) ((thread)->curexc_traceback)
+#endif
+#define PyFrame_New(thread, ...) (fp_has_traceback(thread) ? NULL : PyFrame_New(thread, __VA_ARGS__))
 
 /* memory/slots.pxi describes the slots. The first three members are those of `Message`. */
 typedef struct {
@@ -34,7 +40,7 @@ typedef union {
     PyGetSetDef accessor;
 } fp_descriptor;
 
-/* The one switch for all state that outlives a call: see memory/caches.pxi. */
+/* The one switch for all the state that only the GIL guards: see memory/caches.pxi. */
 #ifndef FP_KEEPS_CACHES
 #ifdef Py_GIL_DISABLED
 #define FP_KEEPS_CACHES 0
@@ -47,7 +53,7 @@ typedef union {
 #if defined(FP_SANITIZE) || defined(__SANITIZE_ADDRESS__)
 #define FP_REUSES_MEMORY 0
 #else
-#define FP_REUSES_MEMORY FP_KEEPS_CACHES
+#define FP_REUSES_MEMORY 1
 #endif
 
 /* Bring a freed message of the same class back. Debug builds keep lists of objects, so tell them. */

@@ -9,6 +9,9 @@
 #ifdef Py_GIL_DISABLED
 
 #define FP_HAS_GIL 0
+#define FP_LANES 32
+#define fp_own_lane() (PyThreadState_GetUnchecked()->id % FP_LANES)
+#define fp_exchange(place, value) _Py_atomic_exchange_ptr(place, value)
 typedef PyCriticalSection fp_lock;
 typedef PyCriticalSection2 fp_pair_lock;
 #define fp_lock_object(lock, object) PyCriticalSection_Begin(lock, (PyObject *)(object))
@@ -39,6 +42,8 @@ FP_INLINE void fp_make_immortal(PyObject *object) { Py_SET_REFCNT(object, (Py_ss
 #else
 
 #define FP_HAS_GIL 1
+#define FP_LANES 1
+#define fp_own_lane() 0
 typedef char fp_lock, fp_pair_lock;
 #define fp_lock_object(lock, object) ((void)(lock))
 #define fp_unlock_object(lock) ((void)(lock))
@@ -49,6 +54,12 @@ typedef char fp_lock, fp_pair_lock;
 #define fp_put_slot(slot, value) (*(slot) = (value))
 #define fp_make_immortal(object) ((void)(object))
 #define fp_defer_refcount(object) ((void)(object))
+
+FP_INLINE void *fp_exchange(void **place, void *value) {
+    void *old = *place;
+    *place = value;
+    return old;
+}
 
 FP_INLINE PyObject *fp_pinned_item(PyObject *list, Py_ssize_t index) {
     return fp_likely(index < PyList_GET_SIZE(list)) ? PyList_GET_ITEM(list, index) : NULL;

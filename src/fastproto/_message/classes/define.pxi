@@ -36,11 +36,19 @@ cdef object generic_decode(object cls):
 @cython.internal
 cdef class BoundDecode:
     """`decode` as a class method that is bound once for its own class, and on each use for a subclass."""
-    cdef object owner
-    cdef object bound
 
     def __get__(self, message, cls):
-        return self.bound if likely(cls is self.owner) else generic_decode(type(message) if cls is None else cls)
+        if unlikely(type_of(<PyObject*>cls) != <Type*>MessageType or (<MessageType>cls).decoders is None):
+            return generic_decode(type(message) if cls is None else cls)
+        bound = item_for_lane(<PyObject*>(<MessageType>cls).decoders)
+        if unlikely(bound is None):
+            bound = (<MessageType>cls).decoders[own_lane()] = PyCFunction_NewEx(&BOUND_DECODE, cls, NULL)
+            defer_refcount(<PyObject*>bound)
+        return bound
+
+
+cdef BoundDecode DECODE = BoundDecode.__new__(BoundDecode)
+make_immortal(<PyObject*>DECODE)
 
 
 def declare_message(
@@ -148,10 +156,8 @@ cdef int fill_class(MessageType cls, object attributes) except -1:
     # The interpreter takes its short way to a method only if that belongs to the object's own class.
     for method in ("encode", "SerializeToString", "has_field", "which_oneof"):
         namespace[method] = PyDescr_NewMethod(shape, (<PyMethodDescrObject*>Message.__dict__[method]).d_method)
-    cdef BoundDecode decode = BoundDecode.__new__(BoundDecode)
-    decode.owner, decode.bound = cls, PyCFunction_NewEx(&BOUND_DECODE, cls, NULL)
-    defer_refcount(<PyObject*>decode.bound)
-    namespace["decode"] = namespace["FromString"] = decode
+    cls.decoders = [None] * <int>LANES
+    namespace["decode"] = namespace["FromString"] = DECODE
     PyType_Modified(shape)
     return 0
 

@@ -160,7 +160,7 @@ cdef inline Py_ssize_t length_of(const Field* field, Operand built) noexcept:
 
 
 cdef int compare_lists(const Field* field, Operand a, Operand b, Comparison* comparison) except -1:
-    cdef Operand a_item, b_item
+    cdef Operand a_item = a, b_item = b
     cdef Py_ssize_t index = 0
     cdef bint a_has_more = True, b_has_more
     cdef int outcome = SAME

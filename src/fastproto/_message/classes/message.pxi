@@ -141,7 +141,7 @@ cdef class Message:
     def has_field(self, name):
         """Say whether a field that has presence, or any member of a oneof, is set. `name` is its proto name."""
         cdef const Table* table = table_in(<Instance*>self)
-        cdef const Field* field = lookup(table, class_of(table).by_name, name)
+        cdef const Field* field = find_named(table, name)
         if field == NULL:
             if name not in class_of(table).oneof_names:
                 raise ValueError(no_such_field(table, name, class_of(table).by_name))
@@ -154,11 +154,12 @@ cdef class Message:
     def clear_field(self, name):
         """Unset a field, or whichever member of a oneof is set. `name` is its proto name."""
         cdef Instance* m = <Instance*>self
-        if name in class_of(table_in(m)).oneof_names:
+        cdef const Field* field = find_named(table_in(m), name)
+        if field == NULL and name in class_of(table_in(m)).oneof_names:
             name = Message.which_oneof(self, name)
             if name is None:
                 return
-        set_field(<PyObject*>self, NULL, <void*>field_named(table_in(m), name))
+        set_field(<PyObject*>self, NULL, <void*>(field if field != NULL else field_named(table_in(m), name)))
 
     def which_oneof(self, name):
         """Return the proto name of the member that is set, or `None`."""

@@ -47,8 +47,6 @@ cdef int fill_table(Table* table, tuple infos, uint32_t oneof_count) except -1:
         info.place = f"{text_of(table.name)}.{label_of(&info.field)}"
         if not info.repeated and info.message is None:
             settle_default(info)
-        elif info.field.shape == SHAPE_ARRAY and info.enum is None:  # Each array holds it, and it holds no class.
-            make_immortal(<PyObject*>info)
         field = &table.fields[index]
         field[0] = info.field
         field.index = index

@@ -8,7 +8,7 @@
 
 cdef enum:
     HEADROOM = 32  # for a tag and a number, each of which may store eight bytes to write one
-    FIRST_CAPACITY = 1024  # The most that the usual `malloc` serves from a cache of the thread's own.
+    FIRST_CAPACITY = 1024
 
 cdef enum:  # What the output is for: any sum of these.
     PARTIAL = 1  # Required fields are not checked.
@@ -74,7 +74,8 @@ cdef void drop_deferred(Encoder* w) noexcept:
 cdef inline void close_encoder(Encoder* w) noexcept:
     if unlikely(w.deferred_size != 0):
         drop_deferred(w)
-    if unlikely(not keep_idle_encoder(w, w.end - w.start + w.entries.capacity + w.deferred.capacity)):
+    w = <Encoder*>keep_idle_encoder(w, w.end - w.start + w.entries.capacity + w.deferred.capacity)
+    if unlikely(w != NULL):
         free(w.start)
         buffer_free(&w.entries)
         buffer_free(&w.deferred)

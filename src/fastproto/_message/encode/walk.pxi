@@ -53,7 +53,7 @@ cdef inline uint8_t* write_container(Encoder* w, uint8_t* p, const Field* field,
     """Or a child. `depth` is that of the message that holds it."""
     cdef Lock lock
     if field.shape == SHAPE_SINGLE:
-        return write_child(w, p, field, value, depth + 1)
+        return write_nested(w, p, field, value, depth + 1)
     if field.shape == SHAPE_ARRAY:
         lock_object(&lock, value)
         p = write_array(w, p, field, <Array>value)
@@ -71,11 +71,11 @@ cdef inline uint8_t* write_container(Encoder* w, uint8_t* p, const Field* field,
     return p
 
 
-cdef inline uint8_t* write_child(Encoder* w, uint8_t* p, const Field* field, PyObject* value, int depth) noexcept:
+cdef inline uint8_t* write_nested(Encoder* w, uint8_t* p, const Field* field, PyObject* value, int depth) noexcept:
     """Write a message at `depth` with its tag. The caller holds `value`, which may be anything."""
     cdef uint8_t* body
     if unlikely(<PyObject*>type_of(value) != field.message.owner or field.kind == KIND_GROUP or field.is_item):
-        return write_other_child(w, p, field, value, depth)
+        return write_other_nested(w, p, field, value, depth)
     body = write_leaf(w, p, <Instance*>value) if likely(depth < DEPTH_CEILING) else NULL
     if body != NULL:
         return prepend_tag(prepend_varint(body, p - body), field)
@@ -83,7 +83,7 @@ cdef inline uint8_t* write_child(Encoder* w, uint8_t* p, const Field* field, PyO
     return prepend_length(w, write_message(w, p, <Instance*>value, depth), field, before)
 
 
-cdef uint8_t* write_other_child(Encoder* w, uint8_t* p, const Field* field, PyObject* value, int depth) noexcept:
+cdef uint8_t* write_other_nested(Encoder* w, uint8_t* p, const Field* field, PyObject* value, int depth) noexcept:
     cdef PyObject* child = checked_or_noted(w, field, value)
     cdef size_t before = 0
     p = NULL if child == NULL else prepend_closing(w, p, field)
@@ -111,7 +111,7 @@ cdef uint8_t* write_items(Encoder* w, uint8_t* p, const Field* field, PyObject* 
             p = copy_untouched_items(w, p, field, items, &index, source, whole)
         else:
             incref(item)
-            p = write_child(w, p, field, item, depth + 1)
+            p = write_nested(w, p, field, item, depth + 1)
             decref(item)
         if source != NULL:
             unpin(source)
@@ -137,7 +137,7 @@ cdef uint8_t* write_map(Encoder* w, uint8_t* p, const Field* field, PyObject* en
             if field.holds_messages:
                 if w.entries.size > base:
                     prefetch_child((<Entry*>(w.entries.data + w.entries.size))[-1].value, parts[1].message)
-                p = write_child(w, p, &parts[1], entry.value, depth + 2)
+                p = write_nested(w, p, &parts[1], entry.value, depth + 2)
             else:
                 p = write_element(w, p, &parts[1], entry.value)
             p = prepend_length(w, write_element(w, p, &parts[0], entry.key) if likely(p != NULL) else p, field, before)

@@ -9,7 +9,8 @@ cdef enum:
 @cython.internal
 cdef class Elements:
     """The base of `Array`, which is its only subclass. `new_elements` and `dealloc_elements` keep these by hand."""
-    cdef const Field* field  # that of a FieldInfo, which the array holds
+    cdef const Field* field  # that of a FieldInfo, since an array can outlive the table
+    cdef PyObject* keeper  # holds that FieldInfo, or is it
     cdef uint8_t* data  # `small`, the snapshot's memory, or memory of its own
     cdef Py_ssize_t length
     cdef size_t capacity  # in bytes
@@ -17,26 +18,32 @@ cdef class Elements:
     cdef uint64_t small[INLINE_WORDS]
 
 
-cdef inline void give_field(Elements array, const Field* field) noexcept:
-    """An array can outlive the table, so it reads the FieldInfo's own copy of the field."""
-    incref(field.info)
-    array.field = &(<FieldInfo>field.info).field
+cdef inline object keeper_of(const Field* field):
+    keeper = <object>field.info if HAS_GIL else item_for_lane(<PyObject*>(<FieldInfo>field.info).keepers)
+    if not HAS_GIL and unlikely(keeper is None):
+        keeper = info_of(field).keepers[own_lane()] = (info_of(field),)
+    return keeper
+
+
+cdef inline void give_field(Elements array, const Field* field, PyObject* keeper) noexcept:
+    array.field, array.keeper = &(<FieldInfo>field.info).field, share(keeper)
 
 
 cdef inline Elements new_elements(Type* array_type, const Field* field):
+    keeper = keeper_of(field)
     cdef PyObject* spare = take_spare_array()
     cdef Elements array = <Elements>adopt(spare if spare != NULL else _PyObject_New(array_type))
-    give_field(array, field)
+    give_field(array, field, <PyObject*>keeper)
     array.data, array.length, array.capacity, array.snapshot = <uint8_t*>array.small, 0, INLINE_BYTES, NULL
     return array
 
 
 cdef void dealloc_elements(PyObject* array) noexcept:
     """Cython's own would cost a short array more than its decoding does."""
-    cdef PyObject* info = (<Elements>array).field.info
+    cdef PyObject* keeper = (<Elements>array).keeper
     if (<Elements>array).snapshot != NULL:
         decref((<Elements>array).snapshot)
     elif (<Elements>array).data != <uint8_t*>(<Elements>array).small:
         free_block((<Elements>array).data, (<Elements>array).capacity)
     free_array_object(array)
-    decref(info)
+    decref(keeper)

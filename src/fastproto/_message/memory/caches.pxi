@@ -1,13 +1,14 @@
 # Everything that the codec keeps from one call to the next.
 #
-# Only the GIL guards this state. With `KEEPS_CACHES` off (objects.h) nothing is put here, in the ring of
-# sealing.pxi or in the loans of loans.pxi, and every object comes from the allocator.
+# Only the GIL guards this state, the idle encoders aside. With `KEEPS_CACHES` off (objects.h) nothing else is put here,
+# in the ring of sealing.pxi or in the loans of loans.pxi, and every object comes from the allocator.
 
 cdef enum:
     SPARE_BYTES = 1 << 16  # of freed messages that a class keeps
     SPARE_ARRAYS = 64
     SMALLEST_KEPT_BLOCK = 1 << 17
-    LARGEST_KEPT_BLOCK = 16 << 20  # for an array, and for an encoder
+    LARGEST_KEPT_BLOCK = 16 << 20  # for an array, and for the one encoder of a build with a GIL
+    LARGEST_KEPT_IN_LANE = 2 << 20
     KEY_CACHE_SIZE = 1024
 
 cdef PyObject* spare_arrays[SPARE_ARRAYS]
@@ -19,7 +20,8 @@ cdef PyObject* key_cache[KEY_CACHE_SIZE]  # ASCII map keys, owned
 cdef uint8_t* idle_block = NULL
 cdef size_t idle_block_size = 0
 
-cdef void* idle_encoder = NULL  # An encoding that interrupts another one finds none, and makes its own.
+# One for each lane, in a cache line of its own. An encoding that interrupts another one finds none, and makes its own.
+cdef void* idle_encoders[LANES][16]
 
 
 cdef inline Instance* take_spare_message(Table* table) noexcept:
@@ -32,7 +34,7 @@ cdef inline Instance* take_spare_message(Table* table) noexcept:
 
 
 cdef inline bint keep_spare_message(Table* table, Instance* blank) noexcept:
-    if not (REUSES_MEMORY and storage_of(table).spare_room):
+    if not (KEEPS_CACHES and REUSES_MEMORY and storage_of(table).spare_room):
         return False
     blank.source, storage_of(table).spare = <PyObject*>storage_of(table).spare, blank
     storage_of(table).spare_room -= 1
@@ -41,7 +43,7 @@ cdef inline bint keep_spare_message(Table* table, Instance* blank) noexcept:
 
 cdef inline PyObject* take_spare_array() noexcept:
     global spare_array_count
-    if spare_array_count == 0:
+    if not KEEPS_CACHES or spare_array_count == 0:
         return NULL
     spare_array_count -= 1
     set_refcount(spare_arrays[spare_array_count], 1)
@@ -50,7 +52,7 @@ cdef inline PyObject* take_spare_array() noexcept:
 
 cdef inline void free_array_object(PyObject* array) noexcept:
     global spare_array_count
-    if REUSES_MEMORY and spare_array_count < SPARE_ARRAYS:
+    if KEEPS_CACHES and REUSES_MEMORY and spare_array_count < SPARE_ARRAYS:
         spare_arrays[spare_array_count] = array
         spare_array_count += 1
     else:
@@ -69,25 +71,20 @@ cdef inline uint8_t* new_block(size_t* size) noexcept:
 
 cdef inline void free_block(uint8_t* block, size_t size) noexcept:
     global idle_block, idle_block_size
-    if REUSES_MEMORY and block != NULL and SMALLEST_KEPT_BLOCK <= size <= LARGEST_KEPT_BLOCK:
+    if KEEPS_CACHES and REUSES_MEMORY and block != NULL and SMALLEST_KEPT_BLOCK <= size <= LARGEST_KEPT_BLOCK:
         block, idle_block, idle_block_size = idle_block, block, size
     free(block)
 
 
 cdef inline void* take_idle_encoder() noexcept:
-    global idle_encoder
-    cdef void* encoder = idle_encoder
-    if REUSES_MEMORY:
-        idle_encoder = NULL
-    return encoder
+    return exchange(idle_encoders[own_lane()], NULL)
 
 
-cdef inline bint keep_idle_encoder(void* encoder, size_t size) noexcept:
-    global idle_encoder
-    if not (REUSES_MEMORY and idle_encoder == NULL and size <= LARGEST_KEPT_BLOCK):
-        return False
-    idle_encoder = encoder
-    return True
+cdef inline void* keep_idle_encoder(void* encoder, size_t size) noexcept:
+    """Return the encoder that there is no room for, or NULL."""
+    if not REUSES_MEMORY or size > (<size_t>LARGEST_KEPT_BLOCK if HAS_GIL else <size_t>LARGEST_KEPT_IN_LANE):
+        return encoder
+    return exchange(idle_encoders[own_lane()], encoder)
 
 
 cdef inline PyObject* cached_key(uint64_t key_hash) noexcept:

@@ -61,6 +61,7 @@ cdef class FieldInfo:
     cdef object default  # as declared, until `settle_default` has converted it
     cdef MessageType message
     cdef EnumTable enum
+    cdef list keepers  # by lane, with no GIL: None, or a tuple of this, for the lane's arrays to hold
 
     def __cinit__(
         self,
@@ -110,6 +111,8 @@ cdef class FieldInfo:
         )
         self.link_type(message, enum)
         self.choose_shape(packed)
+        if not HAS_GIL and field.shape == SHAPE_ARRAY:
+            self.keepers = [None] * <int>LANES
 
     @property
     def number(self):

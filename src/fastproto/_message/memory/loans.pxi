@@ -39,16 +39,16 @@ cdef inline PyObject* lend_empty(Instance* m, const Field* field) noexcept:
     next_loan[field.shape] ^= 1
     cdef Loan* loan = &loans[2 * field.shape + next_loan[field.shape]]
     cdef PyObject* value = take_back_empty(loan, field)
-    cdef PyObject* info
+    cdef PyObject* keeper
     loan[0] = Loan(m, field.slot)
     m.has_lent = True
     if value == NULL:
         return NULL
     publish(m, field, share(value))
     if field.shape == SHAPE_ARRAY:
-        info = (<Elements>value).field.info
-        give_field(<Elements>value, field)
-        decref(info)
+        keeper = (<Elements>value).keeper
+        give_field(<Elements>value, field, field.info)
+        decref(keeper)
     return value
 
 

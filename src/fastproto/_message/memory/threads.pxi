@@ -1,6 +1,6 @@
 # Locks, for a free-threaded CPython. With a GIL they are nothing.
 #
-# A message, an array and a dict are read and changed only under their own lock, unless no other code can reach them yet.
+# A message, an array and a dict are read and changed only under their own lock, unless no other code can reach them.
 # The one exception is the interpreter's read of a scalar, for which `put_slot` is enough.
 #
 # A lock is one of CPython's critical sections, so it cannot deadlock: a thread that has to wait lets go of all that it
@@ -8,6 +8,9 @@
 # and the rule is the same: hold what you will use afterwards, and read the slots afresh.
 #
 # To *pin* an object is to hold it where only another thread could free it. A list is not locked; its items are pinned.
+#
+# Threads that count references to one object take turns at its cache line, and two are then slower than one. So what
+# every call would touch is immortal, or there is one for each *lane*. A thread keeps to one lane, but may share it.
 
 cdef extern from "_message/threads.h":
     ctypedef struct Lock "fp_lock":
@@ -17,6 +20,8 @@ cdef extern from "_message/threads.h":
         pass
 
     const bint HAS_GIL "FP_HAS_GIL"
+    enum:
+        LANES "FP_LANES"
 
     void lock_object "fp_lock_object"(Lock*, void*)
     void unlock_object "fp_unlock_object"(Lock*)
@@ -27,6 +32,13 @@ cdef extern from "_message/threads.h":
     void unpin "fp_unpin"(PyObject*)
     PyObject* pinned_item "fp_pinned_item"(PyObject* items, Py_ssize_t index)  # NULL past the end
 
-    # Threads that count references to one object take turns at its cache line. These two spare them that.
+    size_t own_lane "fp_own_lane"()
+    void* exchange "fp_exchange"(void** place, void* value)
     void make_immortal "fp_make_immortal"(PyObject*)
-    void defer_refcount "fp_defer_refcount"(PyObject*)
+    void defer_refcount "fp_defer_refcount"(PyObject*)  # Then the interpreter's own references are not counted.
+
+
+cdef inline object item_for_lane(PyObject* lanes):
+    """`lanes` is a list of our own, with LANES items."""
+    cdef PyObject* item = pinned_item(lanes, own_lane())
+    return <object>item if HAS_GIL else adopt(item)
