@@ -238,7 +238,10 @@ def rows():
 
     many = orders.payloads * 4
     table = arrow.decode(orders.ours, many)
-    for name, call in (("to", partial(arrow.decode, orders.ours, many)), ("from", partial(arrow.encode, orders.ours, table))):
+    for name, call in (
+        ("to", partial(arrow.decode, orders.ours, many)),
+        ("from", partial(arrow.encode, orders.ours, table)),
+    ):
         measure = partial(speedup, lambda threads, call=call: call(threads=threads))
         yield Figure(f"two threads: orders {name} a table", measure, "x", at_least=1.7)
     if sys.platform == "linux":

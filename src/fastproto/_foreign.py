@@ -99,7 +99,7 @@ def payload_node(column: Any, *, keep_nulls: bool = False) -> Node:
     else:
         node = from_pandas(column) if is_pandas(column) and column.ndim == 1 else to_tree(column)
     if node.type not in ("bytes", "objects"):
-        if not rows.is_all_null(node):
+        if not node.is_all_null:
             raise TypeError("a column of payloads must hold one binary value in each row")
         node = rows.nulls_node(node.length)
     if not keep_nulls and node.valid is not None and not node.valid.all():
@@ -139,18 +139,21 @@ def from_pandas(column: Any, *, keep_dictionaries: bool = False) -> Node:
     """Take a Series, an Index or an extension array. The objects of a column of them are left as they are."""
     dtype, array = column.dtype, getattr(column, "array", column)
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
-        return rows.numbers_node(np.asarray(column))
+        return rows.numbers_node(np.require(column, dtype.name, ["C", "A", "E"]))
     nulls = np.asarray(column.isna())
     valid = ~nulls if nulls.any() else None
     if getattr(dtype, "numpy_dtype", np.dtype(object)).kind in "biuf":
-        return rows.numbers_node(array.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0)), valid)
+        values = array.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
+        return rows.numbers_node(np.require(values, None, ["C", "A"]), valid)
     if hasattr(array, "codes"):
         node = Node("dictionary", len(array), array.codes, None, valid, [_take_column(array.categories, False)])
         if not keep_dictionaries:
             rows.look_up(node)
         return node
     if dtype.kind in "mM" and hasattr(array, "asi8"):
-        node = Node("timestamp" if dtype.kind == "M" else "duration", len(array), array.asi8, None, valid)
+        node = Node(
+            "timestamp" if dtype.kind == "M" else "duration", len(array), np.ascontiguousarray(array.asi8), None, valid
+        )
         node.unit = int(np.timedelta64(1, getattr(array, "unit", "ns")) // np.timedelta64(1, "ns"))
         return node
     if getattr(dtype, "storage", None) == "pyarrow":

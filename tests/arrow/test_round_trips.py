@@ -71,7 +71,9 @@ def test_through_pandas():
         table = arrow.decode(message_type, payloads)
         assert_encodes_as(message_type, table.to_pandas(types_mapper=pandas.ArrowDtype), messages)
         # In a NumPy column of reals a null becomes NaN, which is a value.
-        reals = {field.name: pandas.ArrowDtype(field.type) for field in table.schema if pa.types.is_floating(field.type)}
+        reals = {
+            field.name: pandas.ArrowDtype(field.type) for field in table.schema if pa.types.is_floating(field.type)
+        }
         assert_encodes_as(message_type, table.to_pandas().astype(reals), messages)
 
 
@@ -163,7 +165,9 @@ def test_any_payload_reads_as_decode_reads_it(name, threads):
     table.validate(full=True)
     assert [error.record for error in errors] == [row for row, ok in enumerate(table["ok"].to_pylist()) if not ok]
     reasons = {error.record: str(error) for error in errors}
-    for row, (payload, again) in enumerate(zip(payloads, arrow.encode(ours, table, valid="ok").to_pylist(), strict=True)):
+    for row, (payload, again) in enumerate(
+        zip(payloads, arrow.encode(ours, table, valid="ok").to_pylist(), strict=True)
+    ):
         try:
             ours.decode(payload)
         except fastproto.DecodeError as error:

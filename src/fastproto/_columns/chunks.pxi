@@ -3,6 +3,7 @@
 
 cdef enum:
     CONFLUENT_HEADER = 5  # a zero, and the id of the schema
+    SAMPLE_SHARE = 16  # This fraction of a chunk's rows tells how large its columns will be.
 
 
 @cython.final
@@ -43,10 +44,15 @@ cdef int scan_chunk(ColumnPart part, bint is_framed, Buffer* bad_rows, Py_ssize_
     cdef Step* batch = part.steps
     cdef Walk walk = part.walk
     cdef uint8_t* valid = part.held.valid.view.data
-    cdef Py_ssize_t row
+    cdef Py_ssize_t row, rows = part.stop - part.start
+    cdef size_t done = 1
     cdef int status
-    for row in range(part.stop - part.start):
+    for row in range(rows):
+        if unlikely(row == rows // SAMPLE_SHARE) and row:
+            expect_growth(batch, min(1.1 * (part.held.size + 1) / done, 2.0 * SAMPLE_SHARE))
         walk.payload = part.held.at(row)
+        walk.load_limit = part.held.load_limit(walk.payload)
+        done += walk.payload.size
         if unlikely(not valid[row]):
             status = open_row(batch)
         elif is_framed and not skip_confluent(&walk.payload):

@@ -12,7 +12,7 @@ from fastproto._columns._engine import join_strings
 from fastproto._suggest import did_you_mean
 from fastproto._tree.node import Node
 from fastproto._tree.python import STRING_TYPES
-from fastproto._tree.rows import NUMBERS, STRINGS, Trail, first_flagged, is_all_null, nulls_node, to_list
+from fastproto._tree.rows import NUMBERS, STRINGS, Trail, first_flagged, nulls_node, to_list
 
 _INTEGERS = (int, np.integer)
 _REALS = (float, np.floating)
@@ -76,7 +76,7 @@ def _refuse_range(trail: Trail, flags: Any, target: np.dtype[Any]) -> None:
 
 
 def _refuse_array(node: Node, target: object) -> None:
-    if not is_all_null(node):
+    if not node.is_all_null:
         raise TypeError(f"expected {target}, got an array of {node.type}")
 
 

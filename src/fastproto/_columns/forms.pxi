@@ -30,16 +30,17 @@ def join_time(Node node not None, str type, int64_t unit):
     cdef int64_t least = floor_divide(INT64_MIN, per_second), greatest = INT64_MAX // per_second
     cdef bint is_signed = type == "duration", is_broken, has_fault = False
     cdef Py_ssize_t row
-    for row in range(node.length):
-        whole, part = seconds[row], nanos[row]
-        is_broken = not -SECOND < part < SECOND or (is_signed and whole < 0 < part)
-        if unlikely(part < 0):
-            is_broken |= not is_signed or whole > 0 or whole == INT64_MIN
-            whole, part = <uint64_t>whole - 1, part + SECOND
-        ticks[row] = <uint64_t>whole * per_second + ticks_of_nanos(part, unit)
-        # In the first and the last second that can fit, a sum that wraps around has the wrong sign.
-        faults[row] = 2 if is_broken else not least <= whole <= greatest or (ticks[row] < 0) != (whole < 0)
-        has_fault |= faults[row]
+    with nogil:
+        for row in range(node.length):
+            whole, part = seconds[row], nanos[row]
+            is_broken = not -SECOND < part < SECOND or (is_signed and whole < 0 < part)
+            if unlikely(part < 0):
+                is_broken |= not is_signed or whole > 0 or whole == INT64_MIN
+                whole, part = <uint64_t>whole - 1, part + SECOND
+            ticks[row] = <uint64_t>whole * per_second + ticks_of_nanos(part, unit)
+            # In the first and the last second that can fit, a sum that wraps around has the wrong sign.
+            faults[row] = 2 if is_broken else not least <= whole <= greatest or (ticks[row] < 0) != (whole < 0)
+            has_fault |= faults[row]
     node.type, node.unit, node.raw_values, node.children = type, unit, joined, []
     return codes if has_fault else None
 

@@ -9,6 +9,7 @@ cdef enum:
     PREFETCH_ROWS = 4
     SAMPLED_ROWS = 64
     GUESSED_SIZE = 256
+    BLOCK_PADDING = 32  # zeros after a copy, so that the reader can load past its last payload
 
 
 cdef void* allocate(size_t count, size_t size) except NULL:
@@ -38,19 +39,21 @@ cdef class Held:
         free(self.block)
         free(self.offsets)
 
-    cdef void borrow(self, list source, Py_ssize_t start, Py_ssize_t stop) noexcept:
+    cdef void borrow(self, list source, Py_ssize_t start, Py_ssize_t stop) except *:
         """Take references, up to the first item that is not exact `bytes`."""
-        cdef PyObject** items = PySequence_Fast_ITEMS(source)
+        cdef PyObject** items
         cdef PyObject** held = self.items + self.item_count
         cdef size_t size = 0
-        while start < stop and is_bytes(items[start]):
-            if start + 32 < stop:
-                prefetch(items[start + 32])
-            held[0] = items[start]
-            Py_XINCREF(held[0])
-            size += size_of_bytes(held[0])
-            held += 1
-            start += 1
+        with cython.critical_section(source):  # Another thread can change the list.
+            items, stop = PySequence_Fast_ITEMS(source), min(stop, len(source))
+            while start < stop and is_bytes(items[start]):
+                if start + 32 < stop:
+                    prefetch(items[start + 32])
+                held[0] = items[start]
+                Py_XINCREF(held[0])
+                size += size_of_bytes(held[0])
+                held += 1
+                start += 1
         self.item_count, self.size = held - self.items, self.size + size
 
     cdef int copy(self, Node column, size_t start, size_t stop) except -1:
@@ -59,17 +62,20 @@ cdef class Held:
         cdef Offsets bounds = pin_offsets(column.raw_offsets, pins, column.length, data.count)
         cdef size_t row, end, first = integer_at(bounds.bounds, bounds.is_wide, start), last = first
         cdef bint is_ordered = True
-        self.offsets = <size_t*>allocate(stop - start + 1, sizeof(size_t))
+        cdef size_t* offsets = <size_t*>malloc((stop - start + 1) * sizeof(size_t))
+        if offsets == NULL:
+            raise MemoryError
+        self.offsets, offsets[0] = offsets, 0
         with nogil:
             for row in range(1, stop - start + 1):
                 end = integer_at(bounds.bounds, bounds.is_wide, start + row)
                 is_ordered &= last <= end
-                self.offsets[row], last = end - first, end
+                offsets[row], last = end - first, end
             if is_ordered and last <= data.count:
                 self.size = last - first
-                self.block = <uint8_t*>malloc(self.size + 1)
+                self.block = <uint8_t*>malloc(self.size + BLOCK_PADDING)
                 if self.block != NULL:
-                    copy_bytes(self.block, data.data + first, self.size)
+                    memset(copy_bytes(self.block, data.data + first, self.size), 0, BLOCK_PADDING)
         if not is_ordered or last > data.count:
             raise ValueError("the offsets of the payloads are out of order or out of range")
         if self.block == NULL:
@@ -83,6 +89,10 @@ cdef class Held:
         if row + PREFETCH_ROWS < self.item_count:
             prefetch(self.items[row + PREFETCH_ROWS])
         return Span(data_of_bytes(self.items[row]), size_of_bytes(self.items[row]))
+
+    cdef inline const uint8_t* load_limit(self, Span payload) noexcept nogil:
+        """How far the bytes from a payload on can be loaded."""
+        return payload.data + payload.size + (BLOCK_PADDING if self.items == NULL else 0)
 
 
 @cython.final
@@ -107,11 +117,12 @@ cdef class Payloads:
             return
         # An iterator may change an item after it has yielded it.
         self.source = source if type(source) is list else self.exact_payloads(source, 0)
-        self.count = len(self.source)
-        samples = min(self.count, <Py_ssize_t>SAMPLED_ROWS)
-        for index in range(samples):
-            item = PySequence_Fast_ITEMS(self.source)[index * self.count // samples]
-            self.size += (size_of_bytes(item) if is_bytes(item) else GUESSED_SIZE) * self.count // samples
+        with cython.critical_section(self.source):
+            self.count = len(<list>self.source)
+            samples = min(self.count, <Py_ssize_t>SAMPLED_ROWS)
+            for index in range(samples):
+                item = PySequence_Fast_ITEMS(self.source)[index * self.count // samples]
+                self.size += (size_of_bytes(item) if is_bytes(item) else GUESSED_SIZE) * self.count // samples
 
     cdef list exact_payloads(self, object items, Py_ssize_t first):
         """Return a list of exact `bytes`, and of None where that is kept: a buffer is copied, a message encoded."""

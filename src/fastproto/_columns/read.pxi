@@ -82,6 +82,7 @@ cdef class ColumnPart(Part):
         with nogil:
             for row in range(self.stop - self.start):
                 walk.payload = self.held.at(row)
+                walk.load_limit = self.held.load_limit(walk.payload)
                 status = read_row(&walk, self.steps)
                 if unlikely(status != OK):
                     break

@@ -23,8 +23,7 @@ cdef class RowWriter:
     cdef Builder builder
     cdef Buffer ends  # int64: a zero, then where each row of the block ends
     cdef Buffer scratch
-    cdef object target  # shared by the writers of a batch: a list of payloads, or a node of them
-    cdef size_t target_row, target_byte
+    cdef list target  # of payloads, shared by the writers of a batch
 
     def __init__(self, message_type):
         self.table, self.message_type = table_of(message_type), message_type
@@ -60,16 +59,21 @@ cdef class RowWriter:
         return MemoryError()
 
     @cython.final
+    cdef int reserve_rows(self, size_t count, size_t size) except -1:
+        if not (buffer_reserve(&self.ends, 8 * (count + 1)) and buffer_reserve(&self.builder.out, size)):
+            raise MemoryError
+        if self.ends.size == 0:
+            store64(self.ends.data, 0)
+            self.ends.size = 8
+        return 0
+
+    @cython.final
     cdef int fill_block(self, size_t most_bytes) except -1:
         cdef Buffer* out = &self.builder.out
         cdef Py_ssize_t row = self.row, stop = self.stop
         cdef size_t begin, count = min(<size_t>(stop - row), most_bytes // 8)
         cdef int status = OK
-        if not (buffer_reserve(&self.ends, 8 * (count + 1)) and buffer_reserve(out, 0)):
-            raise MemoryError
-        if self.ends.size == 0:
-            store64(self.ends.data, 0)
-            self.ends.size = 8
+        self.reserve_rows(count, 0)
         cdef int64_t* ends = <int64_t*>(self.ends.data + self.ends.size)
         stop = row + count
         with nogil:
@@ -91,6 +95,33 @@ cdef class RowWriter:
     def append(self):
         """Add the rows that were loaded to the block."""
         self.fill_block(SIZE_MAX)
+        return self
+
+    def extend(self, RowWriter other not None):
+        """Add the block of another writer to this one's."""
+        cdef size_t index, base = self.builder.out.size, count = max(other.ends.size // 8, <size_t>1) - 1
+        self.reserve_rows(count, other.builder.out.size)
+        cdef int64_t* ends = <int64_t*>(self.ends.data + self.ends.size)
+        with nogil:
+            buffer_append(&self.builder.out, other.builder.out.data, other.builder.out.size)
+            for index in range(count):
+                ends[index] = (<const int64_t*>other.ends.data)[index + 1] + base
+            self.ends.size += 8 * count
+            other.free_buffers()
+
+    def take_block(self):
+        """Return the block as a node of bytes."""
+        self.reserve_rows(0, 0)
+        cdef Node node = new_node("bytes", self.ends.size // 8 - 1)
+        node.raw_values = take_buffer(&self.builder.out, "uint8", 1)
+        node.raw_offsets = take_buffer(&self.ends, "int64", 8)
+        return node
+
+    def expect(self, size_t rows):
+        """Make room for so many rows in all, like those in the block. It is a guess, so it may fail."""
+        cdef size_t done = self.ends.size // 8
+        if 1 < done <= rows and buffer_reserve(&self.ends, 8 * (rows + 1 - done)):
+            buffer_reserve(&self.builder.out, (self.builder.out.size // done + 2) * (rows + 1 - done))
 
     def cut_payloads(self):
         """Put the rows that were loaded in their places in the target list."""
@@ -109,17 +140,6 @@ cdef class RowWriter:
                 row += 1
         self.free_buffers()
 
-    def move_block(self):
-        """Copy the block to its place in the target node."""
-        cdef uint8_t* data = (<Memory>(<Node?>self.target).raw_values).view.data
-        cdef int64_t* offsets = <int64_t*>(<Memory>(<Node>self.target).raw_offsets).view.data + self.target_row
-        cdef size_t index
-        with nogil:
-            copy_bytes(data + self.target_byte, self.builder.out.data, self.builder.out.size)
-            for index in range(1, self.ends.size // 8):
-                offsets[index] = (<const int64_t*>self.ends.data)[index] + self.target_byte
-            self.free_buffers()
-
 
 cdef extern from "Python.h":
     void PyObject_GC_Track(object item)
@@ -137,25 +157,6 @@ def write_payloads(writer_type, message_type, Node top not None, schedule):
     schedule.run(RowWriter.cut_payloads, writers)
     PyObject_GC_Track(payloads)
     return payloads
-
-
-def join_blocks(list writers not None, schedule):
-    """Return a node of bytes with all that the writers have appended. Each has done so at least once."""
-    cdef Node node = new_node("bytes", 0)
-    cdef RowWriter writer
-    cdef size_t size = 0
-    for writer in writers:
-        writer.target, writer.target_row, writer.target_byte = node, node.length, size
-        node.length += writer.ends.size // 8 - 1
-        size += writer.builder.out.size
-    if len(writers) == 1:
-        node.raw_values = take_buffer(&writer.builder.out, "uint8", 1)
-        node.raw_offsets = take_buffer(&writer.ends, "int64", 8)
-        return node
-    node.raw_values, node.raw_offsets = new_memory(size, "uint8"), new_memory(node.length + 1, "int64")
-    store64((<Memory>node.raw_offsets).view.data, 0)
-    schedule.run(RowWriter.move_block, writers)
-    return node
 
 
 cdef inline const uint8_t* snapshot(Buffer* scratch, const void* values, size_t size) noexcept nogil:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -41,17 +42,18 @@ class Schedule:
 
     def run(self, work: Callable[[Any], object], parts: Sequence[Any]) -> None:
         """Work on every part. If any fails, raise the error of the earliest, as one thread would."""
-        if self.threads == 1 or len(parts) == 1:
+        if self.threads == 1 or len(parts) < 2:
             for part in parts:
                 work(part)
             return
         errors: dict[int, Exception] = {}
-        indexes = iter(range(len(parts)))
+        # Without a GIL, two threads can get the same item from an iterator. Each thread stops at a -1.
+        indexes = deque([*range(len(parts)), *[-1] * len(parts)])
         stopped = False
 
         def serve() -> None:
             # Parts are taken in order, and one that is taken is run.
-            while not (errors or stopped) and (index := next(indexes, None)) is not None:
+            while not (errors or stopped) and (index := indexes.popleft()) >= 0:
                 try:
                     work(parts[index])
                 except Exception as error:

@@ -9,28 +9,32 @@ cdef enum:
     BLOCK_ROWS = 256  # slots get their defaults this many rows at a time
     MOST_ROUTES = 1024
 
-cdef enum:  # What to do with a tag.
-    UNROUTED  # it has not been met yet
-    SET_PLAIN32  # a varint, cut to 32 bits
-    SET_PLAIN64
-    SET_FIXED32
-    SET_FIXED64
-    SET_NUMBER
-    SET_STRING
-    ADD_STRING
-    DESCEND  # into a message of which only fields are wanted
-    ADD_AND_DESCEND
-    SKIP_VARINT
-    SKIP_BYTES
-    ADD_NUMBER
-    ADD_PACKED
-    ADD_ENTRY
-    ENTER  # any other message
-    SKIP_NUMBER
-    SKIP_TEXT
-    SKIP_MESSAGE
-    SKIP_PACKED
-    SKIP_UNKNOWN
+# What to do with a tag. Each action is a bit, because tests of bits stay branches: compilers make a table of a run of
+# comparisons, and a jump through that cost a quarter of the time of a field.
+cdef enum:
+    UNROUTED = 0  # it has not been met yet
+    SET_PLAIN32 = 1 << 0  # a varint, cut to 32 bits
+    SET_PLAIN64 = 1 << 1
+    SET_BOOL = 1 << 2
+    SET_NUMBER = 1 << 3  # any other varint
+    SKIP_VARINT = 1 << 4
+    SET_FIXED32 = 1 << 5
+    SET_FIXED64 = 1 << 6
+    SET_STRING = 1 << 7
+    ADD_STRING = 1 << 8
+    DESCEND = 1 << 9  # into a message of which only fields are wanted
+    ADD_AND_DESCEND = 1 << 10
+    SKIP_BYTES = 1 << 11
+    ADD_NUMBER = 1 << 12
+    ADD_PACKED = 1 << 13
+    ADD_ENTRY = 1 << 14
+    ENTER = 1 << 15  # any other message
+    SKIP_NUMBER = 1 << 16
+    SKIP_TEXT = 1 << 17
+    SKIP_MESSAGE = 1 << 18
+    SKIP_PACKED = 1 << 19
+    SKIP_UNKNOWN = 1 << 20
+    ON_VARINT = SET_PLAIN32 | SET_PLAIN64 | SET_BOOL | SET_NUMBER | SKIP_VARINT
 
 
 cdef struct Route:  # What a tag means in one message of the plan, worked out when it is first met.
@@ -65,7 +69,8 @@ cdef struct Step:
     # A LIST as a level.
     int64_t rows  # the last of them is being read
     int64_t filled_rows
-    int64_t most_rows  # of the outermost level, whose slots are lent; else 0
+    int64_t most_rows  # of the outermost level, whose size is known; else 0
+    int64_t expected_rows  # a guess, or 0
     int64_t rows_before  # for `clear_field`
     Step* first_in_level
     Step* first_to_close  # the maps, and the strings with a default, which have work left when a row ends
@@ -113,7 +118,7 @@ cdef uint32_t action_for(const Field* field, const Step* step) noexcept nogil:
         return SET_FIXED32 if field.width == 4 else SET_FIXED64
     if (field.form == FORM_INT32 or field.form == FORM_UINT32) and not field.is_closed_enum:
         return SET_PLAIN32
-    return SET_PLAIN64 if field.form == FORM_INT64 else SET_NUMBER
+    return SET_PLAIN64 if field.form == FORM_INT64 else SET_BOOL if field.form == FORM_BOOL else SET_NUMBER
 
 
 cdef Route* find_route(Step* message, uint64_t tag) noexcept nogil:
@@ -146,22 +151,33 @@ cdef int open_block(Step* level) noexcept nogil:
     """Give the next rows of a level their defaults."""
     cdef int64_t first = level.rows
     cdef int64_t count = min(BLOCK_ROWS, level.most_rows - first) if level.most_rows else BLOCK_ROWS
+    cdef int64_t room = level.most_rows - first if level.most_rows else max(count, level.expected_rows - first)
     cdef Step* step = level.first_in_level
     while step != NULL:
         if step.slot_size:
-            step.slots = slots_for(&step.sinks[SINK_SLOTS], step.lead + first * step.slot_size, count * step.slot_size)
+            step.slots = slots_for(&step.sinks[SINK_SLOTS], step.lead + first * step.slot_size, room * step.slot_size)
             if step.slots == NULL:
                 return NO_MEMORY
             step.slots += step.lead
             reset_slots(step, first, count)
         if step.has_valid:
-            step.valid = slots_for(&step.sinks[SINK_VALID], first, count)
+            step.valid = slots_for(&step.sinks[SINK_VALID], first, room)
             if step.valid == NULL:
                 return NO_MEMORY
             memset(step.valid + first, 0, count)
         step = step.next_in_level
     level.filled_rows = first + count
     return OK
+
+
+cdef void expect_growth(Step* batch, double factor) noexcept nogil:
+    """Make room for the part to grow as it has begun, which saves moving its sinks. It is a guess, so it may fail."""
+    cdef Step* step
+    for step in batch[1:batch[1].after - batch]:
+        if step.role == ROLE_LIST:
+            step.expected_rows = <int64_t>(step.rows * factor)
+        elif step.role == ROLE_RUN:
+            buffer_reserve(&step.sinks[SINK_ITEMS].ready, <size_t>(step.sinks[SINK_ITEMS].ready.size * (factor - 1)))
 
 
 cdef uint8_t* slots_for(Sink* sink, size_t used, size_t extra) noexcept nogil:

@@ -4,6 +4,7 @@
 cdef struct Walk:
     const Table* table
     Span payload
+    const uint8_t* load_limit  # the payload's end, or later if the bytes after it can be loaded too
     int max_depth
     int status  # why a function that returns a pointer gave NULL; OK stands for INVALID
     bint is_checked  # the codec has accepted the payload
@@ -38,20 +39,10 @@ cdef void take_oneof(
 
 
 cdef inline void store_number(uint8_t* slot, uint64_t bits, size_t width) noexcept nogil:
-    if width == 1:
-        slot[0] = <uint8_t>bits
-    elif width == 4:
+    if width == 4:
         store32(slot, <uint32_t>bits)
     else:
         store64(slot, bits)
-
-
-cdef inline const uint8_t* read_inner_varint(
-    const Walk* walk, const uint8_t* p, const uint8_t* end, uint64_t* raw
-) noexcept nogil:
-    """`read_varint` is quickest with eight bytes to load. Near the end of a child, the payload still has them."""
-    p = read_varint(p, walk.payload.data + walk.payload.size, raw)
-    return p if likely(p <= end) else NULL
 
 
 cdef inline const uint8_t* read_past(const uint8_t* p, const uint8_t* end, uint64_t tag) noexcept nogil:
@@ -145,7 +136,7 @@ cdef inline const uint8_t* put_string(
     cdef Buffer* items = &step.sinks[SINK_ITEMS].ready
     cdef uint32_t* length = length_at(step, row)
     cdef size_t size, used = items.size
-    if likely(walk.payload.data + walk.payload.size - p > SHORT_TEXT):
+    if likely(walk.load_limit - p > SHORT_TEXT):
         size = p[0]
         if likely(size <= SHORT_TEXT and size < <size_t>(end - p) and length[0] == 0):
             if likely(items.capacity - used > SHORT_TEXT):
@@ -181,7 +172,7 @@ cdef int add_message(Walk* walk, Step* level, Span body) noexcept nogil:
 cdef const uint8_t* walk_rare(
     Walk* walk, Step* message, const Route* route, uint64_t tag, const uint8_t* p, const uint8_t* end
 ) noexcept nogil:
-    """The actions that would only make `walk_message` larger."""
+    """The actions that would only make `walk_fields` larger."""
     cdef Step* step = route.step
     cdef Span value
     cdef int status = OK
@@ -209,13 +200,14 @@ cdef const uint8_t* walk_rare(
     return p
 
 
-cdef int walk_message(Walk* walk, Step* top, Span body) noexcept nogil:
+cdef inline int walk_fields(Walk* walk, Step* top, Span body) noexcept nogil:
     """Read the fields of a message. A step is inside no other of its own, so it is its own frame on the way down."""
     cdef const uint8_t* p = body.data
     cdef const uint8_t* end = p + body.size
     cdef Step* message = top
     cdef int64_t row = top.level.rows - 1
     cdef uint64_t tag, raw
+    cdef uint32_t action
     cdef const Route* route
     cdef Step* step
     cdef Span span
@@ -247,69 +239,71 @@ cdef int walk_message(Walk* walk, Step* top, Span body) noexcept nogil:
                 route.claim.rows, route.claim.field = row + 1, route.field
             else:
                 take_oneof(walk, message, route, row, p, end)
-        step = route.step
+        step, action = route.step, route.action
 
-        if route.action == SET_STRING:
-            p = put_string(walk, step, row, p, end)
-            mark_present(step, row)
-        elif route.action == SET_FIXED32:
-            if unlikely(end - p < 4):
+        if action & ON_VARINT:
+            p = read_varint(p, walk.load_limit, &raw)  # It is quickest with eight bytes to load.
+            if unlikely(p == NULL or p > end):
                 break
-            store32(step.slots + row * 4, load32(p))
-            mark_present(step, row)
-            p += 4
-            continue
-        elif route.action == SET_FIXED64:
-            if unlikely(end - p < 8):
-                break
-            store64(step.slots + row * 8, load64(p))
-            mark_present(step, row)
-            p += 8
-            continue
-        elif route.action == SET_PLAIN32:
-            p = read_inner_varint(walk, p, end, &raw)
-            store32(step.slots + row * 4, <uint32_t>raw)
-            mark_present(step, row)
-        elif route.action == SET_PLAIN64:
-            p = read_inner_varint(walk, p, end, &raw)
-            store64(step.slots + row * 8, raw)
-            mark_present(step, row)
-        elif route.action == SET_NUMBER:
-            p = read_inner_varint(walk, p, end, &raw)
-            if is_undeclared(step.field, raw):
+            if action & SET_PLAIN32:
+                store32(step.slots + row * 4, <uint32_t>raw)
+            elif action & SET_PLAIN64:
+                store64(step.slots + row * 8, raw)
+            elif action & SET_BOOL:
+                step.slots[row] = raw != 0
+            elif action & SKIP_VARINT:
+                continue
+            elif is_undeclared(step.field, raw):
                 walk.has_unknown = True
+                continue
             else:
                 store_number(step.slots + row * step.slot_size, number_from_wire(step.field, raw), step.slot_size)
+        elif action & SET_STRING:
+            p = put_string(walk, step, row, p, end)
+            if unlikely(p == NULL):
+                break
+        elif action & (DESCEND | ADD_AND_DESCEND):
+            if unlikely(read_span(p, end, &span) == NULL):
+                break
+            if action & DESCEND:
                 mark_present(step, row)
-        elif route.action == ADD_STRING:
-            if unlikely(add_element(step, row) != OK):
+                message = step
+            elif likely(add_element(step, row) == OK):
+                message, row = step + 1, step.rows - 1
+            else:
                 return NO_MEMORY
-            p = put_string(walk, step + 1, step.rows - 1, p, end)
-        elif route.action == DESCEND:
-            if unlikely(read_span(p, end, &span) == NULL):
-                break
-            mark_present(step, row)
-            message, step.outer_end = step, end
-            p, end = span.data, span.data + span.size
-            continue
-        elif route.action == ADD_AND_DESCEND:
-            if unlikely(read_span(p, end, &span) == NULL):
-                break
-            if unlikely(add_element(step, row) != OK):
-                return NO_MEMORY
-            message, row = step + 1, step.rows - 1
             message.outer_end = end
             p, end = span.data, span.data + span.size
             continue
-        elif route.action == SKIP_VARINT:
-            p = read_inner_varint(walk, p, end, &raw)
-        elif route.action == SKIP_BYTES:
-            p = read_span(p, end, &span)
+        elif action & SET_FIXED64:
+            if unlikely(end - p < 8):
+                break
+            store64(step.slots + row * 8, load64(p))
+            p += 8
+        elif action & SET_FIXED32:
+            if unlikely(end - p < 4):
+                break
+            store32(step.slots + row * 4, load32(p))
+            p += 4
         else:
-            p = walk_rare(walk, message, route, tag, p, end)
-        if unlikely(p == NULL):
-            break
+            if action & ADD_STRING:
+                if unlikely(add_element(step, row) != OK):
+                    return NO_MEMORY
+                p = put_string(walk, step + 1, step.rows - 1, p, end)
+            elif action & SKIP_BYTES:
+                p = read_span(p, end, &span)
+            else:
+                p = walk_rare(walk, message, route, tag, p, end)
+            if unlikely(p == NULL):
+                break
+            continue
+        mark_present(step, row)
     return walk.status or INVALID
+
+
+cdef int walk_message(Walk* walk, Step* top, Span body) noexcept nogil:
+    """`walk_fields` as a call, for where it recurses."""
+    return walk_fields(walk, top, body)
 
 
 cdef int close_steps(Walk* walk, Step* level) noexcept nogil:
@@ -348,5 +342,5 @@ cdef inline int read_row(Walk* walk, Step* batch) noexcept nogil:
         return NO_MEMORY
     if unlikely(walk.payload.size > MAX_MESSAGE_SIZE) and not check_payload(walk):
         return INVALID
-    cdef int status = walk_message(walk, batch + 1, walk.payload) or close_row(walk, batch)
+    cdef int status = walk_fields(walk, batch + 1, walk.payload) or close_row(walk, batch)
     return INVALID if unlikely(walk.has_lost) and status == OK and not check_payload(walk) else status

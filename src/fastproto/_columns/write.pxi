@@ -9,14 +9,18 @@ cdef enum:
     SHORTCUT_ROOM = 24  # for a tag of five bytes, then a number or a length and a short string
 
 
-cdef enum:  # How the loop over a message's fields writes one.
-    BY_CALL
-    PLAIN_FIXED32
-    PLAIN_FIXED64
-    PLAIN_INT32
-    PLAIN_INT64
-    PLAIN_BOOL
-    PLAIN_STRING  # if it is short
+cdef enum:  # How the loop over a message's fields writes one. They are bits for the reason that the reader's actions are.
+    BY_CALL = 0
+    PLAIN_FIXED32 = 1 << 0
+    PLAIN_FIXED64 = 1 << 1
+    PLAIN_INT32 = 1 << 2
+    PLAIN_UINT32 = 1 << 3
+    PLAIN_INT64 = 1 << 4
+    PLAIN_BOOL = 1 << 5
+    PLAIN_STRING = 1 << 6  # if it is short
+    INTO_CHILD = 1 << 7
+    INTO_ELEMENTS = 1 << 8
+    WITH_ZIGZAG = 1 << 9
 
 
 cdef struct Source:  # The writer's state for a node, in preorder. A message's are in the order of their numbers.
@@ -24,8 +28,8 @@ cdef struct Source:  # The writer's state for a node, in preorder. A message's a
     const uint8_t* values
     Source* after  # the first source that is not below this one
     uint64_t tag
-    uint32_t tag_size
-    uint8_t shortcut
+    uint32_t shortcut
+    uint8_t tag_size
     uint8_t keeps_zero
     uint8_t is_required
     uint8_t role
@@ -33,8 +37,12 @@ cdef struct Source:  # The writer's state for a node, in preorder. A message's a
     Offsets offsets
     uint64_t text_bits  # HIGH_BITS for a string that must be UTF-8
     const Field* field
-    size_t room  # of a message: enough for the shortcuts of all its fields
-    size_t last_size  # of a message: the guess for its next length
+
+    # A message. It is inside no other of its own source, so the source is its frame while it is written.
+    size_t row
+    size_t stop  # the row after the last of its list
+    size_t body  # where its fields start in the output
+    Source* outer  # the message that holds it
     const Field* lacks  # a required field of this message that has no column
     const Source* parent
     Claim first_claim  # where `claim` points, for the first member
@@ -44,6 +52,7 @@ cdef struct Source:  # The writer's state for a node, in preorder. A message's a
 cdef struct Output:
     Builder* builder
     Buffer* scratch
+    size_t room  # enough for the shortcut of every source, once
     const Source* at_fault
     const Field* other  # the field that is missing, or the other member of the oneof
     int64_t number
@@ -171,17 +180,9 @@ cdef inline uint8_t* put_short_string(uint8_t* p, const Source* source, size_t r
     return text + size if size | source.keeps_zero else p
 
 
-cdef inline int write_child(Output* output, Source* source, size_t row) noexcept nogil:
-    cdef Builder* builder = output.builder
-    cdef ptrdiff_t opened = open_field(builder, source.field, source.last_size)
-    cdef size_t start = builder.out.size
-    cdef int status = NO_MEMORY if unlikely(opened < 0) else write_fields(output, source, row)
-    source.last_size = builder.out.size - start
-    return status or (OK if likely(close_field(builder, source.field, opened)) else NO_MEMORY)
-
-
-cdef int write_list(Output* output, Source* source, size_t row) noexcept nogil:
-    cdef Source* element = source + 1
+cdef int write_runs(Output* output, const Source* source, size_t row) noexcept nogil:
+    """Write repeated strings, or repeated messages that were given as bytes."""
+    cdef const Source* element = source + 1
     cdef Buffer* out = &output.builder.out
     cdef size_t first, count, index
     cdef uint8_t* p
@@ -194,23 +195,82 @@ cdef int write_list(Output* output, Source* source, size_t row) noexcept nogil:
             if likely(p != NULL):
                 out.size = p - out.data
                 continue
-        status = write_run(output, element, index) if element.role == ROLE_RUN else write_child(output, element, index)
+        status = write_run(output, element, index)
         if unlikely(status != OK):
             return status
     return OK
 
 
-cdef int write_fields(Output* output, Source* message, size_t row) noexcept nogil:
-    cdef Source* source = message + 1
-    cdef const Source* after = message.after
+cdef inline uint8_t* with_room(Output* output, uint8_t* p) noexcept nogil:
+    """Make `output.room` after `p`, and return where that is now, or NULL."""
     cdef Buffer* out = &output.builder.out
+    out.size = p - out.data
+    if unlikely(not buffer_reserve(out, output.room)):
+        return NULL
+    return out.data + out.size
+
+
+cdef inline uint8_t* open_child(Output* output, Source* message, uint8_t* p) noexcept nogil:
+    """Most children are short, so one byte is left for the length. The builder is told only if that is too few."""
+    store64(p, message.tag)
+    p += message.tag_size + ((message.tag & 7) == WIRE_LENGTH)
+    message.body = p - output.builder.out.data
+    return p
+
+
+cdef uint8_t* close_long_child(Output* output, const Source* message, uint8_t* p) noexcept nogil:
+    cdef Builder* builder = output.builder
+    cdef size_t end = p - builder.out.data
+    cdef ptrdiff_t gap = 0
+    if message.field.kind != KIND_GROUP:
+        builder.out.size = message.body - 1
+        gap = open_length(builder, 0)
+    builder.out.size = end
+    if gap < 0 or not close_field(builder, message.field, gap):
+        return NULL
+    return with_room(output, builder.out.data + builder.out.size)
+
+
+cdef inline int write_fields(Output* output, Source* top, size_t row) noexcept nogil:
+    """Write a row of the top. There is `output.room` again after each call, and at the start of each element."""
+    cdef Buffer* out = &output.builder.out
+    cdef Source* message = top
+    cdef Source* source = top + 1
+    cdef const Source* after = top.after
+    cdef size_t first, size
     cdef uint64_t bits
-    cdef uint8_t* text_end
+    cdef uint32_t shortcut
+    cdef uint8_t* after_value
     cdef int status
-    if unlikely(not buffer_reserve(out, message.room)):
+    cdef uint8_t* p = with_room(output, out.data + out.size)
+    if unlikely(p == NULL):
         return NO_MEMORY
-    cdef uint8_t* p = out.data + out.size
-    while source < after:
+    top.row = row
+    while True:
+        if source == after:
+            if unlikely(message.lacks != NULL):
+                output.other = message.lacks
+                return fail_at(output, message, MISSING)
+            if message == top:
+                out.size = p - out.data
+                return OK
+            size = p - out.data - message.body
+            if likely(size < 0x80 and (message.tag & 7) == WIRE_LENGTH):
+                (p - size - 1)[0] = <uint8_t>size
+            else:
+                p = close_long_child(output, message, p)
+                if unlikely(p == NULL):
+                    return NO_MEMORY
+            row += 1
+            if row < message.stop:
+                p = with_room(output, p)
+                if unlikely(p == NULL):
+                    return NO_MEMORY
+                p, source, message.row = open_child(output, message, p), message + 1, row
+            else:
+                message = message.outer
+                after, row = message.after, message.row
+            continue
         if source.valid != NULL and not source.valid[row]:
             if unlikely(source.is_required):
                 output.other = source.field
@@ -223,49 +283,61 @@ cdef int write_fields(Output* output, Source* message, size_t row) noexcept nogi
                 return fail_at(output, source, TWO_MEMBERS)
             source.claim.rows, source.claim.field = row + 1, source.field
 
+        shortcut = source.shortcut
         store64(p, source.tag)
-        if source.shortcut == PLAIN_FIXED32:
+        if shortcut & PLAIN_STRING:
+            after_value = put_short_string(p, source, row)
+            if likely(after_value != NULL):
+                p = after_value
+                source += 1
+                continue
+        if shortcut & (PLAIN_INT32 | PLAIN_UINT32 | PLAIN_INT64):
+            if shortcut & PLAIN_INT64:
+                bits = (<const volatile uint64_t*>source.values)[row]
+            else:
+                bits = <uint64_t>(<const volatile int32_t*>source.values)[row]
+                bits = <uint32_t>bits if shortcut & PLAIN_UINT32 else bits
+            if unlikely(shortcut & WITH_ZIGZAG != 0):
+                bits = number_to_wire(source.field, bits)
+            p = put_any_varint(p + source.tag_size, bits) if bits | source.keeps_zero else p
+        elif shortcut & PLAIN_FIXED32:
             bits = load32(source.values + row * 4)
             store32(p + source.tag_size, <uint32_t>bits)
             p += source.tag_size + 4 if bits | source.keeps_zero else 0
-        elif source.shortcut == PLAIN_FIXED64:
+        elif shortcut & PLAIN_FIXED64:
             bits = load64(source.values + row * 8)
             store64(p + source.tag_size, bits)
             p += source.tag_size + 8 if bits | source.keeps_zero else 0
-        elif source.shortcut == PLAIN_INT32:
-            bits = <uint64_t>(<const volatile int32_t*>source.values)[row]
-            p = put_any_varint(p + source.tag_size, bits) if bits | source.keeps_zero else p
-        elif source.shortcut == PLAIN_INT64:
-            bits = (<const volatile uint64_t*>source.values)[row]
-            p = put_any_varint(p + source.tag_size, bits) if bits | source.keeps_zero else p
-        elif source.shortcut == PLAIN_BOOL:
-            bits = p[source.tag_size] = (<const volatile uint8_t*>source.values)[row] != 0
+        elif shortcut & PLAIN_BOOL:
+            bits = (<const volatile uint8_t*>source.values)[row] != 0
+            p[source.tag_size] = <uint8_t>bits
             p += (source.tag_size + 1) * (bits | source.keeps_zero)
-        else:
-            text_end = put_short_string(p, source, row) if source.shortcut == PLAIN_STRING else NULL
-            if text_end != NULL:
-                p = text_end
-                source += 1
+        elif shortcut & INTO_CHILD:
+            message, after, source.row = source, source.after, row
+            p = open_child(output, message, p)
+        elif shortcut & INTO_ELEMENTS:
+            if unlikely(not read_bounds(&source.offsets, row, &first, &size)):
+                return fail_at(output, source, BAD_OFFSETS)
+            if size == 0:
+                source = source.after
                 continue
+            source += 1
+            message, after, row = source, source.after, first
+            message.row, message.stop = first, first + size
+            p = open_child(output, message, p)
+        else:
             out.size = p - out.data
-            if source.role == ROLE_MESSAGE:
-                status = write_child(output, source, row)
-            elif source.role == ROLE_LIST:
-                status = write_list(output, source, row)
+            if source.role == ROLE_LIST:
+                status = write_runs(output, source, row)
             elif source.role == ROLE_RUN:
                 status = write_run(output, source, row)
             else:
                 status = write_cell(output, source, row)
-            if unlikely(status != OK or not buffer_reserve(out, message.room)):
+            p, source = with_room(output, out.data + out.size), source.after
+            if unlikely(status != OK or p == NULL):
                 return status or NO_MEMORY
-            p, source = out.data + out.size, source.after
             continue
         source += 1
-    out.size = p - out.data
-    if unlikely(message.lacks != NULL):
-        output.other = message.lacks
-        return fail_at(output, message, MISSING)
-    return OK
 
 
 cdef void link_fields(Source* message, const Table* table) noexcept:
@@ -288,13 +360,18 @@ cdef void link_fields(Source* message, const Table* table) noexcept:
 
 
 cdef int shortcut_for(const Field* field, int role) noexcept:
+    if role == ROLE_MESSAGE:
+        return INTO_CHILD
     if role != ROLE_NUMBER:
         return PLAIN_STRING if role == ROLE_RUN and not field.width and field.message == NULL else BY_CALL
     if field.wire_type != WIRE_VARINT:
         return PLAIN_FIXED32 if field.width == 4 else PLAIN_FIXED64
-    if field.form == FORM_INT32 and not field.is_closed_enum:
-        return PLAIN_INT32
-    return PLAIN_INT64 if field.form == FORM_INT64 else PLAIN_BOOL if field.form == FORM_BOOL else BY_CALL
+    if field.is_closed_enum:
+        return BY_CALL
+    if field.width == 1:
+        return PLAIN_BOOL
+    cdef int shortcut = PLAIN_INT64 if field.width == 8 else PLAIN_UINT32 if field.form == FORM_UINT32 else PLAIN_INT32
+    return shortcut | (WITH_ZIGZAG if field.form == FORM_SINT32 or field.form == FORM_SINT64 else 0)
 
 
 cdef list by_number(list nodes):
@@ -322,9 +399,11 @@ cdef class MessageWriter(RowWriter):
         self.sources, self.source_count = NULL, 0
         self.sources = <Source*>allocate(count_nodes(top), sizeof(Source))
         self.output.builder, self.output.scratch = &self.builder, &self.scratch
-        return self.add_source(top, NULL, top.length)
+        self.add_source(top, NULL, top.length)
+        self.output.room = SHORTCUT_ROOM * self.source_count
+        return 0
 
-    cdef int add_source(self, Node node, const Source* parent, size_t rows) except -1:
+    cdef int add_source(self, Node node, Source* parent, size_t rows) except -1:
         """The node must have `rows` rows: every array's size is checked here, and every offset where it is used."""
         cdef Source* source = &self.sources[self.source_count]
         cdef const Field* field = field_of(node)
@@ -341,7 +420,7 @@ cdef class MessageWriter(RowWriter):
         if source.role == ROLE_NUMBER:
             source.values = pin(node.raw_values, self.pins, rows, field.width).data
         elif source.role == ROLE_MESSAGE:
-            source.room = SHORTCUT_ROOM * len(node.children)
+            source.outer = parent.outer if parent != NULL and parent.role == ROLE_LIST else parent
             for child in by_number(node.children):
                 self.add_source(child, source, rows)
         else:
@@ -352,7 +431,9 @@ cdef class MessageWriter(RowWriter):
                 source.values, count = items.data, items.count
             source.offsets = pin_offsets(node.raw_offsets, self.pins, rows, count)
             if source.role == ROLE_LIST:
+                source.outer = parent
                 self.add_source(child, source, count)
+                source.shortcut = INTO_ELEMENTS if source[1].role == ROLE_MESSAGE else BY_CALL
         source.after = self.sources + self.source_count
         if source.role == ROLE_MESSAGE:
             link_fields(source, self.table if field == NULL else field.message)

@@ -45,14 +45,13 @@ def _from_reader(reader: Any, keep_dictionaries: bool) -> Iterator[Node]:
         yield from from_arrow(reader.schema.empty_table(), keep_dictionaries=keep_dictionaries)
 
 
-class Export:
-    """Hands a tree's memory to an Arrow library, once. `kind` is its Arrow type or schema, and is not checked."""
+def hand_over(node: Node, arrow_class: Any, kind: Any) -> Any:
+    """Move a tree's memory into an `Array` of that type, or a `RecordBatch` of that schema. It is not checked.
 
-    def __init__(self, node: Node, kind: Any) -> None:
-        self._capsules = kind.__arrow_c_schema__(), c_data.export_array(node)
-
-    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
-        return self._capsules
+    The PyCapsule interface would export and parse the schema again, which takes longer than a small batch does.
+    """
+    export = c_data.Export(node)
+    return arrow_class._import_from_c(export.address, kind)
 
 
 def share(node: Node) -> Any:

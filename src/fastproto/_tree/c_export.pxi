@@ -18,13 +18,6 @@ cdef void release_exported(ArrowArray* array) noexcept nogil:
     array.release = NULL
 
 
-cdef void release_capsule(object capsule) noexcept:
-    cdef ArrowArray* array = <ArrowArray*>PyCapsule_GetPointer(capsule, "arrow_array")
-    if array.release != NULL:
-        array.release(array)
-    free(array)
-
-
 cdef void* cleared_block(size_t size) except NULL:
     cdef void* block = calloc(1, size + 1)
     if block == NULL:
@@ -92,13 +85,19 @@ cdef int export_node(Node node, ArrowArray* array) except -1:
     return 0
 
 
-def export_array(Node node not None):
-    """Return an `arrow_array` capsule, which takes the memory of the tree. Its type is for the caller to give."""
-    cdef ArrowArray* array = <ArrowArray*>cleared_block(sizeof(ArrowArray))
-    try:
-        capsule = PyCapsule_New(array, "arrow_array", release_capsule)
-    except MemoryError:
-        free(array)
-        raise
-    export_node(node, array)
-    return capsule
+@cython.final
+cdef class Export:
+    """An ArrowArray that has taken the memory of a tree, until an Arrow library moves it from its `address`."""
+
+    cdef ArrowArray array
+
+    def __cinit__(self, Node node not None):
+        export_node(node, &self.array)
+
+    def __dealloc__(self):
+        if self.array.release != NULL:
+            self.array.release(&self.array)
+
+    @property
+    def address(self):
+        return <uintptr_t>&self.array

@@ -10,17 +10,20 @@ def has_capsules(value: object) -> bool:
     return hasattr(type(value), "__arrow_c_array__") or hasattr(type(value), "__arrow_c_stream__")
 
 
-def _comes_from(value: object, package: str) -> bool:
-    return any(f"{kind.__module__}.".startswith(f"{package}.") for kind in type(value).__mro__)
+def _comes_from(kind: type, package: str) -> bool:
+    for base in kind.__mro__:  # noqa: SIM110 - a generator costs more than the rest of a small call
+        if f"{base.__module__}.".startswith(package):
+            return True
+    return False
 
 
 def is_pandas(value: object) -> bool:
-    return _comes_from(value, "pandas")
+    return _comes_from(type(value), "pandas.")
 
 
 def is_foreign(value: object) -> bool:
     """Whether the value can have nulls that `np.asarray`, a buffer or a loop over it would hide or change."""
-    return has_capsules(value) or is_pandas(value) or _comes_from(value, "numpy.ma")
+    return has_capsules(value) or is_pandas(value) or _comes_from(type(value), "numpy.ma.")
 
 
 def is_fixed_width(value: object) -> bool:

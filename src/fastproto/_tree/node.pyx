@@ -7,7 +7,7 @@ from cpython.memoryview cimport PyMemoryView_GET_BUFFER
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport uint8_t, uintptr_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy
+from libc.string cimport memchr, memcpy
 
 cdef dict LAYOUTS = {  # the buffer protocol's format and the width, by NumPy dtype
     "bool": (b"?", 1), "int8": (b"b", 1), "uint8": (b"B", 1), "int16": (b"h", 2), "uint16": (b"H", 2),
@@ -61,9 +61,9 @@ cdef Memory new_memory(size_t count, str dtype):
 cdef object as_numpy(object array):
     if type(array) is not Memory:
         return array
-    from numpy import asarray
+    import numpy
 
-    return asarray(array)
+    return numpy.asarray(array)
 
 
 @cython.final
@@ -118,6 +118,14 @@ cdef class Node:
     @valid.setter
     def valid(self, array):
         self.raw_valid = array
+
+    @property
+    def is_all_null(self):
+        cdef Items flags
+        if type(self.raw_valid) is not Memory:
+            return self.length == 0 or (self.raw_valid is not None and not self.raw_valid.any())
+        flags = (<Memory>self.raw_valid).view
+        return memchr(flags.data, True, flags.count) == NULL
 
     @property
     def nbytes(self):

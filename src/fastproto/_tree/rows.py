@@ -64,10 +64,6 @@ def valid_rows(node: Node) -> Any:
     return np.ones(node.length, bool) if node.valid is None else node.valid
 
 
-def is_all_null(node: Node) -> bool:
-    return node.length == 0 or (node.valid is not None and not node.valid.any())
-
-
 def trail_of(node: Node) -> Trail:
     """The lists from this node down, and what the last of them holds."""
     return [node, *trail_of(node.children[0])] if node.type == "list" else [node]

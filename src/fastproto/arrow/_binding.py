@@ -50,7 +50,7 @@ def _bind_fields(trail: Trail, owner: type[Any], ignore_unknown: bool) -> None:
                 raise ValueError(f"there is no field for the column {child.name!r}{advice}")
         elif child.type == field.type and field.is_scalar:
             kept.append(child)
-        elif child.type in ("list", "struct") or not rows.is_all_null(child):  # Mere nulls can have any type.
+        elif child.type in ("list", "struct") or not child.is_all_null:  # Mere nulls can have any type.
             trail.append(child)
             (_bind_list if field.repeated else _bind_value)(trail, field, ignore_unknown)
             kept.append(trail.pop())
@@ -102,6 +102,8 @@ def _refuse_nulls(trail: Trail, field: FieldRef) -> None:
 
 def _bind_value(trail: Trail, field: FieldRef, ignore_unknown: bool) -> None:
     node = trail[-1]
+    if node.type == field.type and field.message is None:
+        return
     if node.type == "dictionary" and not (field.members and node.children[0].type == "str"):
         rows.look_up(node)
     if field.message is not None:
@@ -119,7 +121,7 @@ def _bind_value(trail: Trail, field: FieldRef, ignore_unknown: bool) -> None:
         _forms.whole_numbers(trail)
     elif field.type in _INTEGERS and node.type == "objects":
         _objects.open_integers(trail)
-    if node.type in rows.STRINGS and rows.is_all_null(node):
+    if node.type in rows.STRINGS and node.is_all_null:
         node.become(rows.nulls_node(node.length))
     convert(trail, field.type, field.members)
 
@@ -137,7 +139,7 @@ def _open_message(trail: Trail, field: FieldRef) -> None:
             _objects.open_times(node, form)
     if node.type == "bytes" and not (form == "wrapper" and fields_of(field.message)["value"].type == "bytes"):
         return
-    if node.type != "list" and rows.is_all_null(node):
+    if node.type != "list" and node.is_all_null:
         node.become(Node("struct", node.length, valid=node.valid))
     elif form is None:
         raise TypeError(f"expected a struct or encoded messages, got an array of {node.type}")

@@ -9,12 +9,15 @@ from fastproto._columns import _engine, schedule
 from fastproto._columns.payloads import gather
 from fastproto._errors import DecodeError
 from fastproto._tree import rows
-from fastproto._tree.arrow import Export
+from fastproto._tree.arrow import hand_over
 from fastproto._tree.node import Node
 from fastproto.arrow._plans import place_of, plan_for
 from fastproto.arrow._pyarrow import pa
 
 OnError = Callable[[DecodeError], object]
+Result = tuple[Any, list[DecodeError], int]  # a batch, the errors of its rows, and how many have unknown fields
+
+_MEMORY = pa.default_cpu_memory_manager()
 
 
 class Decoder:
@@ -36,11 +39,24 @@ class Decoder:
 
     def decode(self, payloads: Any, place: OnError | None = None) -> Any:
         """`place` sees each error first, to say where its payload came from."""
-        batches = self._batches(gather(payloads, self.message_type, keep_nulls=True), place)
-        return pa.Table.from_batches(batches, self.schema)
+        held = gather(payloads, self.message_type, keep_nulls=True)
+        batches = []
+        for batch, errors, with_unknown in schedule.read_chunks(held, self.threads, self._read):
+            for error in errors:
+                if place is not None:
+                    place(error)
+                if self.on_error is None:
+                    raise error
+                self.on_error(error)
+            self.rows_with_unknown += with_unknown
+            batches.append(batch)
+        return self._join(batches)
 
-    def _batches(self, payloads: _engine.Payloads, place: OnError | None) -> list[Any]:
+    def _read(self, payloads: _engine.Payloads, start: int, stop: int) -> Result:
         raise NotImplementedError
+
+    def _join(self, batches: list[Any]) -> Any:
+        return pa.Table.from_batches(batches, self.schema)
 
     def _with_valid(self, schema: Any) -> Any:
         if self.valid is None:
@@ -49,7 +65,7 @@ class Decoder:
             raise ValueError(f"two columns are named {self.valid!r}: give valid= another name")
         return schema.append(pa.field(self.valid, pa.bool_()))
 
-    def _export(self, top: Node) -> Any:
+    def _export(self, top: Node, schema: Any) -> Any:
         """Arrow's batches have no null rows, so each column gets them."""
         valid = top.valid
         if valid is not None:
@@ -59,15 +75,10 @@ class Decoder:
         if self.valid is not None:
             top.children.append(rows.numbers_node(rows.valid_rows(top)))
         top.valid = None
-        return pa.record_batch(Export(top, self.schema))
-
-    def _report(self, errors: list[DecodeError], place: OnError | None) -> None:
-        for error in errors:
-            if place is not None:
-                place(error)
-            if self.on_error is None:
-                raise error
-            self.on_error(error)
+        is_large = top.nbytes > schedule.SMALLEST_PART
+        batch = hand_over(top, pa.RecordBatch, schema)
+        # Arrow's pool keeps its pages, and ours then serve the next chunk. Fresh ones cost several times the copy.
+        return batch.copy_to(_MEMORY) if is_large else batch
 
 
 class MessageDecoder(Decoder):
@@ -89,15 +100,7 @@ class MessageDecoder(Decoder):
         self._plan = plan_for(message_type, **shape)
         self.schema = self._with_valid(self._plan.schema)
 
-    def _batches(self, payloads: _engine.Payloads, place: OnError | None) -> list[Any]:
-        batches = []
-        for batch, errors, with_unknown in schedule.read_chunks(payloads, self.threads, self._read):
-            self._report(errors, place)
-            self.rows_with_unknown += with_unknown
-            batches.append(batch)
-        return batches
-
-    def _read(self, payloads: _engine.Payloads, start: int, stop: int) -> tuple[Any, list[DecodeError], int]:
+    def _read(self, payloads: _engine.Payloads, start: int, stop: int) -> Result:
         """A value with no Arrow form shows only once its column is whole. The rows are then read again, without it."""
         formless: dict[int, DecodeError] = {}
         while True:
@@ -116,7 +119,7 @@ class MessageDecoder(Decoder):
                 break
             formless.update(found)
         errors = sorted([*chunk.errors, *formless.values()], key=_row_of) if formless else chunk.errors
-        return self._export(chunk.top), errors, chunk.rows_with_unknown
+        return self._export(chunk.top, self.schema), errors, chunk.rows_with_unknown
 
     def _finish(self, nodes: dict[Node, Node]) -> dict[int, DecodeError]:
         found: dict[int, DecodeError] = {}

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from fastproto._columns.plans import fields_of
 from fastproto._columns.schedule import Schedule, checked_threads
 from fastproto._suggest import did_you_mean
 from fastproto._tree import rows
-from fastproto._tree.arrow import Export, from_arrow
+from fastproto._tree.arrow import from_arrow, hand_over
 from fastproto._tree.detect import has_capsules, is_pandas
 from fastproto._tree.node import Node
 from fastproto.arrow._binding import bind
@@ -48,22 +50,35 @@ def _pandas_columns(frame: Any, keep_dictionaries: bool) -> Iterator[Node]:
         yield node
 
 
-def write_chunks(make_writer: Callable[[], _engine.RowWriter], tops: Iterator[Node], threads: int) -> Node:
-    """Return the payloads of all the chunks as one node. One thread lets go of each chunk before it takes the next."""
-    schedule = Schedule(0, 0, threads)
+def write_chunks(make_writer: Callable[[], _engine.RowWriter], tops: Iterator[Node], threads: int, table: Any) -> Node:
+    """Return the payloads of all the chunks as one node. A chunk is let go of once it is written."""
+    whole, expected = make_writer(), table.num_rows if isinstance(table, pa.Table) else 0
     if threads == 1:
-        writers = [make_writer()]
         for top in tops:
-            writers[0].load(top, 0, top.length).append()
-    else:
-        ranges = [(top, *bounds) for top in tops for bounds in Schedule(top.length, top.nbytes, threads).ranges]
-        writers = [make_writer().load(*each) for each in ranges]
-        schedule.run(_engine.RowWriter.append, writers)
-    return _engine.join_blocks(writers, schedule)
+            whole.load(top, 0, top.length).append().expect(expected)
+        return whole.take_block()
+    pending: deque[Future[_engine.RowWriter]] = deque()
+
+    def collect(keep: int) -> None:
+        while len(pending) > keep:
+            whole.extend(pending[0].result())  # One that has failed stays first.
+            whole.expect(expected)
+            pending.popleft()
+
+    # Only this thread reads the table, since a stream may belong to it.
+    with ThreadPoolExecutor(threads, "fastproto.arrow") as pool:
+        try:
+            for top in tops:
+                for start, stop in Schedule(top.length, top.nbytes, threads).ranges:
+                    pending.append(pool.submit(make_writer().load(top, start, stop).append))
+                    collect(2 * threads)
+        finally:
+            collect(0)  # The error of an earlier row wins, as it does on one thread.
+    return whole.take_block()
 
 
 def to_array(payloads: Node) -> Any:
-    return pa.array(Export(payloads, _PAYLOADS))
+    return hand_over(payloads, pa.Array, _PAYLOADS)
 
 
 def encode_table(
@@ -86,7 +101,7 @@ def encode_table(
             bind(message_type, top, ignore_unknown)
             yield top
 
-    payloads = write_chunks(lambda: _engine.MessageWriter(message_type), bound(), checked_threads(threads))
+    payloads = write_chunks(lambda: _engine.MessageWriter(message_type), bound(), checked_threads(threads), table)
     if masks:
         payloads.valid = np.concatenate(masks).view(np.uint8) != 0
     return to_array(payloads)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from fastproto._tree import rows
 from fastproto._tree.node import Node
 from fastproto._tree.rows import Trail
 from fastproto.arrow import _objects
-from fastproto.arrow._decoding import Decoder, OnError
+from fastproto.arrow._decoding import Decoder, OnError, Result
 from fastproto.arrow._encoding import chunks_of, to_array, write_chunks
 from fastproto.arrow._plans import arrow_type
 from fastproto.arrow._pyarrow import pa
@@ -24,6 +24,11 @@ from fastproto.batch._examples import checked_features
 from fastproto.batch._features import Fixed, Ragged
 from fastproto.batch._survey import LISTS, Key, Survey
 from fastproto.schemas.tensorflow import Example, SequenceExample
+
+
+class _Layout(NamedTuple):
+    features: dict[Key, Fixed | Ragged]
+    schema: Any
 
 
 class ExampleDecoder(Decoder):
@@ -42,53 +47,68 @@ class ExampleDecoder(Decoder):
         super().__init__(on_error, valid, framing, threads)
         self.message_type = SequenceExample if sequence else Example
         self.survey = Survey(sequence, framed=self.is_framed) if features is None else None
+        self._layouts: dict[Any, _Layout] = {}  # by what the survey had found when it read a chunk
         if features is not None:
-            self._settle(features)
+            self._layout = self._lay_out(features)
+            self.schema = self._layout.schema
 
-    def _settle(self, features: Mapping[str, Any]) -> None:
+    def _lay_out(self, features: Mapping[str, Any]) -> _Layout:
         lists: Any = {}
         if self.message_type is SequenceExample and isinstance(features, Mapping) and LISTS in features:
             features, lists = {name: each for name, each in features.items() if name != LISTS}, features[LISTS]
             if not isinstance(lists, Mapping):
                 raise ValueError(f"{LISTS!r} is the column of feature lists: it must map their names to features")
         context, lists = checked_features(features), checked_features(lists)
-        self._features = {(name, False): each for name, each in context.items()}
-        self._features |= {(name, True): each for name, each in lists.items()}
+        by_key = {(name, False): each for name, each in context.items()}
+        by_key |= {(name, True): each for name, each in lists.items()}
         columns = [pa.field(name, _type_of(each)) for name, each in context.items()]
         if lists:
             columns.append(pa.field(LISTS, pa.struct({name: pa.list_(_type_of(each)) for name, each in lists.items()})))
-        self.schema = self._with_valid(pa.schema(columns))
+        return _Layout(by_key, self._with_valid(pa.schema(columns)))
 
-    def _batches(self, payloads: _engine.Payloads, place: OnError | None) -> list[Any]:
+    def _read(self, payloads: _engine.Payloads, start: int, stop: int) -> Result:
+        keys: Iterable[Key]
         if self.survey is None:
-            results = schedule.read_chunks(payloads, self.threads, self._read)
+            layout, keys = self._layout, self._layout.features
+            wanted = [(name.encode(), each._spec, is_list) for (name, is_list), each in layout.features.items()]
+            most_bytes = schedule.MOST_CHUNK_BYTES
+            chunk: Any = _engine.read_example_chunk(payloads, start, stop, wanted, self.is_framed, 0, most_bytes)
         else:
-            results = schedule.read_chunks(payloads, self.threads, self.survey.read)
-            self._settle(self.survey.features)
-        for _, chunk in results:
-            self._report(chunk.errors, place)
-            self.rows_with_unknown += chunk.rows_with_unknown
-        return [self._export(self._arrange(keys, chunk.top)) for keys, chunk in results]
+            keys, chunk = self.survey.read(payloads, start, stop)
+            if (found := tuple(keys.items())) not in self._layouts:
+                self._layouts[found] = self._lay_out(self.survey.features_of(keys))
+            layout = self._layouts[found]
+        _arrange(chunk.top, dict(zip(keys, chunk.top.children, strict=True)), layout)
+        return self._export(chunk.top, layout.schema), chunk.errors, chunk.rows_with_unknown
 
-    def _read(self, payloads: _engine.Payloads, start: int, stop: int) -> tuple[list[Key], Any]:
-        wanted = [(name.encode(), each._spec, is_list) for (name, is_list), each in self._features.items()]
-        chunk = _engine.read_example_chunk(payloads, start, stop, wanted, self.is_framed, 0, schedule.MOST_CHUNK_BYTES)
-        return list(self._features), chunk
+    def _join(self, batches: list[Any]) -> Any:
+        """An early chunk lacks the features that the survey found only later."""
+        if self.survey is not None:
+            self.schema = batches[0].schema
+            if len(self._layouts) > 1:
+                self.schema = self._lay_out(self.survey.features).schema
+                kind = pa.struct(self.schema)
+                batches = [pa.RecordBatch.from_struct_array(_widen(each.to_struct_array(), kind)) for each in batches]
+        return super()._join(batches)
 
-    def _arrange(self, keys: list[Key], top: Node) -> Node:
-        """Give a chunk every column of the schema, also those that a survey found only in a later one."""
-        found = dict(zip(keys, top.children, strict=True))
-        columns: list[list[Node]] = [[], []]
-        for (name, is_list), feature in self._features.items():
-            node = found.get((name, is_list)) or _null_lists(top.length, _null_lists(0, None) if is_list else None)
-            values = node.children[0] if is_list else node
-            if values.children[0].length == 0:
-                values.children = [_values_node(feature.dtype, [])]
-            if isinstance(feature, Fixed):
-                _fix_shape(values, feature, None if is_list else top.valid)
-            columns[is_list].append(node)
-        top.children = columns[0] + [Node("struct", top.length, children=columns[1])] * bool(columns[1])
-        return top
+
+def _widen(array: Any, kind: Any) -> Any:
+    if not pa.types.is_struct(kind):
+        return array.cast(kind)
+    given = dict(zip((field.name for field in array.type), array.flatten(), strict=True))
+    children = [_widen(given[f.name], f.type) if f.name in given else pa.nulls(len(array), f.type) for f in kind]
+    return pa.StructArray.from_arrays(children, fields=list(kind), mask=array.is_null())
+
+
+def _arrange(top: Node, nodes: dict[Key, Node], layout: _Layout) -> None:
+    """Put the features of a chunk in the order and the shapes of its schema."""
+    columns: list[list[Node]] = [[], []]
+    for (name, is_list), feature in layout.features.items():
+        node = nodes[name, is_list]
+        if isinstance(feature, Fixed):
+            _fix_shape(node.children[0] if is_list else node, feature, None if is_list else top.valid)
+        columns[is_list].append(node)
+    top.children = columns[0] + [Node("struct", top.length, children=columns[1])] * bool(columns[1])
 
 
 def _type_of(feature: Fixed | Ragged) -> Any:
@@ -98,10 +118,6 @@ def _type_of(feature: Fixed | Ragged) -> Any:
     for size in reversed(feature.shape):
         kind = pa.list_(kind, size)
     return kind
-
-
-def _null_lists(length: int, child: Node | None) -> Node:
-    return rows.list_node(child or Node("objects"), np.zeros(length + 1, np.int32), np.zeros(length, bool))
 
 
 def _values_node(dtype: str, items: Any) -> Node:
@@ -156,11 +172,11 @@ def encode_table(table: Any, *, sequence: bool = False, first_row: int = 0) -> A
             yield top
 
     message_type = SequenceExample if sequence else Example
-    return to_array(write_chunks(lambda: _engine.ExampleWriter(message_type), arranged(), 1))
+    return to_array(write_chunks(lambda: _engine.ExampleWriter(message_type), arranged(), 1, table))
 
 
 def _features(above: Trail, nodes: list[Node], *, is_list: bool) -> list[Node]:
-    kept = sorted((node for node in nodes if not rows.is_all_null(node)), key=lambda node: node.name)
+    kept = sorted((node for node in nodes if not node.is_all_null), key=lambda node: node.name)
     for node in kept:
         with blame(f"feature {node.name!r}"):
             node.become(_foreign.to_tree(node.values if node.type == "objects" else node))

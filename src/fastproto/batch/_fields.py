@@ -14,7 +14,7 @@ from fastproto._columns.convert import blame, convert
 from fastproto._columns.payloads import gather
 from fastproto._columns.schedule import Schedule
 from fastproto._tree.node import Node
-from fastproto._tree.rows import STRINGS, Trail, is_all_null, refuse_nulls, trail_of, valid_rows
+from fastproto._tree.rows import STRINGS, Trail, refuse_nulls, trail_of, valid_rows
 from fastproto.batch._column import Column, assemble
 
 _Layer = tuple[Node, Node | None]  # a list or the last node of a path, and the node that says where it is present
@@ -111,7 +111,7 @@ def _fill(trail: Trail, given: Trail) -> None:
 
 def _deepen(given: Trail, count: int) -> None:
     """Check how deep a column's lists are. One with no values, or only None, does not show that."""
-    while len(given) < count and is_all_null(last := given[-1]):
+    while len(given) < count and (last := given[-1]).is_all_null:
         last.type, last.values, last.offsets = "list", None, np.zeros(last.length + 1, np.int64)
         given.append(Node("objects", values=[]))
     if len(given) != count:

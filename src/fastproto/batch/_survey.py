@@ -18,6 +18,7 @@ LISTS = "feature_lists"
 _FIRST_STRANGERS = 256  # entries to meet before the first new start; doubled for each further one
 
 Key = tuple[str, bool]  # a name, and whether it is that of a feature list
+Dtypes = dict[Key, str | None]  # None for a feature list that has had no value
 
 
 class Statistics(NamedTuple):
@@ -34,15 +35,18 @@ class Survey:
         self.message_type = SequenceExample if sequence else Example
         self.rows = 0
         self._framed = framed
-        self._dtypes: dict[Key, str | None] = {}
+        self._dtypes: Dtypes = {}
         self._seen: dict[Key, tuple[int, int, int]] = {}
         self._lock = threading.Lock()
 
     @property
     def features(self) -> dict[str, Any]:
+        return self.features_of(self._dtypes)
+
+    def features_of(self, dtypes: Dtypes) -> dict[str, Any]:
         """As `decode_examples` takes them, sorted by name. A feature list that never had a value holds bytes."""
         found: list[dict[str, Any]] = [{}, {}]
-        for (name, is_list), dtype in sorted(self._dtypes.items()):
+        for (name, is_list), dtype in sorted(dtypes.items()):
             found[is_list][name] = Ragged(dtype or "bytes")
         if self.message_type is SequenceExample and LISTS in found[0]:
             raise ValueError(f"a feature is named {LISTS!r}, as the column of feature lists is")
@@ -73,7 +77,7 @@ class Survey:
                     self._seen[key] = count + len(sizes), min(shortest, low), max(longest, high)
         self.rows += held.count
 
-    def read(self, payloads: _engine.Payloads, start: int, stop: int) -> tuple[list[Key], _engine.Chunk]:
+    def read(self, payloads: _engine.Payloads, start: int, stop: int) -> tuple[Dtypes, _engine.Chunk]:
         """Read those rows with all their features. The reading starts again whenever it has met new ones."""
         most_strangers = _FIRST_STRANGERS
         while True:
@@ -88,7 +92,7 @@ class Survey:
                 error.reason += " as elsewhere; a feature can have only one kind"
                 raise
             if not isinstance(result, dict):
-                return list(dtypes), result
+                return dtypes, result
             most_strangers *= 2
             with self._lock:
                 self._dtypes.update({key: self._dtypes.get(key) or dtype for key, dtype in result.items()})

@@ -95,7 +95,7 @@ cdef class ExamplePart(Part):
             feature.count = <size_t>ANY_SIZE if shape is None else count
             feature.is_ragged = is_chunk or shape is None
             feature.is_required = not feature.is_ragged and default is None
-            feature.scalar_kind = feature.kind if feature.count == 1 and not (feature.is_text or is_chunk) else 0
+            feature.scalar_kind = feature.kind if (shape is None or count == 1) and not feature.is_text else 0
             feature.sinks = self.sinks + index * SINKS_OF_FEATURE
             if feature.is_ragged:
                 feature.row_size = 8

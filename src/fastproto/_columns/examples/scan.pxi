@@ -41,7 +41,7 @@ cdef struct Feature:
     int64_t seen  # the last row that had it, plus one
     uint8_t* slots  # Fixed: `count` values or Cells for each row. Ragged: the number of values in each row
     uint8_t kind
-    uint8_t scalar_kind  # `kind` if a row has one value that needs no check, else 0
+    uint8_t scalar_kind  # `kind` if a row can have one value, which needs no check; else 0
     uint8_t is_ragged
     uint8_t is_required
     uint8_t is_text
@@ -105,7 +105,7 @@ cdef inline Feature* find_feature(
         index = (index + 1) & scanner.bucket_mask
 
 
-cdef int add_string(Feature* feature, int64_t row, Span string) noexcept nogil:
+cdef inline int add_string(Feature* feature, int64_t row, Span string) noexcept nogil:
     cdef Cell* cell
     if feature.is_text and not is_utf8(string.data, string.size):
         return NOT_TEXT
@@ -121,7 +121,7 @@ cdef int add_string(Feature* feature, int64_t row, Span string) noexcept nogil:
     return OK
 
 
-cdef int add_numbers(Feature* feature, int64_t row, uint8_t kind, Span run) noexcept nogil:
+cdef inline int add_numbers(Feature* feature, int64_t row, uint8_t kind, Span run) noexcept nogil:
     """Check a packed run, and keep it unless `feature` is NULL."""
     cdef ptrdiff_t count = run.size >> 2
     cdef uint64_t value = 0
@@ -312,35 +312,63 @@ cdef inline bint is_short_run(uint8_t kind, const uint8_t* end, uint64_t size) n
     return kind == LIST_BYTES or (kind == LIST_FLOAT and size & 3 == 0)
 
 
+cdef inline bint append_scalar(Feature* feature, int64_t row, uint64_t word, size_t size) noexcept nogil:
+    """Give a Ragged feature one value, the low `size` bytes of `word`. False if a sink would have to grow."""
+    cdef Buffer* values = &feature.sinks[SINK_VALUES].ready
+    cdef Buffer* ends = &feature.sinks[SINK_STRING_ENDS].ready
+    cdef size_t used = values.size
+    if unlikely(values.capacity - used < 8):
+        return False
+    if feature.kind == LIST_BYTES:
+        if unlikely(ends.capacity - ends.size < 8):
+            return False
+        store64(ends.data + ends.size, sink_size(&feature.sinks[SINK_VALUES]) + size)
+        ends.size += 8
+    store64(values.data + used, word)
+    values.size, feature.found = used + size, 1
+    (<int64_t*>feature.slots)[row] = 1 + feature.mark
+    return True
+
+
 cdef inline bint store_scalar(
     Feature* feature, int64_t row, uint8_t kind, const uint8_t* end, uint64_t size
 ) noexcept nogil:
     """Store the one value in the `size` bytes before `end`, if it is short. Its entry has eight bytes to load."""
-    cdef uint64_t word = load64(end - 8)
+    cdef uint64_t word = load64(end - 8), unused = 64 - size * 8
     if kind == LIST_FLOAT:
         if unlikely(size != 4):
             return False
+        if feature.is_ragged:
+            return append_scalar(feature, row, word >> 32, 4)
         store32(feature.slots + row * 4, <uint32_t>(word >> 32))
         return True
     if unlikely(size > 8):
         return False
-    cdef uint64_t unused = 64 - size * 8
     if kind == LIST_BYTES:
+        if feature.is_ragged:
+            return append_scalar(feature, row, word >> unused, size)
         (<Cell*>feature.slots)[row] = Cell(word >> unused, size)
         return True
     if kind != LIST_INT64 or unlikely(((word ^ <uint64_t>0x0080808080808080) & HIGH_BITS) >> unused != 0):
         return False
+    if feature.is_ragged:
+        return append_scalar(feature, row, squeeze_varint(word >> unused), 8)
     store64(feature.slots + row * 8, squeeze_varint(word >> unused))
     return True
 
 
-cdef int add_step_of(Feature* feature, int64_t row, uint8_t kind, Span body) noexcept nogil:
+cdef inline int add_step_of(Feature* feature, int64_t row, uint8_t kind, Span body) noexcept nogil:
     """A step with no list is a null."""
     cdef int status = OK
     feature.found_steps += 1
     feature.step_start, feature.found_kind = feature.found, kind
-    if kind:
-        status = WRONG_KIND if kind != feature.kind else add_list(feature, row, kind, body)
+    if kind and unlikely(kind != feature.kind):
+        status = WRONG_KIND
+    elif kind and 2 <= body.size < 0x82 and load16(body.data) == TAG_FIRST | (body.size - 2) << 8:  # one short run
+        body = Span(body.data + 2, body.size - 2)
+        status = add_string(feature, row, body) if kind == LIST_BYTES else add_numbers(feature, row, kind, body)
+    elif kind:
+        status = add_list(feature, row, kind, body)
     cdef size_t count = feature.found - feature.step_start
     if kind and status == OK and feature.count != <size_t>ANY_SIZE and count != feature.count:
         status = WRONG_COUNT
