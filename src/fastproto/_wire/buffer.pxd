@@ -24,7 +24,10 @@ cdef inline void buffer_free(Buffer* buffer) noexcept nogil:
 
 
 cdef inline bint buffer_reserve(Buffer* buffer, size_t extra) noexcept nogil:
-    """Make room for `extra` bytes after `size`; false if memory ran out."""
+    """Make room for `extra` bytes after `size`; false if memory ran out. This can move `data`, and leaves it not NULL.
+
+    `extra` must be the size of something in memory, or a small multiple of one, so that the sum cannot wrap.
+    """
     if likely(extra < buffer.capacity - buffer.size):
         return True
     cdef size_t capacity = max(buffer.size + extra + 256, buffer.capacity * 2)
@@ -37,6 +40,7 @@ cdef inline bint buffer_reserve(Buffer* buffer, size_t extra) noexcept nogil:
 
 
 cdef inline bint buffer_append(Buffer* buffer, const void* data, size_t size) noexcept nogil:
+    """`data` must not lie in the buffer, which can move."""
     if not buffer_reserve(buffer, size):
         return False
     if size:

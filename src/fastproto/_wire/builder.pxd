@@ -69,7 +69,7 @@ cdef inline uint8_t* put_any_varint(uint8_t* p, uint64_t value) noexcept nogil:
     value = (value & 0x000000000FFFFFFFULL) | value >> 28 << 32  # the steps of `squeeze_varint`, backwards
     value = (value & 0x00003FFF00003FFFULL) | (value & 0x0FFFC0000FFFC000ULL) << 2
     value = (value & 0x007F007F007F007FULL) | (value & 0x3F803F803F803F80ULL) << 1
-    store64(p, value | HIGH_BITS >> 8 >> (64 - size * 8))
+    store64(p, value | HIGH_BITS >> 8 >> (64 - size * 8))  # Every byte but the last says that another follows.
     return p + size
 
 
@@ -214,6 +214,6 @@ cdef inline void drop_field(Builder* builder, const Field* field, size_t opened)
     if unlikely(field.kind == KIND_GROUP):
         builder.out.size = opened
         return
-    cdef const Gap* gap = gap_at(builder, opened)
+    cdef const Gap* gap = gap_at(builder, opened)  # Before it stands the tag, or an item's three tags and its number.
     builder.out.size = gap.at - (3 + varint_size(field.number) if unlikely(field.is_item) else field.tag_size)
     builder.owed, builder.gaps.size = gap.length, opened

@@ -8,7 +8,8 @@
 #   data, size   the value, without a length or an end tag
 #   note         its wire type
 #
-# Every function that returns a `bint` returns false if memory ran out.
+# Every function that returns a `bint` returns false if memory ran out. The recursion is as deep as the input, which
+# `is_valid` has held to DEPTH_CEILING. The input must not lie in the output, which can move.
 
 cdef extern from *:
     const uint64_t REPLACED "UINT64_MAX"  # A oneof's member that another came after. It sorts last.
@@ -74,7 +75,7 @@ cdef bint mark_replaced_members(Canon* canon, const Table* table, size_t first) 
     cdef uint64_t* winners  # Going backwards: 0, then the last member's index + 1, then REPLACED from the change on.
     if not buffer_reserve(&canon.stack, table.oneof_count * sizeof(uint64_t)):
         return False
-    winners = <uint64_t*>piece_at(canon, index)
+    winners = <uint64_t*>piece_at(canon, index)  # in the room above the stack's top; nothing is pushed meanwhile
     memset(winners, 0, table.oneof_count * sizeof(uint64_t))
     while index > first:
         index -= 1

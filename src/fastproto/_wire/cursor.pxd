@@ -32,6 +32,7 @@ cdef inline uint64_t squeeze_varint(uint64_t word) noexcept nogil:
 
 
 cdef inline const uint8_t* read_bytewise(const uint8_t* p, const uint8_t* end, uint64_t* value) noexcept nogil:
+    """`read_varint` with no load wider than a byte."""
     cdef uint64_t result = 0, byte
     cdef int shift = 0
     while p < end and shift < 7 * MAX_VARINT_SIZE:
@@ -56,7 +57,7 @@ cdef inline const uint8_t* read_varint(const uint8_t* p, const uint8_t* end, uin
         word = load64(p)
         stops = ~word & HIGH_BITS  # The lowest of these bits ends the varint.
         if likely(stops != 0):
-            value[0] = squeeze_varint(word & (stops ^ (stops - 1)))
+            value[0] = squeeze_varint(word & (stops ^ (stops - 1)))  # the bits up to that one
             return p + (lowest_bit(stops) >> 3) + 1
     return read_bytewise(p, end, value)
 

@@ -22,6 +22,7 @@ cdef const Kernel* active_kernel() noexcept nogil
 cdef size_t valid_utf8_prefix(const uint8_t* text, size_t size) noexcept nogil
 
 # Whether `decode` accepts the bytes. The top message is at depth 0; a map entry costs a level.
+# `max_depth` must not be above DEPTH_CEILING.
 cdef bint is_valid(const Table* table, const uint8_t* data, size_t size, int max_depth) noexcept nogil
 
 # Append the deterministic form of valid bytes to `out`: known fields by number, a singular one

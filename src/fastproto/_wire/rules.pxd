@@ -1,5 +1,5 @@
 # What valid bytes mean: the rules that every reader and writer shares. Where the specification leaves room,
-# they are upb's.
+# they are upb's. Whatever reads bytes here needs them to have passed `is_valid` with the same table.
 #
 # Unknown fields. A field is unknown if its number is not in the table or its wire type is not the field's
 # (`known_field`), if it is a number that a closed enum lacks (`is_undeclared`), or if it is a map entry that
@@ -47,7 +47,7 @@ cdef struct MapEntry:
     MapKey key
     const uint8_t* data  # the entry's fields. Entries that are compared lie in one input, so the later is the higher
     uint32_t size
-    uint32_t note  # the caller's
+    uint32_t note  # any number that the caller wants kept with the entry
 
 
 cdef inline const Field* known_field(const Table* table, uint64_t tag) noexcept nogil:
@@ -113,7 +113,7 @@ cdef inline bint take_key(const Table* entry, Span body, MapKey* key) noexcept n
                 key.rank = number_from_wire(key_field, raw)
             elif is_undeclared(value_field, raw):
                 return False
-    key.rank ^= <uint64_t>(key_field.family == FAMILY_SIGNED) << 63
+    key.rank ^= <uint64_t>(key_field.family == FAMILY_SIGNED) << 63  # This puts the negative numbers first.
     return True
 
 

@@ -81,7 +81,7 @@ cdef struct Table:
     uint32_t field_count
     uint32_t dense_count
     const Field** by_number  # for numbers below dense_count; NULL where there is no field
-    size_t* checks  # likewise, what a length-delimited value must be: a CHECK_ constant or a Table*
+    size_t* checks  # by number too: what a length-delimited value must be, as `check_for` in validate.pxi says
     uint32_t oneof_count
     uint8_t is_map_entry
     uint8_t is_message_set

@@ -2,6 +2,8 @@
 # of its maps' entries. No length then changes, so one walk checks the bytes and sorts those entries in place.
 #
 # At anything else it gives up, and canonical.pxi does the work. On graphs it is 2.5 to 3.8 times as fast as that.
+#
+# The bytes are valid, which bounds the reads and the recursion, and they are the caller's own copy, to be written.
 
 cdef struct Tidy:
     Buffer stack  # the entries of the open maps; above them, a copy of the one that is being sorted
@@ -17,8 +19,8 @@ cdef inline const uint8_t* take_shortest(const uint8_t* p, uint64_t* value) noex
     return end if end[-1] != 0 and (end - p < MAX_VARINT_SIZE or end[-1] == 1) else NULL
 
 
-cdef inline bint is_own_varint(const Field* field, uint64_t raw) noexcept nogil:
-    """Whether the field takes the value, and writes it back the same."""
+cdef inline bint survives_field(const Field* field, uint64_t raw) noexcept nogil:
+    """Whether the field takes the varint's value, and writes it back the same."""
     return number_to_wire(field, number_from_wire(field, raw)) == raw and not is_undeclared(field, raw)
 
 
@@ -34,7 +36,7 @@ cdef bint are_shortest_varints(const Field* field, Span run) noexcept nogil:
     cdef uint64_t raw
     while p < run.data + run.size:
         p = take_shortest(p, &raw)
-        if p == NULL or not is_own_varint(field, raw):
+        if p == NULL or not survives_field(field, raw):
             return False
     return True
 
@@ -49,7 +51,7 @@ cdef bint sort_in_place(Tidy* state, const Field* field, size_t first, uint8_t* 
     if sort_entries(entries, count) != count:
         return False
     state.moves_left -= size
-    for index in range(count):
+    for index in range(count):  # `tidy_map` saw that each tag and length is the shortest, so their size is known.
         prefix = field.tag_size + varint_size(entries[index].size)
         out = copy_bytes(out, entries[index].data - prefix, prefix + entries[index].size)
     copy_bytes(start, entries + count, size)
@@ -88,9 +90,10 @@ cdef const uint8_t* tidy_map(
 
 
 cdef bint tidy_message(Tidy* state, const Table* table, const uint8_t* p, const uint8_t* end) noexcept nogil:
+    """False at the first thing that canonical.pxi would move, drop, add or write in another way."""
     cdef uint64_t tag, raw, oneofs = 0
     cdef uint64_t next_rank = 0  # the least that may follow; a rank is as in canonical.pxi
-    cdef size_t required = 0, index
+    cdef size_t required = 0, index  # how many required fields were met; an entry's key and value count as such
     cdef const uint8_t* start
     cdef const Field* field
     while p < end:
@@ -111,7 +114,8 @@ cdef bint tidy_message(Tidy* state, const Table* table, const uint8_t* p, const 
             p += raw if tag & 7 == WIRE_LENGTH else 0
             continue
         if unlikely(field.index < next_rank or (field.tag ^ tag) & 7 != 0 or field.is_item):
-            return False
+            return False  # out of order, there twice, packed against its declaration, or not wrapped as an item
+        # Only a field that is written once for each value may come again.
         next_rank = field.index + (field.shape != SHAPE_LIST and (field.shape != SHAPE_ARRAY or field.packed != 0))
         required += field.required | table.is_map_entry
         if unlikely(raw == 0) and (field.packed or not keeps_zero(table, field)):
@@ -121,7 +125,7 @@ cdef bint tidy_message(Tidy* state, const Table* table, const uint8_t* p, const 
                 return False
             oneofs |= 1ULL << (field.oneof & 63)
         if tag & 7 != WIRE_LENGTH:
-            if tag & 7 == WIRE_VARINT and unlikely(not is_own_varint(field, raw)):
+            if tag & 7 == WIRE_VARINT and unlikely(not survives_field(field, raw)):
                 return False
         elif field.shape == SHAPE_MAP:
             p = tidy_map(state, field, start, end, tag)

@@ -69,6 +69,10 @@ cdef const uint8_t* take_item_at(const Table* table, const uint8_t* tag, Item* i
 cdef Problem scan_message(
     const Table* table, const uint8_t* p, size_t size, int max_depth, Scan* scan
 ) noexcept nogil:
+    """Needs `0 <= max_depth <= DEPTH_CEILING`, which keeps every push within `scan.frames`.
+
+    A case that is dealt with ends in `continue`, and a fault in `break`. One that does neither goes down a level.
+    """
     cdef const uint8_t* end = p + size
     cdef const uint8_t* field = p
     cdef const uint8_t* at = p
@@ -81,7 +85,7 @@ cdef Problem scan_message(
     cdef Problem problem = TOO_LARGE
     cdef Span value
     cdef Item item
-    while size <= MAX_MESSAGE_SIZE:
+    while size <= MAX_MESSAGE_SIZE:  # This never changes: it is here so that TOO_LARGE leaves like any other fault.
         if p == end:
             if top == scan.frames:
                 scan.deepest = limit - top
@@ -97,7 +101,7 @@ cdef Problem scan_message(
 
         field = p
         p = read_tag(p, end, &tag)
-        if unlikely(p == NULL or tag < 8):
+        if unlikely(p == NULL or tag < 8):  # field number 0
             at, problem = field, BAD_TAG if p == NULL else BAD_FIELD_NUMBER
             break
 
@@ -111,7 +115,7 @@ cdef Problem scan_message(
                 check = table.checks[tag >> 3]
             else:
                 check = check_for(find_field(table, tag >> 3))
-            if check > CHECK_FIXED64:
+            if check > CHECK_FIXED64:  # a Table*, as nothing lives at so low an address
                 if likely(top != limit):
                     top[0] = Frame(table, end, field, 0)
                     top += 1
@@ -180,4 +184,4 @@ cdef Problem scan_message(
 
 cdef bint is_valid(const Table* table, const uint8_t* data, size_t size, int max_depth) noexcept nogil:
     cdef Scan scan
-    return size == 0 or scan_message(table, data, size, max_depth, &scan) == NO_PROBLEM
+    return size == 0 or (max_depth >= 0 and scan_message(table, data, size, max_depth, &scan) == NO_PROBLEM)
