@@ -18,7 +18,7 @@ FAULTS = ["80", "c0af", "c2", "e080af", "e282", "eda080", "f08080af", "f09f98", 
 def texts():
     rng = random.Random(1)
     for widest in range(len(EDGES)):
-        for length in (1, 20, 31, 32, 63, 64, 65, 130, 1000):
+        for length in (1, 2, 7, 20, 31, 32, 63, 64, 65, 130, 1000):
             yield "".join(chr(rng.choice([97, *EDGES[: widest + 1]])) for _ in range(length))
             at = rng.randrange(length)
             yield "a" * at + chr(EDGES[widest]) + "a" * (length - at)

@@ -309,7 +309,7 @@ static void check_text(size_t size) {
     size_t count, valid = naive_text(wire, size, &count);
     uint8_t largest = 0, found;
     CHECK(loops->valid_prefix(source, size) == valid);
-    if (valid < size || size < 64 || !loops->count) return;
+    if (valid < size || size == 0 || !loops->count) return;
     for (size_t i = 0; i < size; i++) largest = wire[i] > largest ? wire[i] : largest;
     CHECK(loops->count(source, size, &found) == count && found == largest);
     for (size_t width = largest < 0xc4 ? 1 : largest < 0xf0 ? 2 : 4; width <= 4; width *= 2) {

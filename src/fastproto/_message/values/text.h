@@ -7,7 +7,13 @@
 #include "compiler.h"
 
 /* Once there, the form stays until the `str` is freed. */
-FP_INLINE int fp_has_utf8(PyObject *text) { return ((volatile PyCompactUnicodeObject *)text)->utf8 != NULL; }
+FP_INLINE int fp_has_utf8(PyObject *text) {
+#ifdef Py_GIL_DISABLED
+    return _Py_atomic_load_ptr_acquire(&((PyCompactUnicodeObject *)text)->utf8) != NULL;
+#else
+    return ((PyCompactUnicodeObject *)text)->utf8 != NULL;
+#endif
+}
 
 /* We make that form ourselves only where we know how CPython frees it, and where the GIL keeps others from doing so. */
 #if defined(Py_GIL_DISABLED) || PY_VERSION_HEX >= 0x030F0000

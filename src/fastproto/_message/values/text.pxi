@@ -1,5 +1,5 @@
-# Between `str` and UTF-8. Long text that is not ASCII goes through the kernel, which is several times as fast as
-# CPython's codec; CPython does the rest, and all that is not valid.
+# Between `str` and UTF-8. Text that is not ASCII goes through the kernel, which on long text is several times as fast
+# as CPython's codec, and on short text allocates once. CPython encodes short text, and takes all that is not valid.
 
 cdef extern from "_message/values/text.h":
     bint GIVES_UTF8 "FP_GIVES_UTF8"
@@ -12,7 +12,7 @@ cdef extern from "_message/values/text.h":
 
 cdef enum:
     LONGEST_CACHED_KEY = 32
-    KERNEL_TEXT = 64  # From so many bytes or characters on. The kernel's `count` needs no fewer.
+    KERNEL_TEXT = 64  # The kernel encodes a `str` of so many characters or more.
 
 
 cdef inline PyObject* new_str(const uint8_t* text, size_t size) except NULL:
@@ -28,7 +28,8 @@ cdef inline PyObject* new_str(const uint8_t* text, size_t size) except NULL:
 cdef PyObject* new_other_str(const uint8_t* text, size_t size) except NULL:
     cdef const TextLoops* loops = KERNEL.text
     cdef uint8_t largest
-    if size < KERNEL_TEXT or loops.decode == NULL or loops.valid_prefix(text, size) != size:
+    # CPython shares each `str` of one Latin-1 character, which has one or two bytes.
+    if size <= 2 or loops.decode == NULL or loops.valid_prefix(text, size) != size:
         return new_str_from_utf8(<const char*>text, size, "surrogateescape")
     cdef size_t count = loops.count(text, size, &largest)
     # A `str` must be the narrowest that holds it. U+0100 starts with the byte 0xC4, and U+10000 with 0xF0.

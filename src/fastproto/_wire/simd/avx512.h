@@ -28,27 +28,32 @@ AVX512 __m512i avx512_overlong(__m512i masks) {
     return _mm512_and_si512(_mm512_and_si512(four, _mm512_srli_epi64(four, 4)), _mm512_srli_epi64(two, 8));
 }
 
-static FP_AVX512_TARGET ptrdiff_t avx512_count(const uint8_t *wire, size_t size) {
-    enum { MASKS = 64, BLOCK = 64 * MASKS };
-    if (size < BLOCK + 64) return avx2_count(wire, size);
-    uint64_t masks[MASKS + 1];
+enum { AVX512_MASKS = 64, AVX512_BLOCK = 64 * AVX512_MASKS };
+
+/* Apart from its caller, so that a short run does not pay for this one's stack frame. */
+static FP_NOINLINE FP_AVX512_TARGET ptrdiff_t avx512_count_many(const uint8_t *wire, size_t size) {
+    uint64_t masks[AVX512_MASKS + 1];
     __m512i overlong = avx512_words(0);
     size_t at = 0, continued = 0;
-    for (; size - at >= BLOCK + 64; at += BLOCK) {
+    for (; size - at >= AVX512_BLOCK + 64; at += AVX512_BLOCK) {
         FP_UNROLL
-        for (int i = 0; i < MASKS; i++) {
+        for (int i = 0; i < AVX512_MASKS; i++) {
             masks[i] = avx512_mask(avx512_load(wire + at + 64 * i));
             continued += avx2_popcount(masks[i]);
         }
-        masks[MASKS] = avx512_mask(avx512_load(wire + at + BLOCK));
+        masks[AVX512_MASKS] = avx512_mask(avx512_load(wire + at + AVX512_BLOCK));
         /* Lanes start every 32 bits, so that any ten bits in a row lie within one of them. */
-        for (int i = 0; i < MASKS; i += 8) {
+        for (int i = 0; i < AVX512_MASKS; i += 8) {
             overlong = _mm512_or_si512(overlong, avx512_overlong(avx512_load(masks + i)));
             overlong = _mm512_or_si512(overlong, avx512_overlong(avx512_load((uint8_t *)(masks + i) + 4)));
         }
     }
     const ptrdiff_t rest = avx2_count(wire + at, size - at);
     return rest < 0 || _mm512_test_epi8_mask(overlong, overlong) ? -1 : rest + (ptrdiff_t)(at - continued);
+}
+
+static FP_AVX512_TARGET ptrdiff_t avx512_count(const uint8_t *wire, size_t size) {
+    return size < AVX512_BLOCK + 64 ? avx2_count(wire, size) : avx512_count_many(wire, size);
 }
 
 /* Decoding. A round takes the varints that start in the next 60 bytes, sixteen at a time, in 32-bit lanes. As the

@@ -52,7 +52,8 @@ AVX512 void avx512_decode_text_as(const uint8_t *text, size_t size, uint8_t *cha
 
 static FP_AVX512_TARGET void avx512_decode_text(const uint8_t *text, size_t size, void *chars, size_t count,
                                                 size_t width) {
-    if (width == 1) avx512_decode_text_as(text, size, chars, count, 1);
+    if (size < 192) avx2_decode_text(text, size, chars, count, width); /* too short to repay a start and an end */
+    else if (width == 1) avx512_decode_text_as(text, size, chars, count, 1);
     else if (width == 2) avx512_decode_text_as(text, size, chars, count, 2);
     else avx512_decode_text_as(text, size, chars, count, 4);
 }

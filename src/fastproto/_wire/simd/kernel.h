@@ -21,7 +21,7 @@ typedef struct {
     /* The offset of the first character that is not valid UTF-8, or `size`. */
     size_t (*valid_prefix)(const uint8_t *text, size_t size);
     /* The rest are NULL where they would not beat plain loops. `chars` are code points of `width` bytes: 1, 2 or 4.
-     * This one needs valid text of at least 64 bytes. It counts the characters, and finds the largest byte. */
+     * This one needs valid text. It counts the characters, and finds the largest byte. */
     size_t (*count)(const uint8_t *text, size_t size, uint8_t *largest);
     /* Needs the result of `count` for the same bytes, and a width that holds every character. */
     void (*decode)(const uint8_t *text, size_t size, void *chars, size_t count, size_t width);

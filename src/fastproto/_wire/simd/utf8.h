@@ -86,6 +86,14 @@ FP_INLINE size_t fp_lead_mask8(const uint8_t *text) {
     return (size_t)fp_high_bits(~word | word << 1);
 }
 
+FP_INLINE size_t fp_count_chars(const uint8_t *text, size_t size, uint8_t *largest) {
+    size_t count = 0;
+    uint8_t seen = 0;
+    for (size_t i = 0; i < size; i++) count += !fp_is_tail(text[i]), seen = text[i] > seen ? text[i] : seen;
+    *largest = seen;
+    return count;
+}
+
 FP_INLINE uint32_t fp_get_char(const uint8_t *chars, size_t width) {
     return width == 1 ? *chars : width == 2 ? fp_load16(chars) : fp_load32(chars);
 }

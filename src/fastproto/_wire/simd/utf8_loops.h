@@ -49,7 +49,8 @@ static K_TARGET size_t K(valid_prefix)(const uint8_t *text, size_t size) {
 static K_TARGET size_t K(count_chars)(const uint8_t *text, size_t size, uint8_t *largest) {
     K(bytes) seen = K(splat)(0);
     size_t count = 0;
-    for (size_t at = 0; at < size; at += 64) {
+    if (size < 64) return fp_count_chars(text, size, largest);
+    for (size_t at = 0; at < size; at += 64) { /* The last block overlaps the one before it. */
         const size_t from = fp_min(at, size - 64);
         count += K(popcount)(K(lead_mask64)(text + from) >> (at - from));
         FP_UNROLL
@@ -99,10 +100,10 @@ static K_TARGET void K(decode_text)(const uint8_t *text, size_t size, void *char
 }
 
 /* Compilers turn the inner loop into vectors, as its count is fixed and all its numbers have one type. */
-#define FP_MEASURE_BLOCKS(type)                                                     \
-    for (; count - done >= 128; done += 128) {                                      \
+#define FP_MEASURE_BLOCKS(type, block)                                              \
+    for (; count - done >= block; done += block) {                                  \
         type tails = 0, surrogates = 0;                                             \
-        for (size_t i = 0; i < 128; i++) {                                          \
+        for (size_t i = 0; i < block; i++) {                                        \
             const type code = (type)fp_get_char(chars + (done + i) * width, width); \
             tails += FP_TAILS_OF(code), surrogates += FP_IS_SURROGATE(code);        \
         }                                                                           \
@@ -112,9 +113,9 @@ static K_TARGET void K(decode_text)(const uint8_t *text, size_t size, void *char
 FP_INLINE K_TARGET ptrdiff_t K(measure_text_as)(const uint8_t *chars, size_t count, size_t width) {
     size_t size = count, done = 0;
     int has_surrogate = 0;
-    if (width == 1) FP_MEASURE_BLOCKS(uint8_t)
-    if (width == 2) FP_MEASURE_BLOCKS(uint16_t)
-    if (width == 4) FP_MEASURE_BLOCKS(int32_t)
+    if (width == 1) { FP_MEASURE_BLOCKS(uint8_t, 128) FP_MEASURE_BLOCKS(uint8_t, 16) }
+    if (width == 2) { FP_MEASURE_BLOCKS(uint16_t, 128) FP_MEASURE_BLOCKS(uint16_t, 16) }
+    if (width == 4) { FP_MEASURE_BLOCKS(int32_t, 128) FP_MEASURE_BLOCKS(int32_t, 16) }
     for (; done < count; done++) {
         const uint32_t code = fp_get_char(chars + done * width, width);
         size += FP_TAILS_OF(code), has_surrogate |= FP_IS_SURROGATE(code);
