@@ -27,11 +27,13 @@ def test_readers_see_only_values_that_were_written():
     changes = [
         lambda: values.extend([7] * 300),
         lambda: values.extend(other),
+        lambda: other.__setitem__(slice(None), values),
         lambda: values.insert(3, 7),
         lambda: values.__setitem__(slice(2, 90), values[:40]),
         lambda: values.__delitem__(slice(None, None, 2)),
         lambda: values.remove(7),
         values.reverse,
+        values.sort,
         values.pop,
         values.clear,
     ]
@@ -43,6 +45,6 @@ def test_readers_see_only_values_that_were_written():
             with contextlib.suppress(IndexError, ValueError):
                 rng.choice(changes)()
                 assert set(rng.choice(reads)()) <= {7}
-                assert 8 not in values
+                assert 8 not in values and values != [*[7] * 49, 8]
 
     in_threads(work)

@@ -1,6 +1,8 @@
 """Repeated numbers, bools and enums: native arrays with the methods of a list."""
 
 import array
+import bisect
+import collections
 import copy
 import gc
 import operator
@@ -40,6 +42,8 @@ CHANGES = {
     "extend with itself": lambda a: a.extend(a),
     "+=": lambda a: operator.iadd(a, [7, 8]),
     "*=": lambda a: operator.imul(a, 2),
+    "extend with another": lambda a: a.extend(Three(repeated_int32=[7, 8]).repeated_int32),
+    "set slice to another": lambda a: operator.setitem(a, slice(0, 4, 4), Three(repeated_int32=[7]).repeated_int32),
     "insert": lambda a: a.insert(1, 9),
     "insert far": lambda a: a.insert(-99, 9),
     "set": lambda a: operator.setitem(a, -1, 9),
@@ -173,6 +177,16 @@ def test_reversed_follows_changes_as_on_a_list():
         assert list(backwards) == []
 
 
+def test_c_code_indexes_it_as_a_list():
+    ctypes = pytest.importorskip("ctypes")
+    get = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.c_ssize_t)
+    get = get(("PySequence_GetItem", ctypes.pythonapi))
+    values = Three(repeated_int32=[10, 20, 30]).repeated_int32
+    for index in range(-8, 8):
+        assert outcome(get, values, index) == outcome(operator.getitem, [10, 20, 30], index)
+    assert bisect.bisect(values, 25) == 2
+
+
 def test_getsizeof_counts_the_values():
     assert sys.getsizeof(Three(repeated_int64=range(1000)).repeated_int64) > 8000
 
@@ -224,6 +238,8 @@ def test_bulk_input_is_range_checked_as_single_values_are(kind):
         ("repeated_int32", np.array([1, 2], object), [1, 2]),
         ("repeated_int32", array.array("h", [-1, 2]), [-1, 2]),
         ("repeated_int32", (value for value in (1, 2)), [1, 2]),
+        ("repeated_int32", collections.deque([1, 2]), [1, 2]),
+        ("repeated_int32", OWN.upb("three.All")(repeated_int64=[1, 2]).repeated_int64, [1, 2]),
         ("repeated_int32", Three(repeated_uint64=[1, 2]).repeated_uint64, [1, 2]),
         ("repeated_float", np.array([0.5, np.inf]), [0.5, np.inf]),
         ("repeated_float", np.array([0.5], "f2"), [0.5]),
@@ -260,6 +276,14 @@ def test_any_iterable_is_accepted(name, source, expected):
 def test_wrong_input_names_the_field(cls, name, source, error):
     with pytest.raises(error, match=name):
         cls(**{name: source})
+
+
+def test_a_closed_enum_checks_what_comes_from_an_open_one():
+    values, wider = Two(repeated_enum=[1]).repeated_enum, Three(repeated_enum=[7]).repeated_enum
+    for change in (values.extend, lambda other: operator.setitem(values, slice(None), other)):
+        with pytest.raises(ValueError, match="closed enum"):
+            change(wider)
+    assert values == [1]
 
 
 def test_assignment_copies():

@@ -86,6 +86,33 @@ def test_an_array_is_taken_unless_it_has_a_null(make, kind, values):
     assert getattr(message, name) == values
 
 
+class Wrapped:
+    """As a tensor of PyTorch: NumPy's protocol, no buffer, and items that are arrays again."""
+
+    def __init__(self, array):
+        self.array = array
+
+    def __array__(self, dtype=None, copy=None):
+        return self.array
+
+    def __iter__(self):
+        return map(Wrapped, self.array)
+
+
+def test_numpys_protocol_is_followed_with_its_mask():
+    assert Three(repeated_int64=Wrapped(np.array([2**53 + 1]))).repeated_int64 == [2**53 + 1]
+    assert Three(repeated_string=Wrapped(np.array(["a"]))).repeated_string == ["a"]
+    with pytest.raises(ValueError, match="row 1"):
+        Three(repeated_int64=Wrapped(masked([1, None])))
+
+
+@pytest.mark.parametrize("name", ["optional_int64", "optional_double", "repeated_int64", "repeated_string"])
+def test_a_null_scalar_is_refused_with_its_field(name):
+    for null in (arrow([1, None])[1], pandas([1, None])[1], np.ma.masked):
+        with pytest.raises(TypeError, match=name):
+            Three(**{name: null})
+
+
 def test_a_masked_array_is_not_taken_as_bytes():
     data = np.ma.array([1, 2], mask=[False, True], dtype="u1")
     with pytest.raises(ValueError, match="masked"):

@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import array
+import bisect
+import collections
 import copy
+import enum
+import itertools
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -43,6 +48,10 @@ SCRIPTS = {
     "emoji": "well done 🎉 ",
 }
 SIZE = 1000
+Level = enum.IntEnum("Level", "LOW")
+Shape = collections.namedtuple("Shape", "batch height width channels")
+# The work that the manual says our lists, dicts and enums cost. Such a row is shown, and has no target.
+BUILDS = {"target": None, "note": "the first read builds the list or dict"}
 
 
 def _race(**shared: Any) -> Race:
@@ -82,12 +91,12 @@ def _plain(result: Any) -> Any:
 
 def _scalars() -> Iterator[Row]:
     given = {
-        "count": [70_000, 1 << 40, np.int64(70_000), np.int32(7), np.uint8(7)],
+        "count": [70_000, 1 << 40, np.int64(70_000), np.int32(7), np.uint8(7), Level.LOW],
         "hash": [(1 << 63) + 5, np.uint64((1 << 63) + 5)],
         "rate": [0.25, 3, np.float32(0.25), np.float64(0.25), np.float16(0.25), np.int64(3)],
-        "mean": [0.25, 1 << 40, np.float64(0.25), np.float32(0.25)],
+        "mean": [0.25, 1 << 40, np.float64(0.25), np.float32(0.25), Decimal("0.25")],
         "flag": [True, np.True_],
-        "color": [1, "RED", np.int64(1)],
+        "color": [1, "RED", np.int64(1), Level.LOW],
         "text": ["dense/MatMul", "naïve", np.str_("dense/MatMul")],
         "blob": [b"12345678", np.bytes_(b"12345678")],
     }
@@ -98,6 +107,8 @@ def _scalars() -> Iterator[Row]:
     race = _race()
     for field in ("count", "rate", "color", "text", "blob", "child.id", "mean"):
         yield race(f"read {field}", f"full.{field}")
+    yield race("compare an enum", "full.color == 1")
+    yield race("format an enum", "f'{full.color}'", target=None, note="the value is a member, not a plain int")
     yield race("count += 1", "m.count += 1\nm.count > 0")
     yield race("set a child's field", "full.child.id = 1\nfull.child")
     refuse = "try:\n    m.count = {}\n    r = 'taken'\nexcept {}:\n    r = 'refused'\nr"
@@ -131,6 +142,10 @@ def _numbers() -> Iterator[Row]:
         stdlib=array.array("q", [1, 224, 224, 3]),
         position=np.int64(3),
         deepcopy=copy.deepcopy,
+        bisect=bisect.bisect,
+        chain=itertools.chain,
+        queue=collections.deque([1, 224, 224, 3]),
+        shape=Shape(1, 224, 224, 3),
     )
     for job, source in {
         "len": "len(full.ints)",
@@ -181,6 +196,18 @@ def _numbers() -> Iterator[Row]:
         "from an array.array of four": "M(ints=stdlib)",
         "from a range of four": "M(ints=range(4))",
         "from a generator of four": "M(ints=(x for x in (1, 224, 224, 3)))",
+        "from a deque of four": "M(ints=queue)",
+        "from a named tuple of four": "M(ints=shape)",
+        "from a chain of four": "M(ints=chain((1, 224), (224, 3)))",
+        "assign another to all": "twin.ints[:] = full.ints\ntwin.ints",
+        "assign another to all four": "twin_few.ints[:] = few.ints\ntwin_few.ints",
+        "extend a new one by another": "g = M()\ng.ints.extend(full.ints)\ng",
+        "a stepped slice": "full.ints[::2]",
+        "bisect": "bisect(full.ints, 5500)",
+        "sort by a key": "full.ints.sort(key=abs)\nfull.ints",
+        "sort an empty one": "m.floats.sort()\nm.floats",
+        "repr of an empty one": "repr(m.floats)",
+        "pop all": "g = M(ints=some_ints).ints\n[g.pop() for _ in range(1000)]",
         "extend a new one": "g = M()\ng.ints.extend(some_ints)\ng",
         "append in a loop": "g = M()\nfor x in some_floats:\n    g.floats.append(x)\ng",
         "clear": "del m.ints[:]\nm.ints",
@@ -206,6 +233,7 @@ def _numbers() -> Iterator[Row]:
     for label, value in (("near the start", 5001), ("near the end", 5998)):
         search = [f"next(i for i, x in enumerate(full.ints) if x == {value})", f"full.ints[:].index({value})"]
         yield race(f"repeated numbers: index, {label}", f"full.ints.index({value})", search)
+    yield race("repeated numbers: deepcopy", "deepcopy(full.ints)", answer=_plain, target=None, note="it gives a list")
     yield race("repeated numbers: count", "full.ints.count(5001)", "full.ints[:].count(5001)")
 
 
@@ -213,6 +241,7 @@ def _containers() -> Iterator[Row]:
     accented = [f"café {n}" for n in range(SIZE)]
     race = _race(
         accented=accented,
+        queue=collections.deque(["x", "w"]),
         accented_data=b"".join(b"b%c%b" % (len(w.encode()), w.encode()) for w in accented),
         strings=np.array([f"word{n}" for n in range(SIZE)]),
     )
@@ -231,6 +260,7 @@ def _containers() -> Iterator[Row]:
         "list: from two NumPy strings": "M(words=strings[:2])",
         "list: from two strings": "M(words=['x', 'w'])",
         "list: from a generator": "M(words=(w for w in ('x', 'w')))",
+        "list: from a deque": "M(words=queue)",
         "list: from a dict's keys": "M(words=some_counts.keys())",
         "list: encode accented strings": "M(words=accented).SerializeToString()",
         "list: decode accented strings": "list(M.FromString(accented_data).words)",
@@ -257,8 +287,10 @@ def _containers() -> Iterator[Row]:
     ):
         yield race(f"{ours.removeprefix('g.')} in a loop", loop.format(ours, field), loop.format(upb, field))
     for field in ("ints", "words", "children", "counts"):
-        options = {} if field == "ints" else {"target": None, "note": "`len` builds the list or dict"}
+        options = {} if field == "ints" else BUILDS
         yield race(f"decode, then len of {field}", f"len(M.FromString(data).{field})", **options)
+    yield race("decode, then one of words", "M.FromString(data).words[0]", **BUILDS)
+    yield race("decode, then one of counts", "M.FromString(data).counts['word5500']", **BUILDS)
 
 
 def rows() -> Iterator[Row]:

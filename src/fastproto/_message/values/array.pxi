@@ -9,6 +9,7 @@ from cpython.object cimport Py_EQ, Py_NE
 
 @cython.final
 @cython.no_gc
+@cython.always_allow_keywords(False)
 cdef class Array(Elements):
     """A repeated number, bool or enum field: a native array with the methods of a list.
 
@@ -49,27 +50,18 @@ cdef class Array(Elements):
         PySlice_Unpack(index, &start, &stop, &step)
         return slice_of(self, start, stop, step)
 
-    @cython.critical_section
     def __setitem__(self, index, value):
-        cdef Py_ssize_t start, stop, step, count
-        cdef const Field* field = self.field
+        cdef Py_ssize_t start, stop, step
         cdef uint64_t bits
-        if type(index) is not slice:
-            bits = checked_bits(field, value)
-            start = position_in(self, PyNumber_AsSsize_t(index, IndexError))
-            put_element(field.width, writable(self, self.length), start, bits)
+        if type(index) is slice:
+            items = source_for(self, value)
+            PySlice_Unpack(index, &start, &stop, &step)
+            set_slice(self, start, stop, step, items)
             return
-        cdef Array items = checked_array(field, value)
-        PySlice_Unpack(index, &start, &stop, &step)
-        count = PySlice_AdjustIndices(self.length, &start, &stop, step)
-        if step == 1:
-            splice(self, start, start + count, items.data, items.length)
-            return
-        if count != items.length:
-            raise ValueError(f"attempt to assign sequence of size {items.length} to extended slice of size {count}")
-        for stop in range(count):
-            bits = get_element(field, items.data, stop)
-            put_element(field.width, writable(self, self.length), start + stop * step, bits)
+        bits, start = checked_bits(self.field, value), PyNumber_AsSsize_t(index, IndexError)
+        with cython.critical_section(self):
+            start = position_in(self, start)
+            put_element(self.field.width, writable(self, self.length), start, bits)
 
     @cython.critical_section
     def __delitem__(self, index):
@@ -109,7 +101,7 @@ cdef class Array(Elements):
         return other + elements_of(self) if isinstance(other, list) else NotImplemented
 
     def __iadd__(self, values):
-        self.extend(values)
+        extend_array(self, values)
         return self
 
     def __mul__(self, times):
@@ -123,7 +115,7 @@ cdef class Array(Elements):
         return self
 
     def __repr__(self):
-        return _hooks.show_array(self)
+        return _hooks.show_array(self) if len(self) else "[]"
 
     @cython.critical_section
     def __sizeof__(self):
@@ -147,11 +139,9 @@ cdef class Array(Elements):
         """Add one value at the end."""
         append_bits(self, checked_bits(self.field, value))
 
-    @cython.critical_section
     def extend(self, values, /):
         """Add the values of an iterable, or of an array in bulk: all of them, or none."""
-        cdef Array items = checked_array(self.field, values)
-        splice(self, self.length, self.length, items.data, items.length)
+        extend_array(self, values)
 
     @cython.critical_section
     def insert(self, Py_ssize_t index, value, /):
@@ -177,7 +167,8 @@ cdef class Array(Elements):
     @cython.critical_section
     def clear(self):
         """Remove every value."""
-        splice(self, 0, self.length, NULL, 0)
+        if self.length:
+            splice(self, 0, self.length, NULL, 0)
 
     @cython.critical_section
     def index(self, value, start=0, stop=None, /):
@@ -202,7 +193,8 @@ cdef class Array(Elements):
 
     def sort(self, *, key=None, reverse=False):
         """Sort in place."""
-        self[:] = sorted(self, key=key, reverse=reverse)
+        if len(self):
+            self[:] = sorted(elements_of(self), key=key, reverse=reverse)
 
     def copy(self):
         """Return the values as a list."""
@@ -246,6 +238,12 @@ cdef Py_ssize_t index_of(Elements array, object value, Py_ssize_t start, Py_ssiz
     return index
 
 
+cdef object sequence_item(Elements array, Py_ssize_t index):
+    """For C callers, such as `bisect`. Cython's own boxes the index, and counts a negative one from the end twice."""
+    with cython.critical_section(array):
+        return element_at(array, position_in(array, index - array.length if index < 0 else index))
+
+
 cdef inline Array new_array(const Field* field):
     return <Array>new_elements(<Type*>Array, field)
 
@@ -254,7 +252,22 @@ cdef inline Array checked_array(const Field* field, object values):
     return <Array>fill_checked(new_array(field), values)
 
 
+cdef inline Array source_for(Array array, object values):
+    """The values as elements that `array` can take as they are. The result is never `array` itself."""
+    if type(values) is Array and values is not array and not array.field.is_closed_enum:
+        if (<Array>values).field.kind == array.field.kind:
+            return <Array>values
+    return checked_array(array.field, values)
+
+
+cdef inline int extend_array(Array array, object values) except -1:
+    items = source_for(array, values)
+    with cython.critical_section(array, items):
+        return splice(array, array.length, array.length, items.data, items.length)
+
+
 (<Type*>Array).tp_dealloc = dealloc_elements
+(<Type*>Array).tp_as_sequence.sq_item = <void*>sequence_item
 set_maker(Elements, refuse_new)
 set_maker(Array, refuse_new)
 set_maker(ArrayIterator, refuse_new)

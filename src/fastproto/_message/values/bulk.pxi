@@ -1,6 +1,6 @@
 # From any iterable to a new array. Buffers of numbers are converted without Python objects.
 
-from libc.string cimport strchr
+from _collections_abc import Sequence
 
 
 cdef enum:
@@ -153,17 +153,20 @@ cdef bint copy_if_numbers(Elements array, object values) except -1:
         PyBuffer_Release(&view)
 
 
+cdef bint is_foreign_array(object values) except -1:
+    """Whether it must go by `_foreign`. A sequence, such as Google's repeated field, yields plain values as it is."""
+    if hasattr(values, "__arrow_c_array__") or hasattr(values, "__arrow_c_stream__"):
+        return True
+    return (hasattr(values, "__array__") or hasattr(values, "dtype")) and not isinstance(values, Sequence)
+
+
 cdef object unwrapped(const Field* field, object values):
     """Another library's array as a list or a NumPy array of numbers, if it has no null. Anything else as it is."""
-    cdef const Type* cls = type_of(<PyObject*>values)
     cdef Py_ssize_t index
-    if is_numpy_type(cls):
+    if is_numpy_type(type_of(<PyObject*>values)):
         is_objects = getattr(values, "ndim", 0) == 1 and values.dtype.kind in "OSUT"
         return values.tolist() if is_objects else values
-    if cls.tp_flags & Py_TPFLAGS_IMMUTABLETYPE and strchr(cls.tp_name, b".") == NULL:  # a built-in type
-        return values
-    from fastproto._tree.detect import is_foreign
-    if not is_foreign(values):
+    if not is_foreign_array(values):
         return values
     from fastproto._foreign import to_values
     try:
@@ -212,9 +215,11 @@ cdef Elements fill_checked(Elements array, object values):
         if copy_if_numbers(array, values):
             return array
     for value in iterator_for(field, values):
-        try:
-            append_bits(array, checked_bits(field, value))
-        except (TypeError, ValueError) as error:
-            move_error(error, place_of(array), f"{place_of(array)}[{array.length}]")
-            raise
+        if unlikely(not quick_bits(field, <PyObject*>value, &bits)):
+            try:
+                bits = converted_bits(field, value)
+            except (TypeError, ValueError) as error:
+                move_error(error, place_of(array), f"{place_of(array)}[{array.length}]")
+                raise
+        append_bits(array, bits)
     return array

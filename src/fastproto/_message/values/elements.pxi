@@ -42,7 +42,7 @@ cdef str place_of(Elements array):
 
 
 cdef inline uint8_t* writable(Elements array, size_t count) except NULL:
-    """Return the elements, with room for `count` of them and shared with no view."""
+    """Return the elements, with room for `count` of them. Unless that is 0, they are shared with no view."""
     cdef size_t size = count * array.field.width
     if unlikely(size > array.capacity):
         move_elements(array, size)
@@ -53,7 +53,8 @@ cdef int move_elements(Elements array, size_t size) except -1:
     cdef size_t used = array.length * array.field.width
     cdef PyObject* snapshot = array.snapshot
     cdef uint8_t* data
-    if KEEPS_CACHES and snapshot != NULL and refcount(snapshot) == 1:  # Every view has gone: take the memory back.
+    # If every view has gone, take the memory back. Only the GIL makes a reference count mean that.
+    if KEEPS_CACHES and snapshot != NULL and refcount(snapshot) == 1:
         (<Snapshot>snapshot).data, array.snapshot = NULL, NULL
         array.capacity = (<Snapshot>snapshot).capacity
         decref(snapshot)
@@ -117,10 +118,28 @@ cdef int splice(Elements array, Py_ssize_t start, Py_ssize_t stop, const uint8_t
     """Replace the elements from `start` up to `stop` with `count` others from elsewhere."""
     cdef size_t width = array.field.width
     cdef uint8_t* elements = writable(array, max(array.length - (stop - start) + count, 1))
-    memmove(elements + (start + count) * width, elements + stop * width, (array.length - stop) * width)
+    if stop < array.length and count != stop - start:
+        memmove(elements + (start + count) * width, elements + stop * width, (array.length - stop) * width)
     if count:
         memcpy(elements + start * width, data, count * width)
     array.length += count - (stop - start)
+    return 0
+
+
+cdef int set_slice(Elements array, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t step, Elements items) except -1:
+    """`items` is another array, of the same kind."""
+    cdef const Field* field = array.field
+    cdef Py_ssize_t count, index
+    cdef uint8_t* data
+    with cython.critical_section(array, items):
+        count = PySlice_AdjustIndices(array.length, &start, &stop, step)
+        if step == 1:
+            return splice(array, start, start + count, items.data, items.length)
+        if count != items.length:
+            raise ValueError(f"attempt to assign sequence of size {items.length} to extended slice of size {count}")
+        data = writable(array, array.length)
+        for index in range(count):
+            put_element(field.width, data, start + index * step, get_element(field, items.data, index))
     return 0
 
 
@@ -184,14 +203,16 @@ cdef Py_ssize_t find_element(Elements array, object value, Py_ssize_t start, Py_
     return -1
 
 
-@cython.critical_section
 cdef bint equals_list(Elements array, list items) except -1:
+    """Both are locked: to wait for the list between a look at the length and a read would let the array shrink."""
     cdef Py_ssize_t index = 0
-    while index < array.length == len(items):
-        if not holds_at(array, index, items[index]):
-            return False
-        index += 1
-    return array.length == len(items)
+    with cython.critical_section(array, items):
+        while index < array.length == len(items):
+            item = <object>list_item(<PyObject*>items, index)
+            if not holds_at(array, index, item):
+                return False
+            index += 1
+        return array.length == len(items)
 
 
 @cython.critical_section

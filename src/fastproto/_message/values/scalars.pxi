@@ -1,5 +1,12 @@
 # Between Python objects and single values. A number travels as its bits: see `number_from_wire`.
 
+from cpython.object cimport Py_LE, PyObject_RichCompareBool
+
+
+cdef extern from "Python.h":
+    # Whether a class or a base defines the name. `hasattr` would make an exception each time that it does not.
+    bint defines "!!_PyType_Lookup"(Type* cls, object name)
+
 cdef enum:
     CACHED_INTS = 1024
 
@@ -74,7 +81,7 @@ cdef inline bint real_bits(const Field* field, double value, uint64_t* bits) noe
 cdef bint top_half_bits(PyObject* number, uint64_t* bits) noexcept:
     """Convert an exact int of 2**63 or more, if it is below 2**64. Comparing two of those cannot fail."""
     bits[0] = low_bits_of_int(number)
-    return <object>number <= LARGEST_UINT64
+    return PyObject_RichCompareBool(<object>number, LARGEST_UINT64, Py_LE)
 
 
 cdef inline bint quick_bits(const Field* field, PyObject* value, uint64_t* bits) noexcept:
@@ -169,32 +176,29 @@ cdef object move_error(object error, str old_place, str new_place):
 
 cdef str number_class(object value):
     """Say what a value is as NumPy would: "b", "i", "u", "f" or something else."""
-    cls = type(value)
-    if cls is bool:
+    cdef Type* cls = type_of(<PyObject*>value)
+    if type(value) is bool:
         return "b"
     if isinstance(value, int):
         return "i"
     if isinstance(value, float):
         return "f"
-    if cls is str or value is None:
+    if defines(cls, "__len__"):
         return ""
-    if hasattr(cls, "__len__"):
-        return "array"
-    if is_numpy_type(<Type*>cls):
-        return getattr(getattr(value, "dtype", None), "kind", "")
-    return "i" if hasattr(cls, "__index__") else "f" if hasattr(cls, "__float__") else ""
+    if is_numpy_type(cls):
+        if strncmp(cls.tp_name, "numpy.bool", 10) == 0:  # NumPy 1 calls it `bool_`, and gives it an `__index__`.
+            return "b"
+        return "i" if PyIndex_Check(value) else getattr(getattr(value, "dtype", None), "kind", "")
+    return "i" if PyIndex_Check(value) else "f" if defines(cls, "__float__") else ""
 
 
-cdef object enum_number(const Field* field, object value):
+cdef object member_named(const Field* field, object name):
     cdef EnumTable enum = info_of(field).enum
-    if isinstance(value, str):
-        if value not in enum.by_name:
-            hint = suggestion(value, enum.by_name)
-            raise ValueError(f"{info_of(field).place}: {enum.full_name} has no value {value!r}{hint}")
-        return enum.by_name[value]
-    if getattr(type(value), "__fastproto_enum__", enum.full_name) != enum.full_name:
-        raise wrong_type(field, enum.full_name, value)
-    return value
+    member = enum.by_name.get(name)
+    if member is None:
+        hint = suggestion(name, enum.by_name)
+        raise ValueError(f"{info_of(field).place}: {enum.full_name} has no value {name!r}{hint}")
+    return member
 
 
 cdef uint64_t converted_bits(const Field* field, object value) except? 0xFEEDFEED:
@@ -202,7 +206,12 @@ cdef uint64_t converted_bits(const Field* field, object value) except? 0xFEEDFEE
     if numpy_bits(field, <PyObject*>value, &bits):
         return bits
     if field.family == FAMILY_ENUM and field.enumeration != NULL:
-        value = enum_number(field, value)
+        if isinstance(value, str):
+            member = member_named(field, value)
+            return bits_of_int(<PyObject*>member)
+        if defines(type_of(<PyObject*>value), "__fastproto_enum__"):
+            if type(value).__fastproto_enum__ != info_of(field).enum.full_name:
+                raise wrong_type(field, info_of(field).enum.full_name, value)
     found = number_class(value)
     if field.family == FAMILY_BOOL:
         if found != "b":
@@ -217,10 +226,15 @@ cdef uint64_t converted_bits(const Field* field, object value) except? 0xFEEDFEE
                 return bits
         except OverflowError:
             pass
+        except TypeError as error:  # such as Arrow's scalar for a null
+            raise wrong_type(field, "a float", value) from error
         raise out_of_range(field, value)
     if found not in ("i", "u"):
         raise wrong_type(field, "an enum member, number or name" if field.family == FAMILY_ENUM else "an int", value)
-    number = PyNumber_Index(value)
+    try:
+        number = PyNumber_Index(value)
+    except TypeError as error:
+        raise wrong_type(field, "an int", value) from error
     if quick_bits(field, <PyObject*>number, &bits):
         return bits
     raise out_of_range(field, number)
