@@ -285,8 +285,9 @@ cdef object checked_bytes(const Field* field, object value):
 
 
 cdef inline PyObject* new_text(const Field* field, Span value) except NULL:
+    """From a value that passed `is_valid` as this field."""
     if field.family == FAMILY_STRING:
-        return new_str(value.data, value.size)
+        return new_str(value.data, value.size, field.checks_utf8)
     return new_bytes(<const char*>value.data, value.size)
 
 

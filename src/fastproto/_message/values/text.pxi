@@ -15,21 +15,21 @@ cdef enum:
     KERNEL_TEXT = 64  # The kernel encodes a `str` of so many characters or more.
 
 
-cdef inline PyObject* new_str(const uint8_t* text, size_t size) except NULL:
-    """Bytes that are not UTF-8 become surrogate escapes."""
+cdef inline PyObject* new_str(const uint8_t* text, size_t size, bint is_checked) except NULL:
+    """Bytes that are not UTF-8 become surrogate escapes. With `is_checked`, there must be none."""
     cdef PyObject* result
     if size < 2 or unlikely(not is_ascii(text, size)):
-        return new_other_str(text, size)
+        return new_other_str(text, size, is_checked)
     result = new_blank_str(size, 127)
     copy_bytes(<uint8_t*>ascii_data(result), text, size)
     return result
 
 
-cdef PyObject* new_other_str(const uint8_t* text, size_t size) except NULL:
+cdef PyObject* new_other_str(const uint8_t* text, size_t size, bint is_checked) except NULL:
     cdef const TextLoops* loops = KERNEL.text
     cdef uint8_t largest
     # CPython shares each `str` of one Latin-1 character, which has one or two bytes.
-    if size <= 2 or loops.decode == NULL or loops.valid_prefix(text, size) != size:
+    if size <= 2 or loops.decode == NULL or not (is_checked or loops.valid_prefix(text, size) == size):
         return new_str_from_utf8(<const char*>text, size, "surrogateescape")
     cdef size_t count = loops.count(text, size, &largest)
     # A `str` must be the narrowest that holds it. U+0100 starts with the byte 0xC4, and U+10000 with 0xF0.
@@ -71,7 +71,7 @@ cdef PyObject* new_key(const uint8_t* text, size_t size) except NULL:
     cdef uint64_t mixed
     cdef PyObject* key
     if size == 0 or size > LONGEST_CACHED_KEY:
-        return new_str(text, size)
+        return new_str(text, size, False)
     if size >= 8:
         mixed = load64(text) * 31 + load64(text + size - 8)
     elif size >= 4:
@@ -82,7 +82,7 @@ cdef PyObject* new_key(const uint8_t* text, size_t size) except NULL:
     key = cached_key(mixed)
     if key != NULL and <size_t>str_length(key) == size and memcmp(ascii_data(key), text, size) == 0:
         return share(key)
-    key = new_str(text, size)
+    key = new_str(text, size, False)
     if is_ascii_str(key):
         cache_key(mixed, key)
     return key

@@ -98,8 +98,9 @@ FP_INLINE uint32_t fp_get_char(const uint8_t *chars, size_t width) {
     return width == 1 ? *chars : width == 2 ? fp_load16(chars) : fp_load32(chars);
 }
 
-/* Macros, so that they work in the type of their argument: a compiler then makes vectors with lanes that narrow. */
-#define FP_TAILS_OF(code) (((code) >= 0x80) + ((code) >> 11 != 0) + ((code) >> 16 != 0))
+/* Macros, so that they work in the type of their argument: a compiler then makes vectors with lanes that narrow.
+ * The `+ 0` keeps it from warning that a narrow type is never so large. */
+#define FP_TAILS_OF(code) (((code) > 0x7f) + ((code) + 0 > 0x7ff) + ((code) + 0 > 0xffff))
 #define FP_IS_SURROGATE(code) (((code) & ~0x7ff) == 0xd800)
 
 FP_INLINE void fp_set_char(uint8_t *chars, uint32_t code, size_t width) {
