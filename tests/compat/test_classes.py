@@ -106,6 +106,7 @@ def test_a_pool_is_searched_alone_and_as_it_is_now():
     pool = pool_of("name: 'a' package: 'live' message_type { name: 'M' extension_range { start: 1 end: 9 } }")
     info, schema = class_of(found(pool, "live.M")).__fastproto__, schema_of(pool)
     assert info.find_type("tensorflow.NodeDef", schema) is info.find_extension(5, schema) is None
+    assert info.find_type("\udcff", schema) is info.find_extension("\udcff", schema) is None
     later = """name: 'b' package: 'live' dependency: 'a' message_type { name: 'Late' }
         extension { name: 'e' number: 5 extendee: '.live.M' type_name: '.live.Late' }"""
     pool.Add(descriptor_pb2.FileDescriptorSet.FromString(descriptor_set(later)).file[0])

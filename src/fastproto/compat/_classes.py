@@ -84,7 +84,7 @@ class _PoolSchema(Registry):
     def _find_message(self, name: str) -> Any:
         try:
             descriptor = self._pool.FindMessageTypeByName(name)
-        except (KeyError, ValueError):  # The latter for a name that is not valid Unicode.
+        except (KeyError, TypeError):  # The latter for a name that is not valid Unicode.
             return None
         return class_of(GetMessageClass(descriptor))
 
@@ -93,7 +93,7 @@ class _PoolSchema(Registry):
         try:
             holder = pool.FindMessageTypeByName(extendee)
             found = pool.FindExtensionByName(key) if isinstance(key, str) else pool.FindExtensionByNumber(holder, key)
-        except (KeyError, ValueError):
+        except (KeyError, TypeError):
             return None
         if found.containing_type.full_name != extendee:
             return None

@@ -19,6 +19,7 @@ from fastproto._schema.loading.reading import decode_file
 from fastproto._schema.loading.roots import Tree
 from fastproto._signatures import looks_like
 
+_FEW_ROOTS = 32
 _NOISE = re.compile(r"^WARNING:|^[WI]\d{4} |warning:|^\[libprotobuf WARNING")  # All but one are its logging's.
 _STATEMENT = re.compile(rb"^\s*(?:syntax|edition|package|message|enum|service)\b", re.MULTILINE)
 _EDITION = re.compile(rb"""\bedition\s*=\s*["'](\d{4})["']""")
@@ -36,10 +37,9 @@ def compile_protos(
     command, builtin = _find_protoc()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        # protoc ends a comment only at a line feed, so it reads a file with other line ends from a copy.
-        copies = {
-            name: tree.outlines[file].data for name, file in tree.places.items() if tree.outlines[file].is_changed
-        }
+        # protoc ends a comment only at a line feed, and tries every root for every file. Copies get round both.
+        outlines = {name: tree.outlines[file] for name, file in tree.places.items()}
+        copies = {name: each.data for name, each in outlines.items() if each.is_changed or len(tree.roots) > _FEW_ROOTS}
         for name, data in copies.items():
             (scratch / "copies" / name).parent.mkdir(parents=True, exist_ok=True)
             (scratch / "copies" / name).write_bytes(data)

@@ -5,6 +5,7 @@ They are chosen for all the files together, so the order in which the user lists
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from collections import Counter
@@ -61,7 +62,8 @@ class Tree:
             if not folder.is_dir():
                 raise NotADirectoryError(f"{folder}: no such include folder")
         self._given = [Path(os.path.abspath(folder)) for folder in include]
-        self.roots = list(self._given)
+        self.roots = dict.fromkeys(self._given)
+        self._by_entry: dict[str, list[Path]] = {}  # The inferred roots, by each name in them: there can be hundreds.
         self.places: dict[str, Path] = {}
         self.missing: set[tuple[Path, str]] = set()
         self.outlines: dict[Path, Outline] = {}
@@ -71,11 +73,13 @@ class Tree:
             self._by_base.setdefault(file.name, []).append(file)
         self._visit(self._listed)
         while chosen := self._roots_for_missing():
-            self._add_roots(chosen)
+            for root in chosen:
+                self._add_root(root)
+            self._look_again()
         imported = {file: name for name, file in self.places.items()}
         by_depth = sorted(self._listed, key=lambda file: len(self._own_root(file).parts))
         self.requested = sorted(imported.get(file) or self._name(file) for file in by_depth)
-        self._add_roots([])
+        self._look_again()
 
     def _locate(self, path: Path) -> Path:
         """A path is a file on disk, or else a name to look for in the given folders, as protoc allows."""
@@ -86,7 +90,8 @@ class Tree:
 
     def _find(self, name: str) -> Path | None:
         if name not in self.places:
-            root = next((root for root in self.roots if os.path.isfile(os.path.join(root, name))), None)
+            roots = (*self._given, *self._by_entry.get(name.partition("/")[0].casefold(), ()))
+            root = next((root for root in roots if os.path.isfile(os.path.join(root, name))), None)
             return root and root / name
         return self.places[name]
 
@@ -106,8 +111,13 @@ class Tree:
             self.missing.add((importer, name))
         return found
 
-    def _add_roots(self, roots: Iterable[Path]) -> None:
-        self.roots += roots
+    def _add_root(self, root: Path) -> None:
+        self.roots[root] = None
+        with contextlib.suppress(OSError):  # protoc may still find files in a folder that cannot be listed.
+            for entry in os.listdir(root):
+                self._by_entry.setdefault(entry.casefold(), []).append(root)
+
+    def _look_again(self) -> None:
         missing, self.missing = sorted(self.missing), set()
         self._visit([found for importer, name in missing if (found := self._follow(importer, name))])
 
@@ -142,8 +152,8 @@ class Tree:
         for root in given[:1] or (*(folder for folder in file.parents if folder in self.roots), own, *own.parents):
             name = file.relative_to(root).as_posix()
             if root not in self.roots and self._find(name) is None:
-                self.roots.append(root)
-            if self._find(name) == file:
+                self._add_root(root)
+            if self._find(name) in (file, None):
                 self.places[name] = file
                 return name
         raise ValueError(f"{file} is hidden by {self._find(name)}, whose include folder comes first")
