@@ -8,9 +8,10 @@ from typing import Any
 from fastproto._codegen.layout import HEADER, Layout, Module
 from fastproto._codegen.source import INDENT, LINE_LENGTH, docstring, literal
 from fastproto._schema.model.definitions import Enum, Field, Message
+from fastproto._schema.pickling import to_json
 from fastproto._schema.stable import FORMAT
 
-_ROWS = ("_proto.Field(", "_proto.Value(", "_proto.Method(")
+_ROWS = ("_proto.Field(", "_proto.Value(")
 
 
 def render_module(module: Module, layout: Layout) -> str:
@@ -32,7 +33,9 @@ def render_module(module: Module, layout: Layout) -> str:
         lines += _value(f"{literal(name)}: lambda: ", definition._replace(package=""), 2 * INDENT)
     lines.append("    },")
     if module.files:
-        lines += _value("files=lambda: ", tuple(module.files), INDENT)
+        # In single quotes, the JSON needs few escapes.
+        rows = (to_json(file).replace("\\", "\\\\").replace("'", "\\'") for file in module.files)
+        lines += ["    files=(", *(f"{2 * INDENT}'{row}\\n'" for row in rows), "    ),"]
     comments = layout.catalog.comments
     types = [name for name, definition in module.definitions.items() if isinstance(definition, (Message, Enum))]
     lines += _dict("comments", {name: comments[name] for name in types if name in comments})
@@ -72,7 +75,7 @@ def _inline(value: Any) -> str:
 
 def _value(prefix: str, value: Any, indent: str) -> list[str]:
     line = f"{indent}{prefix}{_inline(value)},"
-    # A field, a value or a method always has a line to itself, so that a change to a schema gives a short diff.
+    # A field or a value always has a line to itself, so that a change to a schema gives a short diff.
     has_rows = any(line.count(row) > line.startswith(indent + row) for row in _ROWS)
     if not isinstance(value, tuple) or (len(line) <= LINE_LENGTH and not has_rows):
         return [line]

@@ -2,6 +2,7 @@
 
 They are a stored format: zlib over the JSON `[format, {name: [record type, record]}]`, where a record is the list of
 its fields and bytes are Latin-1 text. The pickle of a whole schema has the list of its files as a third item.
+Generated modules spell their files in the same way.
 """
 
 from __future__ import annotations
@@ -101,8 +102,16 @@ def _held_types(info: TypeInfo, data: bytes) -> list[TypeInfo]:
 def _pack(catalog: Catalog, names: Iterable[str], *files: Sequence[File]) -> bytes:
     found = ((name, catalog.get(name)) for name in sorted(names) if not bundled_google_type(name))
     records = {name: (type(definition).__name__, definition) for name, definition in found if definition}
-    text = json.dumps([_FORMAT, records, *files], separators=(",", ":"), default=lambda data: data.decode("latin-1"))
-    return zlib.compress(text.encode("ascii"))
+    return zlib.compress(to_json([_FORMAT, records, *files]).encode("ascii"))
+
+
+def to_json(records: object) -> str:
+    return json.dumps(records, separators=(",", ":"), default=lambda data: data.decode("latin-1"))
+
+
+def read_file(text: str) -> File:
+    file: File = _typed(File, json.loads(text))
+    return file
 
 
 @functools.lru_cache(maxsize=32)

@@ -7,6 +7,7 @@ in a way that an old caller would notice.
 from __future__ import annotations
 
 import sys
+from functools import partial
 
 from fastproto import _codec
 from fastproto._schema.building.schema import Schema, bundled
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from fastproto._schema.model.definitions import Definition
-    from fastproto._schema.model.files import File, Method, Service
+    from fastproto._schema.model.files import File
     from fastproto._schema.pickling import Token
     from fastproto._schema.registry.infos import TypeInfo
 
@@ -29,12 +30,9 @@ __all__ = [
     "Enum",
     "Extension",
     "Field",
-    "File",
     "Message",
-    "Method",
     "Oneof",
     "Range",
-    "Service",
     "Value",
     "define_module",
     "restore_message",
@@ -48,14 +46,6 @@ FORMAT = 1  # Of generated modules.
 _trees: dict[object, Schema] = {}  # One for each run of the generator.
 
 
-def __getattr__(name: str) -> Any:
-    if name not in ("File", "Method", "Service"):
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from fastproto._schema.model import files
-
-    return getattr(files, name)
-
-
 def define_bundle(modules: Mapping[str, str]) -> Schema:
     """Return the schema of the bundled modules, which join it as they are imported."""
     return _trees.setdefault(BUNDLED_ROOT, Schema(ModuleCatalog(BUNDLED_ROOT, modules), _is_bundled=True))
@@ -66,7 +56,7 @@ def _join_tree(root: str, module: str, index: str | None, source: GeneratedModul
     key = root if root == BUNDLED_ROOT else (root, index or tuple(source.modules.items()))
     fresh = Schema(ModuleCatalog(root, source.modules, index))
     schema = _trees.setdefault(key, fresh)
-    if not schema._is_bundled and _modules(schema).is_stale(module, source):  # The files may have been generated again.
+    if not schema._is_bundled and _modules(schema).is_stale(module, source):  # It may have been generated again.
         schema = _trees[key] = fresh
     _modules(schema).add(module, source)
     return schema
@@ -77,6 +67,12 @@ def _modules(tree: Schema) -> ModuleCatalog:
     return tree._catalog
 
 
+def _read_files(text: str) -> Sequence[File]:
+    from fastproto._schema.pickling import read_file
+
+    return [read_file(line) for line in text.splitlines()]
+
+
 def define_module(
     namespace: dict[str, Any],
     *,
@@ -85,7 +81,7 @@ def define_module(
     modules: Mapping[str, str],
     definitions: Mapping[str, Callable[[], Definition]],
     index: str | None = None,
-    files: Callable[[], Sequence[File]] = tuple,
+    files: str = "",
     comments: Mapping[str, str] | None = None,
     **newer: object,
 ) -> None:
@@ -93,7 +89,8 @@ def define_module(
 
     `modules` maps each module that was generated with this one to its proto package. Their names,
     `module` among them, start at the output folder, wherever that is imported from. If `index` names
-    the module that lists them all, the others need list only those that they depend on.
+    the module that lists them all, the others need list only those that they depend on. `files` is
+    text, a line for each, so that importing the module spends no time on it.
     """
     own_name: str = namespace["__name__"]
     if format > FORMAT or newer:
@@ -106,7 +103,9 @@ def define_module(
         raise ImportError(f"{own_name} was generated as {module}, and finds the rest of its schema only by that path")
     for attribute in getattr(namespace.get("__fastproto__"), "cached", ()):  # The module is being reloaded.
         namespace.pop(attribute, None)
-    source = namespace["__fastproto__"] = GeneratedModule(modules, definitions, files, comments or {})
+    source = namespace["__fastproto__"] = GeneratedModule(
+        modules, definitions, partial(_read_files, files), comments or {}
+    )
     schema = source.schema = _join_tree(root, module, index, source)
     package = modules[module]
 

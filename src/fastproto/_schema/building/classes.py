@@ -33,10 +33,6 @@ class EnumType(EnumMeta):
         return super().__call__(value, *args, **options)
 
 
-class _ProtoEnum(IntEnum, metaclass=EnumType):
-    pass
-
-
 def _reduce_class(cls: type) -> Any:
     info = getattr(cls, "__fastproto__", None)
     return info.__reduce__() if info is not None and info.value is cls else cls.__qualname__
@@ -141,22 +137,26 @@ def _build_enum(info: TypeInfo, enum: Enum) -> None:
     namespace = _class_namespace(info, "enum")
     name = namespace["__qualname__"].rpartition(".")[2]
     members = [(names.enum_member(name, value.name), value.number) for value in enum.values]
-    create: Any = _ProtoEnum
-    info.value = create(name, members, module=namespace["__module__"], qualname=namespace["__qualname__"])
-    info.value.__doc__ = namespace["__doc__"]
-    info.value.__fastproto__ = info
+    body: Any = EnumType.__prepare__(name, (IntEnum,))
+    for member, number in members:
+        body[member] = number
+    info.value = EnumType(name, (IntEnum,), body)
+    for key, value in namespace.items():
+        setattr(info.value, key, value)
     by_name = info.value.__members__
     for key in {"name", "value"}.difference(by_name):  # Three times as fast as those of `Enum`, which yield to members.
         setattr(info.value, key, property(attrgetter(f"_{key}_")))
     values = [(value.name, by_name[member]) for value, (member, _) in zip(enum.values, members, strict=True)]
     info.enum_table = EnumTable(info.full_name, values, closed=enum.closed)
-    info.json_names = {each.name: text for each in enum.values if (text := _json_name(each.options)) is not None}
+    info.json_names = {
+        each.name: text for each in enum.values if each.options and (text := _json_name(each.options)) is not None
+    }
 
 
 def _json_name(options: bytes) -> str | None:
     """Return the `string` in the option `(pb.enumvalue.json)` of an enum value."""
     found = None
-    for number, _, option in split_fields(options) if options else ():
+    for number, _, option in split_fields(options):
         if number == _JSON_OPTION and isinstance(option, bytes):
             try:
                 texts = [text for inner, _, text in split_fields(option) if inner == 1 and isinstance(text, bytes)]

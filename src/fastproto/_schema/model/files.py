@@ -1,6 +1,6 @@
 """Files and services: what a schema holds besides definitions. No class depends on them.
 
-Like definitions, these records are a stored format. Importing a generated module does not import them.
+Like definitions, these records are a stored format. See `pickling`.
 """
 
 from __future__ import annotations

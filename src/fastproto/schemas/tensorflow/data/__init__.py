@@ -253,52 +253,10 @@ _proto.define_module(
             ),
         ),
     },
-    files=lambda: (
-        _proto.File(
-            "tensorflow/core/framework/dataset.proto",
-            package="tensorflow.data",
-            declared=("CompressedComponentMetadata", "CompressedElement", "UncompressedElement"),
-            imports=(
-                "tensorflow/core/framework/tensor.proto",
-                "tensorflow/core/framework/tensor_shape.proto",
-                "tensorflow/core/framework/types.proto",
-            ),
-            options=b"\xf8\x01\x01",
-        ),
-        _proto.File(
-            "tensorflow/core/framework/dataset_metadata.proto",
-            package="tensorflow.data",
-            declared=("Metadata",),
-            options=b"\x5a\x57\x67\x69\x74\x68\x75\x62\x2e\x63\x6f\x6d\x2f\x74\x65\x6e\x73\x6f\x72\x66\x6c\x6f\x77\x2f\x74\x65\x6e\x73\x6f\x72\x66\x6c\x6f\x77\x2f\x74\x65\x6e\x73\x6f\x72\x66\x6c\x6f\x77\x2f\x67\x6f\x2f\x63\x6f\x72\x65\x2f\x66\x72\x61\x6d\x65\x77\x6f\x72\x6b\x2f\x64\x61\x74\x61\x73\x65\x74\x5f\x6d\x65\x74\x61\x64\x61\x74\x61\x5f\x67\x6f\x5f\x70\x72\x6f\x74\x6f",
-        ),
-        _proto.File(
-            "tensorflow/core/framework/dataset_options.proto",
-            package="tensorflow.data",
-            declared=(
-                "AutotuneOptions",
-                "CardinalityOptions",
-                "DistributeOptions",
-                "OptimizationOptions",
-                "ServiceOptions",
-                "ThreadingOptions",
-                "Options",
-                "AutoShardPolicy",
-                "ExternalStatePolicy",
-            ),
-            imports=("tensorflow/core/framework/model.proto",),
-            options=b"\x5a\x56\x67\x69\x74\x68\x75\x62\x2e\x63\x6f\x6d\x2f\x74\x65\x6e\x73\x6f\x72\x66\x6c\x6f\x77\x2f\x74\x65\x6e\x73\x6f\x72\x66\x6c\x6f\x77\x2f\x74\x65\x6e\x73\x6f\x72\x66\x6c\x6f\x77\x2f\x67\x6f\x2f\x63\x6f\x72\x65\x2f\x66\x72\x61\x6d\x65\x77\x6f\x72\x6b\x2f\x64\x61\x74\x61\x73\x65\x74\x5f\x6f\x70\x74\x69\x6f\x6e\x73\x5f\x67\x6f\x5f\x70\x72\x6f\x74\x6f",
-        ),
-        _proto.File(
-            "tensorflow/core/protobuf/data_service.proto",
-            package="tensorflow.data",
-            declared=(
-                "ProcessingModeDef",
-                "DataServiceMetadata",
-                "CrossTrainerCacheOptions",
-                "DataServiceConfig",
-                "DeploymentMode",
-            ),
-            options=b"\x5a\x55\x67\x69\x74\x68\x75\x62\x2e\x63\x6f\x6d\x2f\x74\x65\x6e\x73\x6f\x72\x66\x6c\x6f\x77\x2f\x74\x65\x6e\x73\x6f\x72\x66\x6c\x6f\x77\x2f\x74\x65\x6e\x73\x6f\x72\x66\x6c\x6f\x77\x2f\x67\x6f\x2f\x63\x6f\x72\x65\x2f\x70\x72\x6f\x74\x6f\x62\x75\x66\x2f\x66\x6f\x72\x5f\x63\x6f\x72\x65\x5f\x70\x72\x6f\x74\x6f\x73\x5f\x67\x6f\x5f\x70\x72\x6f\x74\x6f",
-        ),
+    files=(
+        '["tensorflow/core/framework/dataset.proto","tensorflow.data",["CompressedComponentMetadata","CompressedElement","UncompressedElement"],"proto3",0,["tensorflow/core/framework/tensor.proto","tensorflow/core/framework/tensor_shape.proto","tensorflow/core/framework/types.proto"],[],[],[],"\\u00f8\\u0001\\u0001"]\n'
+        '["tensorflow/core/framework/dataset_metadata.proto","tensorflow.data",["Metadata"],"proto3",0,[],[],[],[],"ZWgithub.com/tensorflow/tensorflow/tensorflow/go/core/framework/dataset_metadata_go_proto"]\n'
+        '["tensorflow/core/framework/dataset_options.proto","tensorflow.data",["AutotuneOptions","CardinalityOptions","DistributeOptions","OptimizationOptions","ServiceOptions","ThreadingOptions","Options","AutoShardPolicy","ExternalStatePolicy"],"proto3",0,["tensorflow/core/framework/model.proto"],[],[],[],"ZVgithub.com/tensorflow/tensorflow/tensorflow/go/core/framework/dataset_options_go_proto"]\n'
+        '["tensorflow/core/protobuf/data_service.proto","tensorflow.data",["ProcessingModeDef","DataServiceMetadata","CrossTrainerCacheOptions","DataServiceConfig","DeploymentMode"],"proto3",0,[],[],[],[],"ZUgithub.com/tensorflow/tensorflow/tensorflow/go/core/protobuf/for_core_protos_go_proto"]\n'
     ),
 )

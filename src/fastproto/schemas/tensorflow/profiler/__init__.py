@@ -119,12 +119,7 @@ _proto.define_module(
             ),
         ),
     },
-    files=lambda: (
-        _proto.File(
-            "tsl/profiler/protobuf/xplane.proto",
-            package="tensorflow.profiler",
-            declared=("XSpace", "XPlane", "XLine", "XEvent", "XStat", "XEventMetadata", "XStatMetadata"),
-            options=b"\xf8\x01\x01",
-        ),
+    files=(
+        '["tsl/profiler/protobuf/xplane.proto","tensorflow.profiler",["XSpace","XPlane","XLine","XEvent","XStat","XEventMetadata","XStatMetadata"],"proto3",0,[],[],[],[],"\\u00f8\\u0001\\u0001"]\n'
     ),
 )

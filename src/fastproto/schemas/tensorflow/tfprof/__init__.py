@@ -279,24 +279,7 @@ _proto.define_module(
             ),
         ),
     },
-    files=lambda: (
-        _proto.File(
-            "tensorflow/core/profiler/tfprof_log.proto",
-            package="tensorflow.tfprof",
-            declared=(
-                "CodeDef",
-                "OpLogEntry",
-                "OpLogProto",
-                "ProfileProto",
-                "ProfileNode",
-                "ExecProfile",
-                "ExecTime",
-                "ExecMemory",
-                "Tuple",
-                "Memory",
-            ),
-            imports=("tensorflow/core/framework/attr_value.proto", "tensorflow/core/framework/step_stats.proto"),
-            options=b"\x5a\x50\x67\x69\x74\x68\x75\x62\x2e\x63\x6f\x6d\x2f\x74\x65\x6e\x73\x6f\x72\x66\x6c\x6f\x77\x2f\x74\x65\x6e\x73\x6f\x72\x66\x6c\x6f\x77\x2f\x74\x65\x6e\x73\x6f\x72\x66\x6c\x6f\x77\x2f\x67\x6f\x2f\x63\x6f\x72\x65\x2f\x70\x72\x6f\x66\x69\x6c\x65\x72\x2f\x70\x72\x6f\x74\x6f\x73\x5f\x61\x6c\x6c\x5f\x67\x6f\x5f\x70\x72\x6f\x74\x6f",
-        ),
+    files=(
+        '["tensorflow/core/profiler/tfprof_log.proto","tensorflow.tfprof",["CodeDef","OpLogEntry","OpLogProto","ProfileProto","ProfileNode","ExecProfile","ExecTime","ExecMemory","Tuple","Memory"],"proto3",0,["tensorflow/core/framework/attr_value.proto","tensorflow/core/framework/step_stats.proto"],[],[],[],"ZPgithub.com/tensorflow/tensorflow/tensorflow/go/core/profiler/protos_all_go_proto"]\n'
     ),
 )

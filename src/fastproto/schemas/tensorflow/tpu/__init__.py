@@ -584,76 +584,13 @@ _proto.define_module(
             reserved_ranges=(_proto.Range(2, 3),),
         ),
     },
-    files=lambda: (
-        _proto.File(
-            "tensorflow/core/protobuf/tpu/compilation_result.proto",
-            package="tensorflow.tpu",
-            declared=("CompilationResultProto",),
-            imports=("xla/service/hlo.proto", "tensorflow/core/protobuf/error_codes.proto"),
-            options=b"\xf8\x01\x01",
-        ),
-        _proto.File(
-            "tensorflow/core/protobuf/tpu/dynamic_padding.proto",
-            package="tensorflow.tpu",
-            declared=("PaddingMap",),
-            options=b"\xf8\x01\x01",
-        ),
-        _proto.File(
-            "tensorflow/core/protobuf/tpu/optimization_parameters.proto",
-            package="tensorflow.tpu",
-            declared=(
-                "ClippingLimits",
-                "SimulatedQuantization",
-                "OptimizerDynamicInput",
-                "LearningRate",
-                "AdagradParameters",
-                "AdagradMomentumParameters",
-                "BoundedAdagradParameters",
-                "FrequencyAwareAdagradParameters",
-                "StochasticGradientDescentParameters",
-                "FtrlParameters",
-                "AdamParameters",
-                "MomentumParameters",
-                "LionParameters",
-                "RmsPropParameters",
-                "CenteredRmsPropParameters",
-                "MdlAdagradLightParameters",
-                "AdadeltaParameters",
-                "ProximalAdagradParameters",
-                "OnlineYogiParameters",
-                "ProximalYogiParameters",
-                "FrequencyEstimatorParameters",
-                "UserDefinedProgramParameters",
-                "AssignParameters",
-                "GradientAccumulationStatus",
-                "LowDimensionalPackingStatus",
-                "HotIdReplicationConfiguration",
-                "OptimizationParameters",
-                "StateVariableSpecification",
-            ),
-            imports=("google/protobuf/wrappers.proto", "xla/service/hlo.proto"),
-        ),
-        _proto.File(
-            "tensorflow/core/protobuf/tpu/topology.proto",
-            package="tensorflow.tpu",
-            declared=("TPUHardwareFeature", "TopologyProto"),
-            options=b"\xf8\x01\x01",
-        ),
-        _proto.File(
-            "tensorflow/core/protobuf/tpu/tpu_embedding_configuration.proto",
-            package="tensorflow.tpu",
-            declared=("TPUEmbeddingConfiguration", "TPUEmbeddingError"),
-            imports=("tensorflow/core/protobuf/tpu/optimization_parameters.proto",),
-        ),
-        _proto.File(
-            "tensorflow/core/protobuf/tpu/tpu_embedding_output_layout.proto",
-            package="tensorflow.tpu",
-            declared=("TPUEmbeddingOutputLayout",),
-        ),
-        _proto.File(
-            "tensorflow/core/tpu/kernels/sparse_core_layout.proto",
-            package="tensorflow.tpu",
-            declared=("SparseCoreTableLayout", "SparseCoreTableLayouts"),
-        ),
+    files=(
+        '["tensorflow/core/protobuf/tpu/compilation_result.proto","tensorflow.tpu",["CompilationResultProto"],"proto3",0,["xla/service/hlo.proto","tensorflow/core/protobuf/error_codes.proto"],[],[],[],"\\u00f8\\u0001\\u0001"]\n'
+        '["tensorflow/core/protobuf/tpu/dynamic_padding.proto","tensorflow.tpu",["PaddingMap"],"proto3",0,[],[],[],[],"\\u00f8\\u0001\\u0001"]\n'
+        '["tensorflow/core/protobuf/tpu/optimization_parameters.proto","tensorflow.tpu",["ClippingLimits","SimulatedQuantization","OptimizerDynamicInput","LearningRate","AdagradParameters","AdagradMomentumParameters","BoundedAdagradParameters","FrequencyAwareAdagradParameters","StochasticGradientDescentParameters","FtrlParameters","AdamParameters","MomentumParameters","LionParameters","RmsPropParameters","CenteredRmsPropParameters","MdlAdagradLightParameters","AdadeltaParameters","ProximalAdagradParameters","OnlineYogiParameters","ProximalYogiParameters","FrequencyEstimatorParameters","UserDefinedProgramParameters","AssignParameters","GradientAccumulationStatus","LowDimensionalPackingStatus","HotIdReplicationConfiguration","OptimizationParameters","StateVariableSpecification"],"proto3",0,["google/protobuf/wrappers.proto","xla/service/hlo.proto"],[],[],[],""]\n'
+        '["tensorflow/core/protobuf/tpu/topology.proto","tensorflow.tpu",["TPUHardwareFeature","TopologyProto"],"proto3",0,[],[],[],[],"\\u00f8\\u0001\\u0001"]\n'
+        '["tensorflow/core/protobuf/tpu/tpu_embedding_configuration.proto","tensorflow.tpu",["TPUEmbeddingConfiguration","TPUEmbeddingError"],"proto3",0,["tensorflow/core/protobuf/tpu/optimization_parameters.proto"],[],[],[],""]\n'
+        '["tensorflow/core/protobuf/tpu/tpu_embedding_output_layout.proto","tensorflow.tpu",["TPUEmbeddingOutputLayout"],"proto3",0,[],[],[],[],""]\n'
+        '["tensorflow/core/tpu/kernels/sparse_core_layout.proto","tensorflow.tpu",["SparseCoreTableLayout","SparseCoreTableLayouts"],"proto3",0,[],[],[],[],""]\n'
     ),
 )

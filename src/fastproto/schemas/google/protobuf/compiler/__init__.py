@@ -88,14 +88,7 @@ _proto.define_module(
             syntax="proto2",
         ),
     },
-    files=lambda: (
-        _proto.File(
-            "google/protobuf/compiler/plugin.proto",
-            package="google.protobuf.compiler",
-            declared=("Version", "CodeGeneratorRequest", "CodeGeneratorResponse"),
-            syntax="proto2",
-            imports=("google/protobuf/descriptor.proto",),
-            options=b"\x0a\x1c\x63\x6f\x6d\x2e\x67\x6f\x6f\x67\x6c\x65\x2e\x70\x72\x6f\x74\x6f\x62\x75\x66\x2e\x63\x6f\x6d\x70\x69\x6c\x65\x72\x42\x0c\x50\x6c\x75\x67\x69\x6e\x50\x72\x6f\x74\x6f\x73\x5a\x29\x67\x6f\x6f\x67\x6c\x65\x2e\x67\x6f\x6c\x61\x6e\x67\x2e\x6f\x72\x67\x2f\x70\x72\x6f\x74\x6f\x62\x75\x66\x2f\x74\x79\x70\x65\x73\x2f\x70\x6c\x75\x67\x69\x6e\x70\x62\xaa\x02\x18\x47\x6f\x6f\x67\x6c\x65\x2e\x50\x72\x6f\x74\x6f\x62\x75\x66\x2e\x43\x6f\x6d\x70\x69\x6c\x65\x72",
-        ),
+    files=(
+        '["google/protobuf/compiler/plugin.proto","google.protobuf.compiler",["Version","CodeGeneratorRequest","CodeGeneratorResponse"],"proto2",0,["google/protobuf/descriptor.proto"],[],[],[],"\\n\\u001ccom.google.protobuf.compilerB\\fPluginProtosZ)google.golang.org/protobuf/types/pluginpb\\u00aa\\u0002\\u0018Google.Protobuf.Compiler"]\n'
     ),
 )

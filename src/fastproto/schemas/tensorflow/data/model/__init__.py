@@ -113,12 +113,7 @@ _proto.define_module(
             ),
         ),
     },
-    files=lambda: (
-        _proto.File(
-            "tensorflow/core/framework/model.proto",
-            package="tensorflow.data.model",
-            declared=("ModelProto", "NodeClass", "AutotuneAlgorithm"),
-            options=b"\x5a\x4c\x67\x69\x74\x68\x75\x62\x2e\x63\x6f\x6d\x2f\x74\x65\x6e\x73\x6f\x72\x66\x6c\x6f\x77\x2f\x74\x65\x6e\x73\x6f\x72\x66\x6c\x6f\x77\x2f\x74\x65\x6e\x73\x6f\x72\x66\x6c\x6f\x77\x2f\x67\x6f\x2f\x63\x6f\x72\x65\x2f\x66\x72\x61\x6d\x65\x77\x6f\x72\x6b\x2f\x6d\x6f\x64\x65\x6c\x5f\x67\x6f\x5f\x70\x72\x6f\x74\x6f\xf8\x01\x01",
-        ),
+    files=(
+        '["tensorflow/core/framework/model.proto","tensorflow.data.model",["ModelProto","NodeClass","AutotuneAlgorithm"],"proto3",0,[],[],[],[],"ZLgithub.com/tensorflow/tensorflow/tensorflow/go/core/framework/model_go_proto\\u00f8\\u0001\\u0001"]\n'
     ),
 )
