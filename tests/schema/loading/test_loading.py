@@ -5,6 +5,7 @@ import pytest
 from google.protobuf import api_pb2, descriptor_pb2
 
 import fastproto
+import fastproto.schemas
 from fastproto.schemas.google import protobuf
 from fastproto.schemas.tensorflow import TensorProto
 from tests.schema.samples import PROTOS, compiled, descriptor_set, needs_protoc, one_field, run_protoc, sample
@@ -88,6 +89,10 @@ def test_relative_type_names_are_found_from_the_inside_out():
     schema = fastproto.load(data)
     expected = [schema["rel.a.M.T"], schema["rel.a.T"], schema["rel.a.E"]]
     assert [field.type for field in fastproto.fields(schema["rel.a.M"])] == expected
+
+
+def test_the_package_of_bundled_schemas_stands_for_them_all():
+    assert fastproto.load(fastproto.schemas)["xla.ShapeProto"].__module__ == "fastproto.schemas.xla"
 
 
 def test_a_schema_is_a_mapping_that_builds_nothing_to_list():

@@ -94,6 +94,37 @@ def test_a_file_that_an_earlier_include_folder_hides_is_named(tmp_path):
         fastproto.load(hidden, include=[tmp_path / "a", tmp_path / "b"])
 
 
+def test_two_projects_never_get_each_others_imports(tmp_path):
+    def project(name, kind):
+        files = {
+            f"{name}/common.proto": ("", [], f"message C {{ {kind} x = 1; }}"),
+            f"{name}/main.proto": (name, ["common.proto"], "message M { C c = 1; }"),
+        }
+        return write(tmp_path, files)[1]
+
+    assert list(fastproto.load([project("a", "int32"), project("b", "int32")])) == ["C", "a.M", "b.M"]
+    paths = [project("a", "int32"), project("b", "string")]
+    with pytest.raises(ValueError, match=r"a.common\.proto and .*b.common\.proto are both imported as 'common.proto'"):
+        fastproto.load(paths)
+    assert fastproto.fields(fastproto.load(paths, include=tmp_path / "b")["C"])[0].kind == "string"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no such names, and links need a privilege")
+def test_odd_paths(tmp_path):
+    files = {
+        "shop/-a.proto": ("", [], "message A {}"),
+        "shop/b.proto": ("", [r"shop\x2f-a.proto"], "message B { A a = 1; }"),
+    }
+    root, link, names = tmp_path / "12:00=\n-", tmp_path / "link", ["shop/-a.proto", "shop/b.proto"]
+    paths = write(root, files)
+    link.symlink_to(root)
+    assert file_names(fastproto.load(paths)) == names
+    assert file_names(fastproto.load([link / name for name in names], include=root)) == names
+    assert file_names(fastproto.load([*paths, link / names[0]])) == names
+    with pytest.raises(ValueError, match="line break"):
+        fastproto.load(write(tmp_path, {"a\n--version\n.proto": ("", [], "")}))
+
+
 def test_every_bundled_file_can_be_imported(tmp_path):
     imports = [file.name for file in bundled()._catalog.files()]
     assert "tensorflow/core/protobuf/error_codes.proto" in imports

@@ -19,7 +19,6 @@ from fastproto._schema.loading.reading import decode_file
 from fastproto._schema.loading.roots import Tree
 from fastproto._signatures import looks_like
 
-_FEW_ROOTS = 32
 _NOISE = re.compile(r"^WARNING:|^[WI]\d{4} |warning:|^\[libprotobuf WARNING")  # All but one are its logging's.
 _STATEMENT = re.compile(rb"^\s*(?:syntax|edition|package|message|enum|service)\b", re.MULTILINE)
 _EDITION = re.compile(rb"""\bedition\s*=\s*["'](\d{4})["']""")
@@ -37,20 +36,19 @@ def compile_protos(
     command, builtin = _find_protoc()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        # protoc ends a comment only at a line feed, and tries every root for every file. Copies get round both.
-        outlines = {name: tree.outlines[file] for name, file in tree.places.items()}
-        copies = {name: each.data for name, each in outlines.items() if each.is_changed or len(tree.roots) > _FEW_ROOTS}
-        for name, data in copies.items():
+        # protoc reads copies: it ends a comment only at a line feed, tries every root for every file, and splits the
+        # path of a root at a colon.
+        for name, file in tree.places.items():
             (scratch / "copies" / name).parent.mkdir(parents=True, exist_ok=True)
-            (scratch / "copies" / name).write_bytes(data)
-        roots = ["copies"] * bool(copies) + [*tree.roots, *builtin]
+            (scratch / "copies" / name).write_bytes(tree.outlines[file].data)
+        roots = ["copies", *builtin]
         lines = [*(f"--proto_path={root}" for root in roots), "--include_imports", "--include_source_info", "-oout"]
         missing = {name for _, name in tree.missing if not any(os.path.isfile(root / name) for root in builtin)}
         if missing and (fallback := _fallback(missing, known)):
             (scratch / "known").write_bytes(fallback)
             lines.append("--descriptor_set_in=known")
         # A command line can be too short for a large schema. A name that starts like an option goes by its path.
-        names = [str(tree.places[name]) if name.startswith(("-", "@")) else name for name in tree.requested]
+        names = [f"copies/{name}" if name.startswith(("-", "@")) else name for name in tree.requested]
         (scratch / "arguments").write_bytes(os.fsencode("\n".join(lines + names)))
         status, stderr = _run([*command, "@arguments"], folder)
         if status:

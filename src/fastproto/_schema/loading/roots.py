@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from fastproto import _encoding
 from fastproto._errors import DecodeError
+from fastproto._schema.model import defaults
 
 _STRING = r""""(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)*'"""
 _COMMENT_OR_STRING = re.compile(rf"//[^\r\n]*|/\*.*?(?:\*/|\Z)|({_STRING})", re.DOTALL)
@@ -28,7 +29,6 @@ class Outline(NamedTuple):
     """What is known of a file before protoc has read it."""
 
     data: bytes  # With a line feed for each other kind of line end.
-    is_changed: bool  # By that.
     package: str
     imports: list[str]
 
@@ -36,21 +36,27 @@ class Outline(NamedTuple):
 def _outline(file: Path) -> Outline:
     data = file.read_bytes()
     # Beside other line ends, Unicode's own are just characters in a comment.
-    data, changes = (_LONE_CR if b"\n" in data or b"\r" in data else _UNICODE_LINE_END).subn(b"\n", data)
+    data = (_LONE_CR if b"\n" in data or b"\r" in data else _UNICODE_LINE_END).sub(b"\n", data)
     try:
         code = _COMMENT_OR_STRING.sub(lambda match: match[1] or " ", _encoding.decode(data))
     except DecodeError as error:
         raise DecodeError(error.reason, file=str(file), offset=error.offset) from None
-    imports = ["".join(part[1:-1] for part in re.findall(_STRING, parts)) for parts in _IMPORT.findall(code)]
+    imports = ["".join(map(_unquote, re.findall(_STRING, parts))) for parts in _IMPORT.findall(code)]
     package = _PACKAGE.search(code)
-    return Outline(data, changes > 0, package[1] if package else "", imports)
+    return Outline(data, package[1] if package else "", imports)
+
+
+def _unquote(string: str) -> str:
+    try:
+        return os.fsdecode(defaults.unescape(string[1:-1]))
+    except ValueError:  # protoc names the fault.
+        return ""
 
 
 class Tree:
     """Some .proto files and all that they import.
 
     Attributes:
-        roots: The folders that were given, then those that were inferred.
         requested: The name of each file that was asked for.
         places: The file of each name, requested or imported.
         missing: The imports that are under no root, each with a file that has it.
@@ -62,12 +68,13 @@ class Tree:
             if not folder.is_dir():
                 raise NotADirectoryError(f"{folder}: no such include folder")
         self._given = [Path(os.path.abspath(folder)) for folder in include]
-        self.roots = dict.fromkeys(self._given)
+        self._roots = dict.fromkeys(self._given)
         self._by_entry: dict[str, list[Path]] = {}  # The inferred roots, by each name in them: there can be hundreds.
         self.places: dict[str, Path] = {}
         self.missing: set[tuple[Path, str]] = set()
         self.outlines: dict[Path, Outline] = {}
-        self._listed = sorted({self._locate(path) for path in paths})
+        located = sorted(map(self._locate, paths))
+        self._listed = sorted({os.path.realpath(file): file for file in located}.values())
         self._by_base: dict[str, list[Path]] = {}
         for file in self._listed:
             self._by_base.setdefault(file.name, []).append(file)
@@ -76,17 +83,25 @@ class Tree:
             for root in chosen:
                 self._add_root(root)
             self._look_again()
-        imported = {file: name for name, file in self.places.items()}
+        imported = {os.path.realpath(file): name for name, file in self.places.items()}
         by_depth = sorted(self._listed, key=lambda file: len(self._own_root(file).parts))
-        self.requested = sorted(imported.get(file) or self._name(file) for file in by_depth)
+        self.requested = sorted(imported.get(os.path.realpath(file)) or self._name(file) for file in by_depth)
         self._look_again()
+        self._refuse_strays()
 
     def _locate(self, path: Path) -> Path:
         """A path is a file on disk, or else a name to look for in the given folders, as protoc allows."""
         file = next((place for place in (path, *(root / path for root in self._given)) if place.is_file()), None)
         if file is None:
             raise FileNotFoundError(f"{path}: no such file")
-        return Path(os.path.abspath(file))
+        if "\n" in file.name:
+            raise ValueError(f"{str(file)!r}: protoc cannot read a file whose name holds a line break")
+        file = Path(os.path.abspath(file))
+        if not any(map(file.is_relative_to, self._given)):  # Its path and that of its folder may differ by a link.
+            for root in self._given:
+                if (real := file.resolve()).is_relative_to(root.resolve()):
+                    return root / real.relative_to(root.resolve())
+        return file
 
     def _find(self, name: str) -> Path | None:
         if name not in self.places:
@@ -103,8 +118,8 @@ class Tree:
                 pending += filter(None, (self._follow(file, name) for name in self.outlines[file].imports))
 
     def _follow(self, importer: Path, name: str) -> Path | None:
-        if {"", ".", ".."} & set(re.split(r"[/\\:]", name)):  # It could lead out of a root, and protoc refuses it.
-            return None
+        if {"", ".", ".."} & set(re.split(r"[/\\:]", name)) or os.path.splitdrive(name)[0]:
+            return None  # It could lead out of a root, and protoc refuses it.
         if found := self._find(name):
             self.places[name] = found
         else:
@@ -112,7 +127,7 @@ class Tree:
         return found
 
     def _add_root(self, root: Path) -> None:
-        self.roots[root] = None
+        self._roots[root] = None
         with contextlib.suppress(OSError):  # protoc may still find files in a folder that cannot be listed.
             for entry in os.listdir(root):
                 self._by_entry.setdefault(entry.casefold(), []).append(root)
@@ -138,7 +153,19 @@ class Tree:
         def rank(folder: Path) -> tuple[int, int, Path]:
             return -votes[folder], -len(folder.parts), folder
 
-        return sorted({min(folders, key=rank) for folders in choices}.difference(self.roots), key=rank)
+        return sorted({min(folders, key=rank) for folders in choices}.difference(self._roots), key=rank)
+
+    def _refuse_strays(self) -> None:
+        """Projects that are listed together may each have a `common.proto`. Neither must be given the other's."""
+        for importer, outline in self.outlines.items():
+            for name in filter(self.places.__contains__, outline.imports):
+                found = self.places[name]
+                root = found.parents[name.count("/")]
+                if root not in self._given and not importer.is_relative_to(root):
+                    for own in (folder / name for folder in self._candidates(importer, name)[:1]):
+                        if _outline(own).data != self.outlines[found].data:
+                            advice = "load them apart, or choose one with include= or -I"
+                            raise ValueError(f"{found} and {own} are both imported as {name!r}: {advice}")
 
     def _own_root(self, file: Path) -> Path:
         """With no imports to go by, a file in the folders of its package is imported by that path."""
@@ -149,11 +176,11 @@ class Tree:
         """Name a file that nothing imports, adding a root if need be. Another file may have the first name tried."""
         own = self._own_root(file)
         given = [root for root in self._given if file.is_relative_to(root)]
-        for root in given[:1] or (*(folder for folder in file.parents if folder in self.roots), own, *own.parents):
+        for root in given[:1] or (*(folder for folder in file.parents if folder in self._roots), own, *own.parents):
             name = file.relative_to(root).as_posix()
-            if root not in self.roots and self._find(name) is None:
+            if root not in self._roots and self._find(name) is None:
                 self._add_root(root)
-            if self._find(name) in (file, None):
+            if "\n" not in name and self._find(name) in (file, None):
                 self.places[name] = file
                 return name
         raise ValueError(f"{file} is hidden by {self._find(name)}, whose include folder comes first")

@@ -14,8 +14,9 @@ from fastproto import _hooks
 from fastproto._codec import plain_view
 from fastproto._errors import DecodeError
 from fastproto._schema.building import protos
-from fastproto._schema.building.schema import Schema
+from fastproto._schema.building.schema import Schema, bundled
 from fastproto._schema.loading.reading import decode_file
+from fastproto._schema.registry.catalogs import BUNDLED_ROOT
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, StrPath
@@ -80,6 +81,8 @@ def _matches(item: Any) -> list[Any]:
 def ready_schema(source: object) -> Schema | None:
     """Return the schema that `source` is, or that it belongs to if it is a generated module."""
     if isinstance(source, ModuleType):
+        if source.__name__ + "." == BUNDLED_ROOT:
+            return bundled()
         source = getattr(vars(source).get("__fastproto__"), "schema", None)
     return source if isinstance(source, Schema) else None
 

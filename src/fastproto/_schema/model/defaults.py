@@ -20,7 +20,7 @@ def parse(kind: str, text: str) -> bool | int | float | str | bytes:
     if kind in ("string", "enum"):
         return text
     if kind == "bytes":
-        return re.sub(rb"\\([0-7]{1,3}|[xX][0-9a-fA-F]{1,2}|.?)", _unescape, text.encode("utf-8", "surrogateescape"))
+        return unescape(text)
     if kind == "bool" and text in ("true", "false"):
         return text == "true"
     if kind in ("float", "double"):
@@ -30,6 +30,11 @@ def parse(kind: str, text: str) -> bool | int | float | str | bytes:
         if value in _RANGES[kind]:
             return value
     raise ValueError(f"not a valid {kind}")
+
+
+def unescape(text: str) -> bytes:
+    """Return the bytes that C's escapes spell. Raise `ValueError` for an unknown one."""
+    return re.sub(rb"\\([0-7]{1,3}|[xX][0-9a-fA-F]{1,2}|.?)", _unescape, text.encode("utf-8", "surrogateescape"))
 
 
 def normalise(kind: str, text: str) -> str:
