@@ -8,8 +8,11 @@ from google.protobuf import descriptor_pb2
 import fastproto
 from fastproto._schema.building.files import descriptor_set, descriptor_set_of
 from fastproto._schema.building.schema import bundled
+from fastproto._schema.pickling import pack_type
 from fastproto._schema.registry.catalogs import Catalog
+from fastproto._schema.stable import restore_schema
 from fastproto.schemas.tensorflow import SavedModel
+from fastproto.schemas.xla import ShapeProto
 from tests.schema import samples
 from tests.schema.samples import compiled, one_field, sample, upb_class, upb_pool
 from tests.support.schemas import PROTOS
@@ -103,6 +106,30 @@ def test_a_borrowed_type_brings_its_bundled_file(tmp_path):
     assert accepted(descriptor_set(schema._catalog), tmp_path)["m"].dependency == [
         "tensorflow/core/framework/tensor.proto"
     ]
+
+
+def other_tensorflow():
+    """As another release has it: a type differs, and others of its file use it or are used by it."""
+    files = descriptor_pb2.FileDescriptorSet.FromString(descriptor_set_of(ShapeProto))
+    (file,) = (each for each in files.file if each.name == "xla/xla_data.proto")
+    messages = {message.name: message for message in file.message_type}
+    messages["LayoutProto"].field.add(
+        name="later", json_name="later", number=999, type="TYPE_INT32", label="LABEL_OPTIONAL"
+    )
+    file.message_type.remove(messages["FrontendAttributes"])
+    return files
+
+
+def test_another_release_of_a_bundled_file_gains_no_types(tmp_path):
+    files = other_tensorflow()
+    assert list(accepted(descriptor_set(fastproto.load(files)._catalog), tmp_path).values()) == list(files.file)
+
+
+def test_a_pickled_type_of_another_release_of_a_bundled_file(tmp_path):
+    schema = fastproto.load(other_tensorflow())
+    data = descriptor_set(restore_schema(pack_type(schema["xla.ShapeProto"].__fastproto__))._catalog)
+    accepted(data, tmp_path)
+    assert fastproto.load(data)["xla.ShapeProto"] is schema["xla.ShapeProto"] is not ShapeProto
 
 
 def test_files_and_services_are_no_part_of_a_class_or_of_its_pickle():

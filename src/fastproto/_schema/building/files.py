@@ -59,13 +59,28 @@ class _Files:
         for file in known:
             if file.name and self._files.setdefault(file.name, file) is file:
                 self._house(file, (join(file.package, short) for short in file.declared))
+        changed = self._changed()
         for file in bundled()._catalog.files():
-            own = self._files.setdefault(file.name, file)
-            if (own.package, own.syntax) == (file.package, file.syntax):  # An older copy of it may lack some types.
-                full_names = (join(file.package, short) for short in file.declared)
-                self._house(
-                    own, (name for name in full_names if catalog.get(name) in (None, bundled()._catalog.get(name)))
-                )
+            if (own := self._files.get(file.name)) is None:
+                kept = (each for each in file.services if changed.isdisjoint(map(self._top, messages_of([each]))))
+                self._files[file.name] = file._replace(services=tuple(kept))
+            elif not file.name.startswith("google/") or (own.package, own.syntax) != (file.package, file.syntax):
+                continue  # Only Google's types are replaced by bundled ones, which need some that an old copy lacks.
+            full_names = (join(file.package, short) for short in file.declared)
+            self._house(file, (name for name in full_names if name not in changed))
+
+    def _changed(self) -> set[str]:
+        """Return the bundled top-level types that the schema changes, or that use such a one.
+
+        Their bundled files cannot hold them, or those would import files that import them back.
+        """
+        ours = bundled()._catalog
+        differing = [name for name in ours.names() if (own := self._catalog.get(name)) and own != ours.get(name)]
+        users: dict[str, list[str]] = {}
+        for top in set(map(self._top, ours.names())) if differing else ():
+            for used in self._uses(top):
+                users.setdefault(used, []).append(top)
+        return set(reach(map(self._top, differing), lambda name: users.get(name, ())))
 
     def _house(self, file: File, names: Iterable[str]) -> None:
         members = [name for name in names if name not in self._homes and self._lookup(name)]
