@@ -13,6 +13,7 @@ from google.protobuf import api_pb2
 import fastproto
 from fastproto._codegen import generate
 from fastproto._schema.building.files import descriptor_set_of
+from fastproto.schemas.google.protobuf import FileDescriptorSet
 from fastproto.schemas.tensorflow import TensorShapeProto
 from tests.schema.samples import (
     PROTOS,
@@ -244,6 +245,43 @@ def test_a_second_run_warns_of_the_types_that_it_drops(tmp_path):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         generate_set(tmp_path, one_field("twice", more=more))
+
+
+def test_a_second_run_warns_of_the_services_that_it_drops(tmp_path):
+    def run(*services):
+        more = " ".join(f"service {{ name: '{name}' }}" for name in services)
+        (tmp_path / "set").write_bytes(one_field("served_twice", more=more))
+        generate([str(tmp_path / "set")], str(tmp_path), grpc=True)
+
+    run("Gone", "Kept")
+    with pytest.warns(UserWarning, match=r"services_grpc\.py no longer has served_twice\.Gone: "):
+        run("Kept")
+
+
+@pytest.mark.parametrize(
+    "text", ['"""', "'''\\", "\r\x0c\x1b\x85\u2028\u202e", "\\N{", '\n    "a.B": lambda: '], ids=ascii
+)
+def test_the_text_of_a_schema_stays_text(tmp_path, import_from, text):
+    package, comment = "quoted" + text.encode().hex(), f"a{text}b"
+    paths = [(4, 0), (4, 0, 2, 0), (6, 0), (6, 0, 2, 0)]
+    field = {"name": "x", "number": 1, "type": "TYPE_STRING", "default_value": text, "json_name": text}
+    file = {
+        "name": text,
+        "package": package,
+        "message_type": [{"name": "M", "field": [field], "reserved_name": [text]}],
+        "service": [{"name": "S", "method": [{"name": "Get", "input_type": "M", "output_type": "M"}]}],
+        "options": {"java_package": text},
+        "source_code_info": {"location": [{"path": path, "leading_comments": comment} for path in paths]},
+    }
+    (tmp_path / "set").write_bytes(FileDescriptorSet(file=[file]).encode())
+    for path in generate([str(tmp_path / "set")], str(tmp_path), grpc=True):
+        assert path.read_bytes().decode().replace("\n", "").isprintable()
+        documented = [node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.ClassDef)]
+        for node in documented:
+            assert ast.get_docstring(node).split() == comment.split()
+    module = import_from(tmp_path, package)
+    assert module.M().x == fastproto.fields(module.M)[0].json_name == text
+    assert fastproto.load(module)._catalog.files() == fastproto.load(tmp_path / "set")._catalog.files()
 
 
 @needs_protoc

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 from fastproto._codegen.layout import MARK, Layout, plan
-from fastproto._codegen.modules import declared_names, render_module
+from fastproto._codegen.modules import render_module
 from fastproto._codegen.services import ServicesStub, render_services
 from fastproto._codegen.stubs import Stub
 from fastproto._files.targets import open_target
@@ -16,12 +17,15 @@ from fastproto._schema.loading.sources import gather
 
 __all__ = ["generate", "render"]
 
+# The full name of a type or a service, in a module that this or an earlier release wrote.
+_DECLARED = re.compile(rb'^ +(?:server\.add_generic_rpc_handlers[\w.(]+)?"([\w.]+)"(?:: lambda: |, handlers)', re.M)
+
 
 def generate(sources: Sequence[str], out: str, include: Sequence[str] = (), *, grpc: bool = False) -> list[Path]:
     """Write the modules of descriptor sets or .proto files under `out`, and return their paths.
 
     With `grpc`, services get modules too. Nothing is written if the schema is invalid or a file that was not generated
-    is in the way. Types that a replaced module had, and the new one lacks, are named in a warning.
+    is in the way. Types and services that a replaced module had, and the new one lacks, are named in a warning.
     """
     files, imported, origin = gather(list(sources), include)
     layout = plan(read_checked(files, origin), imported, grpc=grpc)
@@ -29,9 +33,9 @@ def generate(sources: Sequence[str], out: str, include: Sequence[str] = (), *, g
     if not texts:
         raise ValueError("there is nothing to generate: the schema has no messages, enums or extensions of its own")
     before = {path: _replaceable_text(path) for path in texts}
-    for module in layout.modules.values():
-        path = Path(out, module.path + ".py")
-        _warn_of_dropped(path, declared_names(before[path].decode(errors="replace")) - layout.homes.keys())
+    kept = set(layout.homes).union(*(module.services for module in layout.modules.values()))
+    for path, text in before.items():
+        _warn_of_dropped(path, {name.decode() for name in _DECLARED.findall(text)} - kept)
     for path, text in texts.items():
         if text != before[path]:
             path.parent.mkdir(parents=True, exist_ok=True)

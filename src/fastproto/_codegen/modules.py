@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 from fastproto._codegen.layout import HEADER, Layout, Module
@@ -40,11 +39,6 @@ def render_module(module: Module, layout: Layout) -> str:
     types = [name for name, definition in module.definitions.items() if isinstance(definition, (Message, Enum))]
     lines += _dict("comments", {name: comments[name] for name in types if name in comments})
     return "\n".join([*lines, ")", ""])
-
-
-def declared_names(text: str) -> set[str]:
-    """Return the full names in the text of a module that this or an earlier release wrote."""
-    return set(re.findall(r'^ +"([\w.]+)": lambda: ', text, re.MULTILINE))
 
 
 def _dict(keyword: str, entries: dict[str, str]) -> list[str]:
