@@ -52,6 +52,25 @@ def test_a_loaded_schema(turn):
     assert bridged == [cls, cls]
 
 
+def test_a_module_whose_import_is_just_ending_is_not_taken_for_unloaded(tmp_path):
+    generate_set(tmp_path, many(2))
+    program = """
+        import sys
+        sys.path.insert(0, sys.argv[1])
+
+        def in_the_gap(frame, event, function):
+            if event == "c_return" and function.__name__ == "pop" and "out.p0" not in sys.modules:
+                if getattr(frame.f_locals.get("spec"), "name", "") == "out.p0":
+                    sys.setprofile(None)
+                    import out.p1
+
+        sys.setprofile(in_the_gap)
+        import out.p0
+        print(out.p0.__fastproto__.schema is sys.modules["out.p1"].__fastproto__.schema)
+    """
+    assert run_python(program, tmp_path).strip() == "True"
+
+
 def test_a_tree_of_generated_modules(tmp_path):
     generate_set(tmp_path, many(24))
     program = """

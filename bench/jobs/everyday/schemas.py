@@ -64,6 +64,14 @@ def _filled(message: Any, method: str, value: Any) -> Any:
     return message
 
 
+def _own_field() -> Any:
+    """A copy of `google.protobuf.Field` in another package, so that its pickle has to carry its definition."""
+    file = {"name": "own.proto", "package": "own", "syntax": "proto3"}
+    return fastproto.load(
+        protobuf.FileDescriptorSet(file=[{**file, "message_type": [fastproto.descriptor(protobuf.Field)]}])
+    )["own.Field"]
+
+
 def _race() -> Race:
     """The small message is a `google.protobuf.Field`, because upb can pickle only a class that it can import."""
     node = peers.classes(NodeDef)[UPB]
@@ -74,7 +82,9 @@ def _race() -> Race:
         "Node": NodeDef,
         "DataType": DataType,
         "Field": protobuf.Field,
-        "Type": protobuf.Type,
+        **{name: getattr(protobuf, name) for name in ("Duration", "FieldMask", "Struct", "Timestamp", "Value")},
+        "one_path": protobuf.FieldMask(paths=PATHS[:1]),
+        "own": _own_field()(**SMALL),
         "small": protobuf.Field(**SMALL),
         "stamp": wellknown.from_datetime(COMMON["moment"]),
         "duration": wellknown.from_timedelta(COMMON["span"]),
@@ -86,12 +96,17 @@ def _race() -> Race:
         "strange": protobuf.Empty.decode(protobuf.Field(**SMALL).encode()),
         "schema": bundled(),
     }
-    ours |= {"packed": fastproto.pack_any(ours["small"]), "pickled": pickle.dumps(ours["small"])}
+    ours["packed"] = fastproto.pack_any(ours["small"])
     upb = {
         "Node": node,
         "DataType": EnumTypeWrapper(node.DESCRIPTOR.file.pool.FindEnumTypeByName("tensorflow.DataType")),
         "Field": type_pb2.Field,
         "Any": any_pb2.Any,
+        "FieldMask": field_mask_pb2.FieldMask,
+        "Value": struct_pb2.Value,
+        "EnumDescriptorProto": descriptor_pb2.EnumDescriptorProto,
+        "one_path": field_mask_pb2.FieldMask(paths=PATHS[:1]),
+        "own": type_pb2.Field(**SMALL),
         "Struct": struct_pb2.Struct,
         "Timestamp": timestamp_pb2.Timestamp,
         "Duration": duration_pb2.Duration,
@@ -110,14 +125,26 @@ def _race() -> Race:
         "strange": peers.classes(protobuf.Empty)[UPB].FromString(ours["small"].encode()),
         "pool": node.DESCRIPTOR.file.pool,
     }
-    upb |= {"packed": _filled(any_pb2.Any(), "Pack", upb["small"]), "pickled": pickle.dumps(upb["small"])}
+    upb["packed"] = _filled(any_pb2.Any(), "Pack", upb["small"])
+    for names in (ours, upb):
+        names["pickled"], names["own_pickled"] = pickle.dumps(names["small"]), pickle.dumps(names["own"])
+        names["hundred"] = [names["Field"](name=f"field{number}", number=number) for number in range(100)]
+        names["encoded"] = names["struct"].SerializeToString()
     return Race(COMMON | ours, COMMON | upb)
 
 
 def _reflection(race: Race) -> Iterator[Row]:
-    copied = "Node.DESCRIPTOR.CopyToProto(proto := DescriptorProto()) or proto"
-    yield race("descriptor of a class", "fastproto.descriptor(Node)", copied, answer=lambda proto: proto.name)
+    for what, name, proto in (("a class", "Node", "DescriptorProto"), ("an enum", "DataType", "EnumDescriptorProto")):
+        copied = f"{name}.DESCRIPTOR.CopyToProto(proto := {proto}()) and proto"
+        yield race(f"descriptor of {what}", f"fastproto.descriptor({name})", copied, answer=lambda proto: proto.name)
     yield race("full name of a class", "fastproto.full_name(Node)", "Node.DESCRIPTOR.full_name")
+    yield race("full name of a message", "fastproto.full_name(small)", "small.DESCRIPTOR.full_name")
+    yield race("count a class's fields", "len(fastproto.fields(Node))", "len(Node.DESCRIPTOR.fields)")
+    yield race(
+        "values of all fields, by reflection",
+        "[getattr(stamp, f.attribute) for f in fastproto.fields(stamp)]",
+        "[getattr(stamp, f.name) for f in stamp.DESCRIPTOR.fields]",
+    )
     yield race(
         "names of a class's fields",
         "[f.name for f in fastproto.fields(Node)]",
@@ -130,6 +157,10 @@ def _reflection(race: Race) -> Iterator[Row]:
     )
     yield race("name of an enum's number", "DataType(9).name", "DataType.Name(9)")
     yield race("number of an enum's name", "DataType['DT_INT64']", "DataType.Value('DT_INT64')")
+    yield race("an enum's constant", "DataType.DT_INT64")
+    yield race("all names of an enum", "list(DataType.__members__)", "DataType.keys()")
+    yield race("all numbers of an enum", "list(DataType)", "DataType.values()")
+    yield race("name of an enum field's value", "small.kind.name", "Field.Kind.Name(small.kind)")
     yield race(
         "list unknown fields",
         "[f.value for f in fastproto.unknown_fields(strange)]",
@@ -148,9 +179,29 @@ def _well_known(race: Race) -> Iterator[Row]:
         "Duration from a timedelta", "wellknown.from_timedelta(span)", "(m := Duration()).FromTimedelta(span) or m"
     )
     yield race("Duration to a timedelta", "wellknown.to_timedelta(duration)", "duration.ToTimedelta()")
+    for name, message in (("Timestamp", "stamp"), ("Duration", "duration"), ("FieldMask", "mask")):
+        yield race(f"{name} to its string", f"{message}.to_json()[1:-1]", f"{message}.ToJsonString()")
+        text = race.objects[UPB][message].ToJsonString()
+        yield race(
+            f"{name} from its string",
+            f"{name}.from_json('\"{text}\"')",
+            f"(m := {name}()).FromJsonString('{text}') or m",
+        )
+    yield race("read one key of a Struct", "wellknown.to_value(struct.fields['rate'])", "struct['rate']")
+    yield race("Value from a number", "wellknown.from_value(0.5)", "Value(number_value=0.5)")
+    yield race(
+        "decode a Struct to a dict",
+        "wellknown.to_dict(Struct.decode(encoded))",
+        "MessageToDict(Struct.FromString(encoded))",
+    )
     for size, values, struct in (("small", "plain", "struct"), ("large", "wide", "large")):
         yield race(
-            f"Struct from a {size} dict", f"wellknown.from_dict({values})", f"(m := Struct()).update({values}) or m"
+            f"Struct from a {size} dict",
+            f"wellknown.from_dict({values})",
+            f"(m := Struct()).update({values}) or m",
+            answer=lambda struct: struct_pb2.Struct.FromString(
+                struct.SerializeToString()
+            ),  # They sort keys differently.
         )
         yield race(f"Struct to a {size} dict", f"wellknown.to_dict({struct})", f"MessageToDict({struct})")
     yield race(
@@ -158,11 +209,21 @@ def _well_known(race: Race) -> Iterator[Row]:
         "wellknown.apply_mask(mask, source, target, replace=True) or target",
         "mask.MergeMessage(source, target, True, True) or target",
     )
+    yield race(
+        "apply a FieldMask of one scalar",
+        "wellknown.apply_mask(one_path, source, target) or target",
+        "one_path.MergeMessage(source, target) or target",
+    )
 
 
 def _pickles(race: Race) -> Iterator[Row]:
     yield race("pickle a small message", "pickle.dumps(small)", answer=lambda data: content(pickle.loads(data)))
     yield race("unpickle a small message", "pickle.loads(pickled)")
+    yield race("pickle and unpickle 100 messages", "pickle.loads(pickle.dumps(hundred))[99]")
+    yield race(
+        "pickle a message of a user's schema", "pickle.dumps(own)", answer=lambda data: content(pickle.loads(data))
+    )
+    yield race("unpickle a message of a user's schema", "pickle.loads(own_pickled)")
 
 
 def _loading() -> Iterator[Row]:

@@ -50,6 +50,7 @@ class WireType(IntEnum):
 
 
 _WIRE_TYPES = tuple(WireType)
+_new_tuple = tuple.__new__  # A third of the cost of a named tuple's own.
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -113,9 +114,8 @@ def _kind_of(subject: object) -> str:
     return f"the class {subject.__name__}" if isinstance(subject, type) else type(subject).__name__
 
 
-def _require_message(subject: object, function: str) -> None:
-    if not isinstance(subject, _codec.Message):
-        raise TypeError(f"{function}() needs a fastproto message, not {_kind_of(subject)}")
+def _no_message(subject: object, function: str) -> TypeError:
+    return TypeError(f"{function}() needs a fastproto message, not {_kind_of(subject)}")
 
 
 def _describe_field(info: TypeInfo, field: definitions.Field) -> FieldDescription:
@@ -177,10 +177,14 @@ def fields(message_type: type[_codec.Message] | _codec.Message, /) -> tuple[Fiel
     >>> [(field.number, field.name, field.kind) for field in fields(Duration)]
     [(1, 'seconds', 'int64'), (2, 'nanos', 'int32')]
     """
-    info: Any = _message_info(message_type, "fields")
-    if info.fields is None:
-        info.fields = tuple(_describe_field(info, field) for field in info.definition.fields)
-    return info.fields  # type: ignore[no-any-return]
+    try:
+        known: tuple[FieldDescription, ...] | None = message_type.__fastproto__.fields
+    except AttributeError:
+        known = None
+    if known is None:
+        info: Any = _message_info(message_type, "fields")
+        known = info.fields = tuple(map(functools.partial(_describe_field, info), info.definition.fields))
+    return known
 
 
 @overload
@@ -210,10 +214,10 @@ def unknown_fields(message: _codec.Message, /) -> list[UnknownField]:
     >>> unknown_fields(Empty.decode(b"\\x08\\x07"))
     [UnknownField(number=1, wire_type=<WireType.VARINT: 0>, value=7)]
     """
-    _require_message(message, "unknown_fields")
+    if not isinstance(message, _codec.Message):
+        raise _no_message(message, "unknown_fields")
     found = _codec.split_fields(_codec.unknown_bytes(message), _codec.MAX_DEPTH_CEILING)
-    new = tuple.__new__  # A third of the cost of the class's own.
-    return [new(UnknownField, (number, _WIRE_TYPES[wire_type], value)) for number, wire_type, value in found]
+    return [_new_tuple(UnknownField, (number, _WIRE_TYPES[wire_type], value)) for number, wire_type, value in found]
 
 
 @functools.cache
@@ -229,7 +233,8 @@ def pack_any(message: _codec.Message, /, *, deterministic: bool = False) -> prot
     >>> pack_any(Duration(seconds=5)).type_url
     'type.googleapis.com/google.protobuf.Duration'
     """
-    _require_message(message, "pack_any")
+    if not isinstance(message, _codec.Message):
+        raise _no_message(message, "pack_any")
     return _any_class()(
         type_url=f"type.googleapis.com/{message.__fastproto__.full_name}",
         value=message.encode(deterministic=deterministic),

@@ -7,7 +7,7 @@ in a way that an old caller would notice.
 from __future__ import annotations
 
 import sys
-from functools import partial
+from functools import lru_cache, partial
 
 from fastproto import _codec
 from fastproto._schema.building.schema import Schema, bundled
@@ -104,7 +104,7 @@ def define_module(
     for attribute in getattr(namespace.get("__fastproto__"), "cached", ()):  # The module is being reloaded.
         namespace.pop(attribute, None)
     source = namespace["__fastproto__"] = GeneratedModule(
-        modules, definitions, partial(_read_files, files), comments or {}
+        modules, definitions, partial(_read_files, files), comments or {}, namespace.get("__spec__")
     )
     schema = source.schema = _join_tree(root, module, index, source)
     package = modules[module]
@@ -143,16 +143,19 @@ def restore_schema(packed: bytes | None = None) -> Schema:
     return unpack_schema(packed)
 
 
-def _restored(name: str, packed: bytes | None) -> Schema:
+@lru_cache(maxsize=32)
+def _restored(name: str, packed: bytes | None) -> tuple[TypeInfo, Schema]:
     schema = restore_schema(packed)
     if not isinstance(name, str) or schema._catalog.get(name) is None:
         raise ValueError(f"the pickle refers to {name!r}, which its schema does not have")
-    return schema
+    return schema._resolve(name), schema
 
 
 def restore_type(name: str, packed: bytes | None = None) -> Any:
     """Return a pickled class, enum or extension."""
-    return _restored(name, packed)._take(name)
+    info, schema = _restored(name, packed)
+    info.keep(schema)
+    return info.value
 
 
 def restore_message(cls: Any, data: bytes, held: Sequence[Token] | None = None) -> _codec.Message:
@@ -161,26 +164,29 @@ def restore_message(cls: Any, data: bytes, held: Sequence[Token] | None = None) 
     `cls` is its class, or the name of a bundled one, or a name with the definitions that it needs. `held` has the types
     in its `Any` fields, if those definitions are not the whole schema.
     """
-    if type(cls) is str:
-        info = bundled()._built.get(cls)
-        cls = info.value if info else restore_type(cls)
+    if held is not None:
+        cls = _restore_holder(cls, held)
+    elif type(cls) is str:
+        cls = (bundled()._built.get(cls) or _restored(cls, None)[0]).value
     elif type(cls) is tuple:
-        cls = restore_type(*cls) if held is None else _restore_holder(cls, held)
-    if not (isinstance(cls, type) and issubclass(cls, _codec.Message)):
+        info, schema = _restored(*cls)
+        if info._kept[0] is not schema:
+            info.keep(schema)
+        cls = info.value
+    if type(cls) is not _codec.MessageType and not (isinstance(cls, type) and issubclass(cls, _codec.Message)):
         raise ValueError(f"the pickle holds a message whose class is {cls!r}")
-    return cls.decode(data, max_depth=_codec.MAX_DEPTH_CEILING)
+    return cls.decode(data, max_depth=_codec.MAX_DEPTH_CEILING)  # type: ignore[union-attr, no-any-return]
 
 
 def _restore_holder(token: Token, held: Sequence[Token]) -> Any:
     """Unlike `restore_type`, this leaves a schema that the process has already as the type's latest."""
-    schema = _restored(*token)
-    cls = schema._resolve(token[0]).value
-    types = {name: _restored(name, packed)._resolve(name).value for name, packed in held}
+    holder, schema = _restored(*token)
+    types = {name: _restored(name, packed)[0].value for name, packed in held}
     for info in list(schema._built.values()):
         if not info.schema._is_bundled:
             info.schema._held.update(types)
             info.pickle_token = None
-    return cls
+    return holder.value
 
 
 def reduce_schema(schema: Schema) -> tuple[Any, ...]:

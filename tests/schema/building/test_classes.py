@@ -90,7 +90,9 @@ def test_an_enum_behaves_as_any_other_even_with_members_called_name_and_value():
     odd, plain = schema["members.Odd"], schema["members.Plain"]
     assert [(member.name, member.value) for member in (odd(0), odd["ALIAS"])] == [("name", 0), ("value", 1)]
     assert [(member.name, member.value) for member in (plain(1), plain(1.0), plain(value=1))] == [("A", 1)] * 3
-    with pytest.raises(ValueError, match="2 is not a valid"):
-        plain(2)
+    assert [member.name for member in odd] == ["name", "value"] and len(odd) == 2
+    for wrong in (2, [2]):
+        with pytest.raises(ValueError, match=r"2]? is not a valid"):
+            plain(wrong)
     with pytest.raises(AttributeError):
         plain.A.name = "B"

@@ -18,19 +18,24 @@ from fastproto._schema.registry.infos import Registry, TypeInfo
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Mapping
+    from collections.abc import Callable, Iterable, Iterator, Mapping
     from typing import Any
 
 _JSON_OPTION = 998
 
 
 class EnumType(EnumMeta):
-    """The metaclass of our enums. It exists so `pickle` can be taught about them, and to find a member quickly."""
+    """The metaclass of our enums. It exists so `pickle` can be taught about them, and to find members quickly."""
 
-    def __call__(cls, value: Any, *args: Any, **options: Any) -> Any:
-        if type(value) is int and not args and (member := cls._value2member_map_.get(value)) is not None:
-            return member
-        return super().__call__(value, *args, **options)
+    def __call__(cls, value: Any) -> Any:  # type: ignore[override]  # The other forms need an enum with no members.
+        try:
+            return cls._value2member_map_[value]
+        except (KeyError, TypeError):
+            pass
+        return super().__call__(value)
+
+    def __iter__(cls) -> Iterator[Any]:
+        return map(cls._member_map_.__getitem__, cls._member_names_)
 
 
 def _reduce_class(cls: type) -> Any:

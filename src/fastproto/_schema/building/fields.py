@@ -8,7 +8,6 @@ from fastproto._schema.model import definitions, names
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
 
     from fastproto._schema.registry.infos import TypeInfo
 
@@ -16,41 +15,47 @@ if TYPE_CHECKING:
 
 
 def plain_field(message_name: str, field: definitions.Field, oneof: int, resolve: Resolve) -> FieldInfo:
-    # A group that is written as proto2 writes them goes by the name of its type in the text format.
-    scope, _, type_name = field.type.rpartition(".")
-    is_named_by_type = field.kind == "group" and scope == message_name and type_name.lower() == field.name
+    name = text_name = field.name
+    if field.kind == "group":  # One that is written as proto2 writes them goes by its type's name in the text format.
+        scope, _, type_name = field.type.rpartition(".")
+        text_name = type_name if scope == message_name and type_name.lower() == name else name
     return _field_info(
-        field.name,
-        field,
-        resolve,
-        attribute=names.message_attribute(field.name),
-        json_name=definitions.json_name(field),
-        text_name=type_name if is_named_by_type else field.name,
-        oneof=oneof,
+        name, names.message_attribute(name), definitions.json_name(field), text_name, field, oneof, resolve
     )
 
 
 def extension_field(name: str, extension: definitions.Extension, resolve: Resolve) -> FieldInfo:
     text_name = definitions.extension_text_name(name, extension)
-    return _field_info(name, definitions.as_field(extension), resolve, json_name=name, text_name=text_name)
+    return _field_info(name, None, name, text_name, definitions.as_field(extension), -1, resolve)
 
 
-def _field_info(name: str, field: definitions.Field, resolve: Resolve, **place: Any) -> FieldInfo:
-    target = resolve(field.type) if field.type else None
-    is_enum = field.kind == "enum"
+def _field_info(
+    name: str,
+    attribute: str | None,
+    json_name: str,
+    text_name: str,
+    field: definitions.Field,
+    oneof: int,
+    resolve: Resolve,
+) -> FieldInfo:
+    kind, label, target = field.kind, field.label, resolve(field.type) if field.type else None
+    is_enum = kind == "enum"
     return FieldInfo(
         name,
         field.number,
-        field.kind,
-        repeated=field.label == "repeated",
-        packed=definitions.is_packed(field),
+        kind,
+        attribute=attribute,
+        json_name=json_name,
+        text_name=text_name,
+        repeated=label == "repeated",
+        packed=label == "repeated" and definitions.is_packed(field),
         has_presence=definitions.has_presence(field),
-        required=field.label == "required",
-        checks_utf8=field.kind == "string" and not field.lax_utf8,
-        default=declared_default(field, target),
+        required=label == "required",
+        checks_utf8=kind == "string" and not field.lax_utf8,
+        oneof=oneof,
+        default=declared_default(field, target) if is_enum or field.default is not None else None,
         message=target.value if target and not is_enum else None,
         enum=target.enum_table if target and is_enum else None,
-        **place,
     )
 
 

@@ -56,11 +56,13 @@ class GeneratedModule:
         makers: Mapping[str, Callable[[], Definition]],
         files: Callable[[], Sequence[File]],
         comments: Mapping[str, str],
+        spec: object,
     ) -> None:
         self.modules = modules
         self.makers = makers
         self.files = files
         self.comments = comments
+        self.spec = spec
         self.schema: object = None  # That of its run of the generator.
         self.cached: list[str] = []  # The attributes that have been put in the module's namespace.
 
@@ -107,7 +109,12 @@ class ModuleCatalog(Catalog):
     def is_stale(self, module: str, source: GeneratedModule) -> bool:
         """Tell whether `module` has run before, or the first module or one that it lists has been unloaded."""
         others = [*self._first, *(other for other in source.modules if other in self._sources)]
-        return module in self._sources or any(self._root + other not in sys.modules for other in others)
+        return module in self._sources or any(map(self._is_unloaded, others))
+
+    def _is_unloaded(self, module: str) -> bool:
+        # As its last step, an import in another thread takes the module out of `sys.modules` and puts it back.
+        is_importing = getattr(self._sources[module].spec, "_initializing", False)
+        return not is_importing and self._root + module not in sys.modules
 
     def _all_modules(self) -> list[str]:
         if self._index:
