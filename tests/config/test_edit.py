@@ -12,6 +12,7 @@ from fastproto import config
 from fastproto.config._edit.draft import Draft
 from fastproto.config._fields import Scope
 from fastproto.schemas.google.protobuf import Any, Duration
+from fastproto.schemas.tensorflow import GraphDef
 from tests.formats.schemas import Known
 from tests.support.schemas import Leaf, Node, Three, Two
 
@@ -80,6 +81,8 @@ TEXT = [
         "# file\n\n# c\nchildren { value: 2 }\n\n# a\nchildren {}\n\n# b\nchildren { value: 1 }\n"),
     (Node, "# file\nchildren {}\nchildren { value: 1 }\n", "m.children.reverse()",
         "# file\nchildren { value: 1 }\nchildren {}\n"),
+    (GraphDef, "node { name: 'a' }\n# B\nnode: {\n  name: 'b'  # b\n  op: 'x'\n}\n",
+        "m.node.reverse(); m.node[0].op = 'y'", "# B\nnode: {\n  name: 'b'  # b\n  op: 'y'\n}\nnode { name: 'a' }\n"),
 ]
 JSON = [
     (Leaf, '{\n    "s": "\\u00e9",\n    "a": 1.0\n}\n', "m.a = 0", '{\n    "s": "\\u00e9",\n    "a": 0\n}\n'),

@@ -46,6 +46,11 @@ def _cost(steps: list[Step]) -> int:
     return sum(not is_same for _, _, is_same in steps)
 
 
+def name_of(message: Message) -> str | None:
+    name = getattr(message, "name", None)
+    return name if isinstance(name, str) and name else None
+
+
 def _is_named(items: Sequence[Any]) -> bool:
     return bool(items) and isinstance(items[0], Message) and isinstance(getattr(items[0], "name", None), str)
 

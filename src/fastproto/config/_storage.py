@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from io import BytesIO
 from pathlib import PurePath
@@ -86,6 +86,8 @@ def load(named: Iterable[Any], format: str | None, appends: bool, scope: Scope, 
                 plain = _stored(source := str(source))
             except OSError:
                 pass
+        elif isinstance(source, Mapping):
+            raise TypeError("load() reads files; lay a dict over its result with merge()")
         for file in sources.expand(source, options) if plain is None else [source]:
             name = file if isinstance(file, str) else sources.name_of(file)
             try:

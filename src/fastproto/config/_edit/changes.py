@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, TypeAlias
 
 from fastproto._codec import Message, encode_partial
-from fastproto.config._align import align, identity
+from fastproto.config._align import Step, align, identity, name_of
 from fastproto.config._diff import unpacked
 from fastproto.config._edit.layout import NO_NOTES, Box, Member
 from fastproto.config._edit.syntaxes import Piece, Syntax
@@ -144,12 +144,7 @@ class Rewriter:
         if len(slots) != len(old):
             return False
         pairs = align(old, new)
-        # A message that only moves takes its text along.
-        others = [pair for pair in pairs if not pair[2]] if field.holds_messages else []
-        leavers = {identity(old[i]): i for i, _, _ in others if i is not None}
-        origins = {
-            j: leavers.pop(content) for _, j, _ in others if j is not None and (content := identity(new[j])) in leavers
-        }
+        origins = _origins(old, new, pairs) if field.holds_messages else {}
         moved = set(origins.values())
         after, like = front, _member(slots[0]) if slots else None
         for i, j, is_same in pairs:
@@ -161,11 +156,15 @@ class Rewriter:
                     continue
                 after[0].remove(after[1])
             if j is not None:
-                source, notes = None, NO_NOTES
-                if j in origins:
+                piece, notes, model = Piece(field, new[j], j), NO_NOTES, like
+                if j in origins:  # If it has changed too, the next pass finds that.
                     home, index = slots[origins[j]]
-                    source, notes = self._syntax.moved(home.members[index]), home.take_notes(index)
-                self._syntax.add(after[0], after[1], Piece(field, new[j], j, source), like, notes)
+                    piece, notes = (
+                        piece._replace(source=self._syntax.moved(home.members[index])),
+                        home.take_notes(index),
+                    )
+                    model = home.members[index] if home.style is after[0].style else like
+                self._syntax.add(*after, piece, model, notes)
         return True
 
     def _map(self, field: Field, slots: list[Slot], last: Slot, old: Any, new: Any, pins: Pins) -> bool:
@@ -197,6 +196,20 @@ class Rewriter:
             self._value((box, index), piece, old, pin)
         elif identity(old) != identity(piece.value):
             self._syntax.add(box, len(box.members) - 1, piece)
+
+
+def _origins(old: Any, new: Any, pairs: list[Step]) -> dict[int, int]:
+    """Map each message that moves to its old index. It is known by its content, or else by its name."""
+    origins: dict[int, int] = {}
+    others = [(i, j) for i, j, is_same in pairs if not is_same]
+    for key in identity, name_of:
+        taken = set(origins.values())
+        others = [(i, j) for i, j in others if i is None or j is None or key(old[i]) != key(new[j])]
+        leavers = {key(old[i]): i for i, _ in others if i is not None and i not in taken}
+        for _, j in others:
+            if j is not None and j not in origins and (known := key(new[j])) is not None and known in leavers:
+                origins[j] = leavers.pop(known)
+    return origins
 
 
 def _by_number(message: Message) -> dict[int, list[bytes]]:

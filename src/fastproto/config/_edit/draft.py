@@ -16,7 +16,7 @@ from fastproto.config._edit.syntaxes import JsonSyntax, Syntax, TextSyntax
 from fastproto.config._fields import Scope, type_name
 from fastproto.config._places import FieldPlace, ItemPlace, Place
 
-_MOST_PASSES = 8  # A change under a YAML anchor also changes its aliases, which a further pass sets right.
+_MOST_PASSES = 8  # A further pass changes an item that has moved, and the aliases of a YAML anchor that has changed.
 
 
 class Draft:
