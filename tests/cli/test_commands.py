@@ -150,3 +150,7 @@ def test_index_lists_each_record_as_an_offset_and_a_size(run):
 )
 def test_a_mistake_gets_one_line(run, line, words):
     run(line).refused(words)
+
+
+def test_a_type_of_an_unknown_package_asks_for_its_schema(run):
+    run("show -t shop.Order", stdin=b"\x08\x01").refused("--schema")

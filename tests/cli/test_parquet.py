@@ -150,3 +150,8 @@ def test_features_are_listed(run):
     ]
     assert run("show --features a.tfrecord -n 1").lines[-1].split() == ["tags", "bytes", "2", "0"]
     run("show --features a.tfrecord -t NodeDef").refused("Example")
+
+
+def test_the_row_labels_of_pandas_are_no_field(run):
+    pytest.importorskip("pandas").DataFrame({"name": ["a", "b", "c"]}, index=[5, 7, 6]).to_parquet("a.parquet")
+    assert run("convert a.parquet -t NodeDef --to jsonl --limit 1").lines == ['{"name":"a"}']

@@ -118,7 +118,10 @@ def test_redirections(tmp_path, line, status, errors):
 def test_an_unquoted_glob_into_its_own_format_is_refused(tmp_path):
     (tmp_path / "a.tfrecord").write_bytes(RECORD)
     (tmp_path / "b.tfrecord").write_bytes(RECORD * 2)
-    assert b"quote the glob" in shell("convert *.tfrecord --to tfrecord > all.tfrec", tmp_path).stderr
+    for rest in "--to tfrecord > all.tfrec", "> all.tfrec", "> all.jsonl":
+        assert b"quote the glob" in shell(f"convert *.tfrecord {rest}", tmp_path).stderr
+    assert b"named like data" in shell("index -o b.tfrecord a.tfrecord", tmp_path).stderr
+    assert b"quote the glob" in shell("set *.tfrecord name=x -i", tmp_path).stderr
     assert (tmp_path / "b.tfrecord").read_bytes() == RECORD * 2
 
 

@@ -58,10 +58,12 @@ def test_an_empty_json_file_is_no_message(run):
     assert run("verify a.json -t NodeDef").status == 1
 
 
-def test_without_a_type_only_binary_can_be_checked(run):
+def test_without_a_type_the_syntax_is_checked(run):
     assert run("verify", stdin=NODES[0]).status == 0
     assert run("verify", stdin=NODES[0] + b"\x12\x05").status == 1
-    run("verify", stdin=b'name: "a"\n').refused("--type")
+    for format, good, bad in ("text", b"a { b: 1 }", b"a { b: 1"), ("jsonl", b'{"a": 1}\n{}', b"{}\n3"):
+        assert "ok" in (line := run(f"verify -f {format}", stdin=good).lines[0]) and "pass --type" in line
+        assert (result := run(f"verify -f {format}", stdin=bad)).status == 1 and "Empty" not in result.lines[0]
 
 
 @pytest.mark.parametrize("name", ["a.pb", "a.pbtxt", "a.json", "a.yaml", "a.delimited", "a.parquet", "a"])

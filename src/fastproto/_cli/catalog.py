@@ -65,4 +65,7 @@ def hint(name: str, schemas: list[Schema]) -> str:
     lasts = {known.rpartition(".")[2] for known in names}
     nearest = did_you_mean(name.rpartition(".")[2], sorted(lasts))
     alike = sorted((known for known in names if nearest.endswith(f"'{known.rpartition('.')[2]}'?")), key=len)
-    return did_you_mean(name, alike) or (f"; did you mean {alike[0]!r}?" if alike else "")
+    package, _, last = name.lower().rpartition(".")
+    # In an unknown package, only the very same name is likely to be meant.
+    near = [known for known in alike if package in known.lower() or known.lower().endswith("." + last)]
+    return did_you_mean(name, alike) or (f"; did you mean {near[0]!r}?" if near else "")

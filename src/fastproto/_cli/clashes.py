@@ -55,7 +55,8 @@ def check_second_match(first: str, second: str, format: str, format_of: Callable
         return
     if named is not None:
         redirected = os.path.realpath("/dev/stdout")  # The name behind `>`, where the system tells it.
-        is_input = named != format or (format_by_name(redirected) == format and os.path.isfile(redirected))
+        awaited = format_by_name(redirected) if os.path.isfile(redirected) else None
+        is_input = named != format or (awaited is not None and not redirected.endswith(".txt"))  # That may be a log.
     else:
         suffix = os.path.splitext(first)[1]
         is_alike = second.endswith(suffix) if suffix else re.sub(r"\d", "", first) == re.sub(r"\d", "", second)

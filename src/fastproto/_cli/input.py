@@ -76,6 +76,10 @@ class Input:
             raise self._scope
         return self._scope
 
+    @scope.setter
+    def scope(self, scope: Scope | None) -> None:
+        self._scope = scope
+
     @property
     def typed_scope(self) -> Scope:
         if self.scope is not None:

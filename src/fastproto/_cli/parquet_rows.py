@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -16,6 +17,8 @@ from fastproto.config._fields import Scope, type_name
 
 TYPE_KEY = b"fastproto.type"  # In the file's metadata: the full name of the messages' type.
 EXAMPLE, SEQUENCE_EXAMPLE = "tensorflow.Example", "tensorflow.SequenceExample"
+
+_ROW_LABELS = re.compile(r"__index_level_\d+__")
 
 
 class Rows:
@@ -43,7 +46,8 @@ class Rows:
 
         name = type_name(scope.top)
         is_example = name in (EXAMPLE, SEQUENCE_EXAMPLE)
-        columns = None
+        # pandas stores the row labels of a frame that was filtered or sorted.
+        columns = [column for column in self._file.schema_arrow.names if not _ROW_LABELS.fullmatch(column)]
         if fields and is_example:
             schema = self._file.schema_arrow
             columns = check_features(
@@ -53,7 +57,7 @@ class Rows:
             arrow.schema(scope.top, fields=fields)
             columns = list({path.partition(".")[0] for path in fields}.intersection(self._file.schema_arrow.names))
         first = 0
-        for batch in self._batches(columns):
+        for batch in self._batches(None if columns == self._file.schema_arrow.names else columns):
             try:
                 if is_example:
                     payloads = _examples.encode_table(batch, sequence=name == SEQUENCE_EXAMPLE, first_row=first)

@@ -48,7 +48,7 @@ def _check_target(path: str, format: str, inputs: Inputs, options: argparse.Name
             return None
 
     clashes.check_target(path, inputs.files)
-    if options.target is not None and options.to:
+    if options.target is not None:
         clashes.check_second_match(options.input, path, format, format_of)
 
 

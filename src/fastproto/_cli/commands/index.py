@@ -45,6 +45,8 @@ def _targets(files: list[sources.File], output: str | None) -> list[str]:
         raise ValueError(f"{count} inputs have the same name, and would share the index {target}")
     if name := clashes.same_file(targets[0], files):
         raise ValueError(f"{name}: the input is also the output")
+    if format_by_name(target) not in (None, "text") and not target.endswith(INDEX_SUFFIX):
+        raise ValueError(f"{target} is named like data, not like an index: end its name in {INDEX_SUFFIX}")
     if output not in (None, target):
         if isinstance(first := sources.one(target), str):
             os.makedirs(os.path.dirname(first), exist_ok=True)

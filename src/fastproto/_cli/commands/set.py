@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 
 from fastproto._cli.catalog import Catalog
 from fastproto._cli.input import Input
@@ -16,6 +17,8 @@ from fastproto.config._edit.draft import Draft
 def run(options: argparse.Namespace) -> int:
     if not options.changes:
         raise ValueError("name a change: PATH=VALUE, or --delete PATH")
+    if stray := [word for deletes, word in options.changes if not (deletes or "=" in word) and os.path.isfile(word)]:
+        raise ValueError(f"{stray[0]} is a second input: to change several files, quote the glob")
     if options.in_place and (options.input == "-" or options.to or options.compression):
         raise ValueError("-i changes a file as it is: not standard input, nor its format or compression")
     inputs = Inputs([options.input], options, Catalog(options), Progress(False), empty_is_message=True)

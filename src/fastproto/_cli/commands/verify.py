@@ -13,6 +13,9 @@ from fastproto._cli.terminal import describe, plural
 from fastproto._codec import Message
 from fastproto._errors import DecodeError, EncodeError
 from fastproto._files.sources import name_of
+from fastproto.config._documents import TEXT_FORMATS
+from fastproto.config._fields import Scope
+from fastproto.schemas.google.protobuf import Empty
 
 
 def run(options: argparse.Namespace) -> int:
@@ -24,8 +27,8 @@ def run(options: argparse.Namespace) -> int:
             input = None
             try:
                 with inputs.opened(file) as input:
-                    _check(input)
-                line = f"{name}: ok, {plural(input.record, 'message' if input.is_single else 'record')}"
+                    note = _check(input)
+                line = f"{name}: ok, {plural(input.record, 'message' if input.is_single else 'record')}{note}"
             except DecodeError as error:
                 bad += 1
                 line = describe(error)
@@ -44,13 +47,22 @@ def run(options: argparse.Namespace) -> int:
     return 1 if bad else 0
 
 
-def _check(input: Input) -> None:
+def _check(input: Input) -> str:
+    """Return a word on what was left unchecked."""
+    if input.scope is None and input.format in TEXT_FORMATS:
+        input.scope = Scope(Empty, ignore_unknown=True)
+        try:
+            _check(input)
+        except DecodeError as error:
+            error.path = ""
+            raise
+        return " (only the syntax: pass --type to check the fields)"
     if input.scope is None:
         if input.format == "binary":
             input.raw_fields()
         for _ in input.chunks():
             pass
-        return
+        return ""
     for message in input.items():
         assert isinstance(message, Message)
         try:
@@ -58,3 +70,4 @@ def _check(input: Input) -> None:
         except EncodeError as error:
             record = None if input.is_single else input.record
             raise DecodeError(error.reason, path=error.path, file=input.name, record=record) from None
+    return ""
