@@ -8,13 +8,14 @@ import random
 import pyarrow as pa
 import pytest
 from google.protobuf import json_format
+from google.protobuf.message import DecodeError
 
 import fastproto
 from fastproto import arrow
-from tests.arrow.schemas import JSON, TIMES, WRAPPERS, fill, random_schema
+from tests.arrow.schemas import JSON, SCALARS, TIMES, WRAPPERS, add_field, fill, new_file, random_schema
 from tests.support.inputs import damage, random_message
 from tests.support.oracle import is_map
-from tests.support.schemas import ALL_NAMES, OWN, SCHEMA
+from tests.support.schemas import ALL_NAMES, OWN, SCHEMA, Pair
 
 SHAPES = [{}, {"maps": "list", "enums": "number"}, {"wellknown": False}, {"recursion": 1}, {"time_unit": "us"}]
 
@@ -178,6 +179,31 @@ def test_any_payload_reads_as_decode_reads_it(name, threads):
         else:
             assert known_fields(theirs, again) == known_fields(theirs, payload), payload
     assert 50 < len(errors) < 300
+
+
+@pytest.mark.parametrize("syntax", ["proto2", "proto3"])
+def test_flat_messages_read_as_upb_reads_them(syntax):
+    """Their fields are read for many rows at once, as far as they come in order and are whole."""
+    rng = random.Random(syntax)
+    for _ in range(12):
+        files, file = new_file(syntax)
+        message = file.message_type.add(name="Flat")
+        for number in sorted(rng.sample(range(1, 18), rng.randint(1, 6))):
+            add_field(message, f"f{number}", rng.choice([*SCALARS, ".t.Color"]), number)
+        pair = Pair(files.SerializeToString())
+        ours, theirs = pair.schema["t.Flat"], pair.upb("t.Flat")
+        payloads = [fill(rng, theirs()).SerializeToString() for _ in range(300)]
+        for row in range(130, 300, 2):
+            payloads[row] = rng.choice([damage(rng, payloads[row]), random_message(rng, theirs.DESCRIPTOR)])
+        errors = []
+        table = arrow.decode(ours, rng.choice([list, pa.array])(payloads), on_error=errors.append, valid="ok")
+        reasons = {error.record: str(error) for error in errors}
+        for row, again in enumerate(arrow.encode(ours, table, valid="ok").to_pylist()):
+            if again is not None:
+                assert known_fields(theirs, again) == known_fields(theirs, payloads[row])
+            elif "which Arrow needs" not in reasons[row]:
+                with pytest.raises(DecodeError):
+                    theirs.FromString(payloads[row])
 
 
 def known_fields(upb_type, payload):

@@ -1,11 +1,6 @@
 # The reader for tables. Each part of the batch becomes a *chunk*: a tree of its own, with 32-bit offsets, whose
 # arrays are the part's sinks. A null or bad payload is a null row, and the reading goes on.
 
-cdef enum:
-    CONFLUENT_HEADER = 5  # a zero, and the id of the schema
-    SAMPLE_SHARE = 16  # This fraction of a chunk's rows tells how large its columns will be.
-
-
 @cython.final
 cdef class Chunk:
     cdef readonly Node top  # its `valid` is false for the null and the bad rows
@@ -22,51 +17,6 @@ cdef Held hold_chunk(Payloads payloads, Py_ssize_t start, Py_ssize_t stop, size_
     if held.size > min(most_bytes, <size_t>MAX_MESSAGE_SIZE) and stop - start > 1:
         raise OverflowError
     return held
-
-
-cdef bint skip_confluent(Span* payload) noexcept nogil:
-    """Skip the header, then the path to the message's type: a count and that many indexes, as zigzag varints."""
-    cdef const uint8_t* end = payload.data + payload.size
-    cdef uint64_t count, index
-    if payload.size <= CONFLUENT_HEADER or payload.data[0] != 0:
-        return False
-    cdef const uint8_t* p = read_varint(payload.data + CONFLUENT_HEADER, end, &count)
-    while p != NULL and count > 1:
-        p = read_varint(p, end, &index)
-        count -= 2
-    if p == NULL or count:
-        return False
-    payload[0] = Span(p, end - p)
-    return True
-
-
-cdef int scan_chunk(ColumnPart part, bint is_framed, Buffer* bad_rows, Py_ssize_t* with_unknown) noexcept nogil:
-    cdef Step* batch = part.steps
-    cdef Walk walk = part.walk
-    cdef uint8_t* valid = part.held.valid.view.data
-    cdef Py_ssize_t row, rows = part.stop - part.start
-    cdef size_t done = 1
-    cdef int status
-    for row in range(rows):
-        if unlikely(row == rows // SAMPLE_SHARE) and row:
-            expect_growth(batch, min(1.1 * (part.held.size + 1) / done, 2.0 * SAMPLE_SHARE))
-        walk.payload = part.held.at(row)
-        walk.load_limit = part.held.load_limit(walk.payload)
-        done += walk.payload.size
-        if unlikely(not valid[row]):
-            status = open_row(batch)
-        elif is_framed and not skip_confluent(&walk.payload):
-            status = open_row(batch) or INVALID
-        else:
-            status = read_row(&walk, batch)
-            with_unknown[0] += walk.has_unknown and status == OK
-        if unlikely(status != OK):
-            if status == NO_MEMORY or not buffer_append(bad_rows, &row, sizeof(Py_ssize_t)):
-                return NO_MEMORY
-            clear_field(batch + 1)
-            valid[row] = False
-    part.close_all_slots()
-    return settle_sinks(part.sinks, part.sink_count)
 
 
 cdef object chunk_refusal(Part part, const Table* table, Py_ssize_t row, int max_depth, bint is_framed):
@@ -99,7 +49,7 @@ def read_chunk(
             part.held.valid.view.data[row - start] = False
     try:
         with nogil:
-            status = scan_chunk(part, is_framed, &bad_rows, &chunk.rows_with_unknown)
+            status = part.read_rows(is_framed, &bad_rows) or settle_sinks(part.sinks, part.sink_count)
         if status != OK:
             raise MemoryError
         chunk.errors = [
@@ -109,7 +59,7 @@ def read_chunk(
     finally:
         buffer_free(&bad_rows)
 
-    chunk.nodes = {}
+    chunk.nodes, chunk.rows_with_unknown = {}, part.walk.rows_with_unknown
     chunk.top = copy_plan(plan, chunk.nodes)
     chunk.top.first_row = start
     for index in range(1, part.step_count):

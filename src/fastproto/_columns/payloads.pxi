@@ -9,6 +9,7 @@ cdef enum:
     PREFETCH_ROWS = 4
     SAMPLED_ROWS = 64
     GUESSED_SIZE = 256
+    CONFLUENT_HEADER = 5  # a zero, and the id of the schema
     BLOCK_PADDING = 32  # zeros after a copy, so that the reader can load past its last payload
 
 
@@ -90,10 +91,6 @@ cdef class Held:
             prefetch(self.items[row + PREFETCH_ROWS])
         return Span(data_of_bytes(self.items[row]), size_of_bytes(self.items[row]))
 
-    cdef inline const uint8_t* load_limit(self, Span payload) noexcept nogil:
-        """How far the bytes from a payload on can be loaded."""
-        return payload.data + payload.size + (BLOCK_PADDING if self.items == NULL else 0)
-
 
 @cython.final
 cdef class Payloads:
@@ -172,6 +169,22 @@ cdef class Payloads:
         if held.item_count != count:
             raise RuntimeError("the list of payloads changed size during the call")
         return held
+
+
+cdef bint skip_confluent(Span* payload) noexcept nogil:
+    """Skip the header, then the path to the message's type: a count and that many indexes, as zigzag varints."""
+    cdef const uint8_t* end = payload.data + payload.size
+    cdef uint64_t count, index
+    if payload.size <= CONFLUENT_HEADER or payload.data[0] != 0:
+        return False
+    cdef const uint8_t* p = read_varint(payload.data + CONFLUENT_HEADER, end, &count)
+    while p != NULL and count > 1:
+        p = read_varint(p, end, &index)
+        count -= 2
+    if p == NULL or count:
+        return False
+    payload[0] = Span(p, end - p)
+    return True
 
 
 cdef object refusal(const Table* table, Span payload, Py_ssize_t row, int max_depth):

@@ -1,5 +1,9 @@
 # The reader: from a plan and payloads to the same tree with rows.
 
+cdef enum:
+    SAMPLE_SHARE = 16  # This fraction of a part's rows tells how large its columns will be.
+
+
 @cython.final
 cdef class ColumnPart(Part):
     cdef Step* steps
@@ -69,29 +73,71 @@ cdef class ColumnPart(Part):
             step.default_string = Span(data_of_bytes(<PyObject*>data), len(data))
         return 0
 
-    cdef void close_all_slots(self) noexcept nogil:
+    cdef size_t open_band(self, Band* band, bint is_framed) noexcept nogil:
+        """Find the next rows' payloads, and return their size. A null one is empty. Only a table has framing."""
+        cdef size_t index, size = 0, first = self.steps.rows
+        cdef size_t count = min(self.stop - self.start - first, <size_t>BAND_ROWS)
+        cdef const uint8_t* valid = self.held.valid.view.data + first if self.held.valid is not None else NULL
+        cdef Span payload
+        band.first, band.count, band.padding = first, count, BLOCK_PADDING if self.held.items == NULL else 0
+        for index in range(count):
+            payload = self.held.at(first + index)
+            size += payload.size
+            band.starts[index], band.ends[index] = payload.data, payload.data + payload.size
+        if is_framed or (valid != NULL and memchr(valid, False, count) != NULL):
+            for index in range(count):
+                payload = self.held.at(first + index)
+                if not valid[index]:
+                    band.ends[index] = payload.data
+                elif is_framed and skip_confluent(&payload):
+                    band.starts[index] = payload.data
+                elif is_framed:
+                    band.starts[index] = band.ends[index] = NULL
+        memcpy(band.rests, band.starts, sizeof(band.rests))
+        return size
+
+    cdef int read_rows(self, bint is_framed, Buffer* bad_rows) noexcept nogil:
+        """A bad row is made null and noted in `bad_rows`. If that is NULL, it is the last that is read."""
+        cdef Step* batch = self.steps
         cdef Step* step
+        cdef Band band
+        cdef Py_ssize_t row, rows = self.stop - self.start, sample = rows // SAMPLE_SHARE & -BAND_ROWS
+        cdef size_t index, done = 1
+        cdef int status
+        while batch.rows < rows:
+            if batch.rows == batch.filled_rows and open_block(batch) != OK:
+                return NO_MEMORY
+            done += self.open_band(&band, is_framed)
+            read_leading(&band, batch + 1)
+            if is_finished(&band) and not is_framed and batch.first_to_close == NULL:
+                batch.rows += band.count
+                continue
+            for index in range(band.count):
+                status = finish_row(&self.walk, batch, &band, index)
+                if unlikely(status != OK):
+                    row = band.first + index
+                    if status == NO_MEMORY or bad_rows == NULL:
+                        return status
+                    if not buffer_append(bad_rows, &row, sizeof(Py_ssize_t)):
+                        return NO_MEMORY
+                    clear_field(batch + 1)
+                    self.held.valid.view.data[row] = False
+            if batch.rows == sample:
+                expect_growth(batch, min(1.1 * (self.held.size + 1) / done, 4.0 * SAMPLE_SHARE))
         for step in self.steps[1:self.step_count]:
             close_slots(step)
+        return OK
 
     def scan(self):
-        cdef Py_ssize_t row = 0
-        cdef Walk walk = self.walk
-        cdef int status = OK
+        cdef int status
         self.held = self.payloads.hold(self.start, self.stop)
         with nogil:
-            for row in range(self.stop - self.start):
-                walk.payload = self.held.at(row)
-                walk.load_limit = self.held.load_limit(walk.payload)
-                status = read_row(&walk, self.steps)
-                if unlikely(status != OK):
-                    break
-            else:
-                self.close_all_slots()
+            status = self.read_rows(False, NULL)
         if status == NO_MEMORY:
             raise MemoryError
+        cdef Py_ssize_t row = self.steps.rows - 1
         if status == INVALID:
-            raise refusal(walk.table, walk.payload, self.start + row, walk.max_depth)
+            raise refusal(self.walk.table, self.held.at(row), self.start + row, self.walk.max_depth)
         self.end_scan()
 
 

@@ -8,6 +8,10 @@ cdef enum:
     BAD_OFFSETS = -3
     ROW_TOO_LARGE = -4
     BLOCK_BYTES = 1 << 20  # enough work to be worth handing the GIL over
+    SAMPLE_BYTES = 1 << 16  # of output, to tell how large all of it will be
+
+cdef extern from "../_message/pages.h" nogil:
+    void ask_for_huge_pages "fp_ask_for_huge_pages"(void* memory, size_t size)
 
 
 @cython.no_gc
@@ -23,6 +27,7 @@ cdef class RowWriter:
     cdef Builder builder
     cdef Buffer ends  # int64: a zero, then where each row of the block ends
     cdef Buffer scratch
+    cdef public size_t expected_rows  # in the block in the end, if that is known and room is not yet made
     cdef list target  # of payloads, shared by the writers of a batch
 
     def __init__(self, message_type):
@@ -92,9 +97,29 @@ cdef class RowWriter:
         self.row, self.ends.size = row, <uint8_t*>ends - self.ends.data
         return 0
 
+    @cython.final
+    cdef void make_expected_room(self, size_t rows) noexcept:
+        """Make room for so many rows in all, like those in the block. It is a guess, so it may fail."""
+        cdef Buffer* out = &self.builder.out
+        cdef size_t done = self.ends.size // 8 - 1
+        rows = max(rows, self.expected_rows)
+        if not 0 < done < rows or out.size < SAMPLE_BYTES:
+            return
+        self.expected_rows = 0
+        if buffer_reserve(&self.ends, 8 * (rows + 1 - done)):
+            ask_for_huge_pages(self.ends.data, self.ends.capacity)
+        if buffer_reserve(out, <size_t>min(1.1 * out.size / done * (rows - done), <double>MAX_MESSAGE_SIZE)):
+            ask_for_huge_pages(out.data, out.capacity)
+
     def append(self):
         """Add the rows that were loaded to the block."""
-        self.fill_block(SIZE_MAX)
+        if self.builder.out.size < SAMPLE_BYTES:
+            self.reserve_rows(0, 0)
+            while self.row < self.stop and self.builder.out.size < SAMPLE_BYTES:
+                self.fill_block(SAMPLE_BYTES)
+            self.make_expected_room(self.ends.size // 8 - 1 + self.stop - self.row)
+        if self.row < self.stop:
+            self.fill_block(SIZE_MAX)
         return self
 
     def extend(self, RowWriter other not None):
@@ -108,6 +133,7 @@ cdef class RowWriter:
                 ends[index] = (<const int64_t*>other.ends.data)[index + 1] + base
             self.ends.size += 8 * count
             other.free_buffers()
+        self.make_expected_room(0)
 
     def take_block(self):
         """Return the block as a node of bytes."""
@@ -116,12 +142,6 @@ cdef class RowWriter:
         node.raw_values = take_buffer(&self.builder.out, "uint8", 1)
         node.raw_offsets = take_buffer(&self.ends, "int64", 8)
         return node
-
-    def expect(self, size_t rows):
-        """Make room for so many rows in all, like those in the block. It is a guess, so it may fail."""
-        cdef size_t done = self.ends.size // 8
-        if 1 < done <= rows and buffer_reserve(&self.ends, 8 * (rows + 1 - done)):
-            buffer_reserve(&self.builder.out, (self.builder.out.size // done + 2) * (rows + 1 - done))
 
     def cut_payloads(self):
         """Put the rows that were loaded in their places in the target list."""

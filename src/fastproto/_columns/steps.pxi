@@ -39,6 +39,8 @@ cdef enum:
 
 cdef struct Route:  # What a tag means in one message of the plan, worked out when it is first met.
     Step* step
+    uint8_t* slots  # these two are the step's, one load sooner
+    uint8_t* valid
     const Field* field
     Claim* claim  # NULL unless the field is in a oneof of which a member is wanted
     uint32_t action
@@ -58,6 +60,7 @@ cdef struct Step:
     const Field* field
     int role
     bint has_valid
+    Route* route  # the one that has copies of `slots` and `valid`, if any
     Step* level
     Step* after  # the first step that is not below this one
     Step* next_in_level
@@ -125,7 +128,7 @@ cdef Route* find_route(Step* message, uint64_t tag) noexcept nogil:
     """Work out a tag's route, and keep it. All the tags past `route_count` share the last place."""
     cdef const Field* field = known_field(message.table, tag)
     cdef Route* route = &message.routes[min(tag, message.route_count)]
-    route[0] = Route(NULL, field, NULL, SKIP_UNKNOWN)
+    route[0] = Route(NULL, NULL, NULL, field, NULL, SKIP_UNKNOWN)
     if field == NULL or field.is_extension:
         return route
     route.step = message.children[field.index]
@@ -133,6 +136,9 @@ cdef Route* find_route(Step* message, uint64_t tag) noexcept nogil:
         route.action = SKIP_PACKED if route.step == NULL else ADD_PACKED
         return route
     route.action = action_for(field, route.step)
+    if route.step != NULL:
+        route.slots, route.valid = route.step.slots, route.step.valid
+        route.step.route = route if tag < message.route_count else NULL
     if field.oneof >= 0 and wants_oneof(message, field.oneof):
         route.claim = &message.claims[field.oneof]
     return route
@@ -165,6 +171,8 @@ cdef int open_block(Step* level) noexcept nogil:
             if step.valid == NULL:
                 return NO_MEMORY
             memset(step.valid + first, 0, count)
+        if step.route != NULL:
+            step.route.slots, step.route.valid = step.slots, step.valid
         step = step.next_in_level
     level.filled_rows = first + count
     return OK

@@ -10,6 +10,7 @@ cdef struct Walk:
     bint is_checked  # the codec has accepted the payload
     bint has_lost  # an entry of a map may have been dropped before it was checked
     bint has_unknown  # a message that is read has an unknown field or an extension
+    Py_ssize_t rows_with_unknown  # so far, of those that are valid
 
 
 cdef bint check_payload(Walk* walk) noexcept nogil:
@@ -246,11 +247,11 @@ cdef inline int walk_fields(Walk* walk, Step* top, Span body) noexcept nogil:
             if unlikely(p == NULL or p > end):
                 break
             if action & SET_PLAIN32:
-                store32(step.slots + row * 4, <uint32_t>raw)
+                store32(route.slots + row * 4, <uint32_t>raw)
             elif action & SET_PLAIN64:
-                store64(step.slots + row * 8, raw)
+                store64(route.slots + row * 8, raw)
             elif action & SET_BOOL:
-                step.slots[row] = raw != 0
+                route.slots[row] = raw != 0
             elif action & SKIP_VARINT:
                 continue
             elif is_undeclared(step.field, raw):
@@ -278,12 +279,12 @@ cdef inline int walk_fields(Walk* walk, Step* top, Span body) noexcept nogil:
         elif action & SET_FIXED64:
             if unlikely(end - p < 8):
                 break
-            store64(step.slots + row * 8, load64(p))
+            store64(route.slots + row * 8, load64(p))
             p += 8
         elif action & SET_FIXED32:
             if unlikely(end - p < 4):
                 break
-            store32(step.slots + row * 4, load32(p))
+            store32(route.slots + row * 4, load32(p))
             p += 4
         else:
             if action & ADD_STRING:
@@ -297,7 +298,8 @@ cdef inline int walk_fields(Walk* walk, Step* top, Span body) noexcept nogil:
             if unlikely(p == NULL):
                 break
             continue
-        mark_present(step, row)
+        if route.valid != NULL:
+            route.valid[row] = True
     return walk.status or INVALID
 
 
@@ -333,14 +335,3 @@ cdef int read_entries(Walk* walk, Step* level) noexcept nogil:
     for index in range(count):
         status = status or add_message(walk, level, Span(entries[index].data, entries[index].size))
     return status
-
-
-cdef inline int read_row(Walk* walk, Step* batch) noexcept nogil:
-    """Add a row for `walk.payload`. If that is INVALID, the row holds whatever had been read."""
-    walk.is_checked = walk.has_lost = walk.has_unknown = False
-    if unlikely(open_row(batch) != OK):
-        return NO_MEMORY
-    if unlikely(walk.payload.size > MAX_MESSAGE_SIZE) and not check_payload(walk):
-        return INVALID
-    cdef int status = walk_fields(walk, batch + 1, walk.payload) or close_row(walk, batch)
-    return INVALID if unlikely(walk.has_lost) and status == OK and not check_payload(walk) else status

@@ -9,7 +9,7 @@ cdef enum:
     SHORTCUT_ROOM = 24  # for a tag of five bytes, then a number or a length and a short string
 
 
-cdef enum:  # How the loop over a message's fields writes one. They are bits for the reason that the reader's actions are.
+cdef enum:  # How the loop over a message's fields writes one. Bits, as the reader's actions are.
     BY_CALL = 0
     PLAIN_FIXED32 = 1 << 0
     PLAIN_FIXED64 = 1 << 1

@@ -52,17 +52,17 @@ def _pandas_columns(frame: Any, keep_dictionaries: bool) -> Iterator[Node]:
 
 def write_chunks(make_writer: Callable[[], _engine.RowWriter], tops: Iterator[Node], threads: int, table: Any) -> Node:
     """Return the payloads of all the chunks as one node. A chunk is let go of once it is written."""
-    whole, expected = make_writer(), table.num_rows if isinstance(table, pa.Table) else 0
+    whole = make_writer()
+    whole.expected_rows = table.num_rows if isinstance(table, pa.Table) else 0
     if threads == 1:
         for top in tops:
-            whole.load(top, 0, top.length).append().expect(expected)
+            whole.load(top, 0, top.length).append()
         return whole.take_block()
     pending: deque[Future[_engine.RowWriter]] = deque()
 
     def collect(keep: int) -> None:
         while len(pending) > keep:
             whole.extend(pending[0].result())  # One that has failed stays first.
-            whole.expect(expected)
             pending.popleft()
 
     # Only this thread reads the table, since a stream may belong to it.
