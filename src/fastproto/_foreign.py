@@ -13,9 +13,10 @@ Importing this module imports NumPy. `_tree.detect` tells without it whether a v
 from __future__ import annotations
 
 import copy
+import sys
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import chain
 from typing import Any
 
@@ -29,6 +30,7 @@ from fastproto._tree.python import STRING_TYPES, from_array, from_list
 
 _PLAIN_TYPES = frozenset({*rows.NUMBERS, *rows.STRINGS, "objects"})
 _MOST_AXES = 64  # NumPy's limit; a list can hold itself
+_FLAT_SEQUENCES = (*STRING_TYPES, range)
 _UNCHANGING = frozenset({int, float, bool, str, bytes, type(None)})
 
 
@@ -51,6 +53,8 @@ def to_values(column: Any) -> Any:
 
 def to_numpy(value: Any) -> Any:
     """`np.asarray` that refuses a null or a masked item, naming its row. Arrow's lists must have one length."""
+    if _goes_by_numpy(value):
+        value = np.asanyarray(value)
     if isinstance(value, np.ma.MaskedArray) and (masked := np.argwhere(np.atleast_1d(np.ma.getmaskarray(value)))).size:
         raise ValueError(f"row {masked[0, 0]} is null (masked)")
     if isinstance(value, np.ndarray) or not _holds_foreign(value) or _is_numpy_backed(value):
@@ -59,6 +63,8 @@ def to_numpy(value: Any) -> Any:
     for count, node in enumerate(trail, 1):
         if len(found := rows.flagged_rows(trail[:count], ~rows.valid_rows(node))[1]):
             raise ValueError(f"row {found[0]} {'is' if count == 1 else 'holds a'} null")
+    if hasattr(value, "to_numpy_ndarray"):  # Arrow's tensors keep the shape of a row in their type.
+        return value.to_numpy_ndarray()
     shape = [trail[0].length]
     for count, node in enumerate(lists, 1):
         sizes = np.diff(node.offsets)
@@ -73,31 +79,44 @@ def to_numpy(value: Any) -> Any:
 
 
 def _holds_foreign(value: Any) -> bool:
-    """Look through nested lists a level at a time."""
+    """Look through nested sequences a level at a time."""
     level = [value]
     for _ in range(_MOST_AXES):
         by_type = dict(zip(map(type, level), level, strict=True))
         if any(map(is_foreign, by_type.values())):
             return True
-        if not any(issubclass(kind, (list, tuple)) for kind in by_type):
+        nested = {kind for kind in by_type if issubclass(kind, Sequence) and not issubclass(kind, _FLAT_SEQUENCES)}
+        if not nested:
             break
-        lists = {id(item): item for item in level if isinstance(item, (list, tuple))}
-        level = list(chain.from_iterable(lists.values()))
+        level = list(chain.from_iterable({id(item): item for item in level if type(item) in nested}.values()))
     return False
+
+
+def _goes_by_numpy(value: Any) -> bool:
+    """Whether it has the NumPy protocol and no better one. The array that it gives can have a mask."""
+    return hasattr(type(value), "__array__") and not (has_capsules(value) or is_pandas(value))
 
 
 def _is_numpy_backed(value: Any) -> bool:
     return is_pandas(value) and isinstance(dtype := getattr(value, "dtype", None), np.dtype) and dtype.kind != "O"
 
 
+def warn_of_fixed_width(payloads: Any) -> None:
+    """The warning is for the first caller outside this package."""
+    if is_fixed_width(payloads):
+        level, frame = 1, sys._getframe()
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith("fastproto."):
+            level, frame = level + 1, frame.f_back
+        warnings.warn(FIXED_WIDTH, stacklevel=level)
+
+
 def payload_node(column: Any, *, keep_nulls: bool = False) -> Node:
     """Take a column of payloads: as bytes, or as objects, among which a null is None."""
-    if is_fixed_width(column):
-        warnings.warn(FIXED_WIDTH, stacklevel=4)
+    warn_of_fixed_width(column)
     if isinstance(column, np.ndarray):
         node = rows.objects_node(column.tolist())
     else:
-        node = from_pandas(column) if is_pandas(column) and column.ndim == 1 else to_tree(column)
+        node = from_pandas(column) if is_pandas(column) and getattr(column, "ndim", 0) == 1 else to_tree(column)
     if node.type not in ("bytes", "objects"):
         if not node.is_all_null:
             raise TypeError("a column of payloads must hold one binary value in each row")
@@ -170,18 +189,19 @@ def _take_column(column: Any, whole_rows: bool) -> Node:
     if hasattr(type(column), "_tree"):  # our own `Column`, whose strings need not be valid for Arrow
         return column._tree(0, len(column))  # type: ignore[no-any-return]
     if not isinstance(column, (np.ndarray, list, tuple)):
-        if is_pandas(column) and column.ndim == 1:
+        if is_pandas(column) and getattr(column, "ndim", 0) == 1:
             node = from_pandas(column)
             return from_list(node.values, _unwrap) if node.type == "objects" else node
-        if is_pandas(column):
+        if is_pandas(column) and hasattr(column, "columns"):
             return _side_by_side([to_tree(each) for _, each in column.items()], len(column))
         if has_capsules(column):
             return _from_capsules(column)
-        if isinstance(column, (*STRING_TYPES[:3], Mapping, Set)) or not isinstance(column, Iterable):
+        is_array = hasattr(column, "__array__") or _is_buffer(column)
+        if isinstance(column, (*STRING_TYPES[:3], Mapping, Set)) or not (is_array or isinstance(column, Iterable)):
             raise TypeError(
                 f"expected an array, a list or a Column with an item for each row, got {type(column).__name__}"
             )
-        if hasattr(column, "__array__") or _is_buffer(column):
+        if is_array:
             column = np.asanyarray(column)
         else:  # An iterator may change an item after it has yielded it.
             column = [item if type(item) in _UNCHANGING else _snapshot(item) for item in column]

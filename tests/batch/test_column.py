@@ -33,9 +33,9 @@ def test_uint8_with_offsets_is_strings():
     assert Column(data).tolist() == [97, 98, 99]
 
 
-def test_lists_do_not_become_an_array():
-    with pytest.raises(ValueError, match=r"use \.values and \.offsets"):
-        np.asarray(Column([1, 2], [0, 2]))
+def test_lists_become_an_array_of_objects():
+    array = np.asarray(Column([1, 2, 3, 4], [0, 2, 4, 4], [True, True, False]))
+    assert array.shape == (3,) and array.tolist() == [[1, 2], [3, 4], None]
 
 
 def test_repr_is_short():

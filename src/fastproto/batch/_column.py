@@ -122,19 +122,16 @@ class Column:
         return capsules
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        """Give the values of a column with one value a row, whatever `valid` says. Strings become objects."""
+        """Give the values of a column with one value a row, whatever `valid` says. Strings and lists become objects."""
         import numpy as np
 
         from fastproto._tree.node import split_strings
 
-        if _holds_strings(self):
-            if copy is False:
-                raise ValueError("a column of strings cannot become an array without a copy")
-            strings = np.empty(len(self), object)
-            strings[:] = split_strings(self._tree(0, len(self)))
-            return np.asarray(strings, dtype)
         if self.offsets is not None:
-            raise ValueError("the rows of this column are lists: use .values and .offsets, or .tolist()")
+            if copy is False:
+                raise ValueError("a column of strings or lists cannot become an array without a copy")
+            rows = split_strings(self._tree(0, len(self))) if _holds_strings(self) else self.tolist()
+            return np.asarray(np.fromiter(rows, object, len(rows)), dtype)
         if copy is None:
             return np.asarray(self.values, dtype)
         return np.array(self.values, dtype, copy=copy)

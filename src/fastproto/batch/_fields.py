@@ -75,6 +75,8 @@ def write_columns(message_type: Any, columns: Mapping[str, Any], threads: int) -
     first, name = next(iter(columns)), plans.place_of(message_type, [])
     for path, trail in trails.items():
         with blame(f"{name}.{path}"):
+            if trail[-1].field.message is not None:
+                _foreign.warn_of_fixed_width(columns[path])
             column = _foreign.to_tree(columns[path])
             top.length = column.length if path == first else top.length
             if column.length != top.length:
