@@ -158,7 +158,11 @@ cdef class Imported:
         cdef Memory offsets = self.items(part, 1, "int64" if is_wide else "int32", 1, 1)
         cdef int64_t first = integer_at(offsets.view.data, is_wide, 0)
         cdef int64_t last = integer_at(offsets.view.data, is_wide, part.length)
-        if not (0 <= first <= last and is_ascending(offsets.view)):
+        # Only the last offset of the whole array vouches for the size of its values, and these rows may end sooner.
+        cdef int64_t greatest = 0, width = offsets.view.width
+        if part.length:
+            memcpy(&greatest, buffer_of(part, 1) + (part.array.offset + part.array.length) * width, width)
+        if not (0 <= first <= last <= (greatest if is_wide else <int32_t>greatest) and is_ascending(offsets.view)):
             raise malformed("its offsets are out of order or out of range")
         node.raw_offsets = offsets
         return first, last
