@@ -1,6 +1,6 @@
 """Build the extensions: one for each `.pyx` under `src/`.
 
-FASTPROTO_SANITIZE=1 builds with AddressSanitizer and UndefinedBehaviorSanitizer.
+FASTPROTO_SANITIZE=1 builds with AddressSanitizer and UndefinedBehaviorSanitizer, and =thread with ThreadSanitizer.
 """
 
 from __future__ import annotations
@@ -14,8 +14,11 @@ from setuptools.command.build_ext import build_ext
 
 SOURCE = Path("src")
 WIRE = SOURCE / "fastproto" / "_wire"
-SANITIZE = os.environ.get("FASTPROTO_SANITIZE", "0") != "0"
-SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=undefined"]
+SANITIZERS = {
+    "0": [],
+    "1": ["-fsanitize=address,undefined", "-fno-sanitize-recover=undefined"],
+    "thread": ["-fsanitize=thread"],
+}[os.environ.get("FASTPROTO_SANITIZE") or "0"]
 DIRECTIVES = {
     "language_level": 3,
     "binding": False,
@@ -48,7 +51,7 @@ class BuildExtensions(build_ext):
         link_flags: list[str] = []
         if self.compiler.compiler_type == "msvc":
             compile_flags = ["/O2", "/std:c11", "/utf-8"]
-        elif SANITIZE:
+        elif SANITIZERS:
             compile_flags = [
                 "-O1",
                 "-g1",
