@@ -20,7 +20,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest]
-        python: ["3.10", "3.11", "3.12", "3.13", "3.14", "3.15"]
+        python: ["3.11", "3.12", "3.13", "3.14", "3.15"]
         include:
           - { os: ubuntu-24.04-arm, python: "3.13" }
           - { os: macos-latest, python: "3.13" }
@@ -37,7 +37,7 @@ jobs:
       - run: python -m pip install ".[test]"
       - run: python -m pytest
 
-  oldest-numpy-and-every-kernel:
+  every-kernel:
     runs-on: ubuntu-latest
     timeout-minutes: 40
     env:
@@ -50,8 +50,28 @@ jobs:
         with:
           python-version: "3.10"
       - run: sudo apt-get update && sudo apt-get install -y gcc-aarch64-linux-gnu libsimde-dev qemu-user
-      - run: python -m pip install ".[test]" "numpy==1.26.*"
-      - run: python -m pytest
+      - run: python -m pip install ".[test]"
+      - run: python -m pytest tests/wire
+
+  release-checks:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { python: "3.10", check: check_pythons.sh } # with the oldest dependencies too
+          - { python: "3.14t", check: check_pythons.sh }
+          - { python: "3.14t", check: check_threads.sh }
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
+      - run: python -m pip install build
+      - run: scripts/release/${{ matrix.check }} python
 
   tensorflow:
     runs-on: ubuntu-latest

@@ -7,7 +7,7 @@ check_environment() {
     local installed
     installed=$("$WORK/$1/bin/python" -m pip list --format=freeze --exclude pip --exclude setuptools |
         cut -d= -f1 | xargs)
-    [[ $installed == "fastproto-codec numpy tqdm" ]] || fail "the environment holds: $installed"
+    [[ $installed == "fastproto-codec numpy tqdm zlib-ng" ]] || fail "the environment holds: $installed"
     run_main_job "$1"
 }
 

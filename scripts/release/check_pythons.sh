@@ -3,18 +3,30 @@
 #
 #   check_pythons.sh INTERPRETER...
 #
-# The first also runs them with NumPy 1.26, if it is old enough for that. A free-threaded one must turn the GIL on at
-# import, and runs the tests that need no more than pytest, Hypothesis and protobuf.
+# CPython 3.10 also runs them with the oldest release of each dependency and extra that pyproject.toml allows.
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname "$0")/common.sh"
 (($#)) || fail "name at least one interpreter"
 
-GIL_CHECK='import importlib, sys
-assert not sys._is_gil_enabled()
-importlib.import_module(sys.argv[1])
-assert sys._is_gil_enabled(), f"{sys.argv[1]} left the GIL off"'
 # The C harness does not depend on the interpreter.
 TESTS=(--ignore tests/wire/test_harness.py)
+# The `test` extra, less what has no free-threaded wheels: gRPC, Polars and DuckDB.
+FREE_THREADED=(pytest hypothesis ml_dtypes ruamel.yaml s3fs "moto[server]" "dask[bag,dataframe,distributed]")
+
+# check_oldest INTERPRETER WHEEL. It is called as a condition, where `set -e` does not hold.
+check_oldest() {
+    local python=$WORK/oldest/bin/python pins=$WORK/oldest/pins.txt
+    new_environment "$1" oldest || return
+    "$TREE/scripts/release/oldest.sh" >"$pins" || return
+
+    # The tests' oracle needs a later protobuf, so the extras that hold protobuf back have their turns afterwards.
+    "$python" -m pip install --quiet "$2[test]" -c <(grep -vE '^(protobuf|grpcio-tools)=' "$pins") &&
+        run_tests "$python" "${TESTS[@]}" &&
+        "$python" -m pip install --quiet "$2[proto,compat]" -c "$pins" &&
+        run_tests "$python" tests/compat tests/schema/loading/test_protos.py tests/codegen/test_services.py &&
+        "$python" -m pip install --quiet "$2[beam]" -c <(grep ^apache-beam= "$pins") &&
+        FASTPROTO_REQUIRE_NEIGHBOURS=1 run_tests "$python" tests/neighbours/test_beam.py
+}
 
 make_sdist
 failed=()
@@ -27,28 +39,17 @@ for interpreter in "$@"; do
     wheel=$(echo "$WORK/wheels/$name"/*.whl)
 
     if [[ $name == *t ]]; then
-        # The tests compare with upb, and the only wheel of protobuf for this interpreter is pure Python.
-        "$python" -m pip install --quiet "$wheel" pytest hypothesis protobuf --no-binary protobuf
-        for module in $(cd "$TREE/src" && find . -name '*.pyx' | sed 's|^\./||; s|\.pyx$||; s|/|.|g'); do
-            "$python" -W ignore -c "$GIL_CHECK" "$module"
-            echo "$module turns the GIL on"
-        done
-        # The leak tests take minutes on this interpreter, and it can load no extension once addresses are capped.
-        PYTHONWARNINGS="ignore:The global interpreter lock" \
-            run_tests "$python" "${TESTS[@]}" --ignore tests/safety/test_memory.py \
-            -k "not within_one_gibibyte and not huge_shape_is_refused_before" || failed+=("$name")
-        continue
+        # The tests compare with upb, which has no wheel for this interpreter, and whose import would turn the GIL on.
+        "$python" -m pip install --quiet "$wheel" "${FREE_THREADED[@]}" protobuf --no-binary protobuf
+        PYTHON_GIL=0 run_tests "$python" "${TESTS[@]}" || failed+=("$name")
+    else
+        "$python" -m pip install --quiet "${wheel}[test]"
+        run_tests "$python" "${TESTS[@]}" || failed+=("$name")
     fi
 
-    "$python" -m pip install --quiet "${wheel}[test]"
-    "$python" -m pip list --format=freeze | grep '^numpy='
-    run_tests "$python" "${TESTS[@]}" || failed+=("$name")
-
-    if [[ $interpreter == "$1" && $name == cp31[012] ]]; then
-        say "$name with NumPy 1.26"
-        new_environment "$interpreter" oldest-numpy
-        "$WORK/oldest-numpy/bin/python" -m pip install --quiet "${wheel}[test]" 'numpy==1.26.*'
-        run_tests "$WORK/oldest-numpy/bin/python" "${TESTS[@]}" || failed+=("$name with NumPy 1.26")
+    if [[ $name == cp310 ]]; then
+        say "$name with the oldest dependencies"
+        check_oldest "$interpreter" "$wheel" || failed+=("$name with the oldest dependencies")
     fi
 done
 

@@ -26,10 +26,11 @@ rm -rf "$packages"
 "$PYTHON" -m pip install --quiet --target "$packages" --only-binary :all: --platform win_amd64 \
     "$WORK"/wheels/windows/*.whl pytest hypothesis protobuf ruamel.yaml colorama tzdata
 
-# NumPy needs complex functions that only the real C runtime has, and the prefix holds one.
-export WINEPREFIX=$WORK/wine WINEDEBUG=-all WINEDLLOVERRIDES="mscoree,mshtml=;ucrtbase=n" LANG=C.UTF-8
-export WINEPATH=Z:$prefix/Library/bin PYTHONPATH=Z:$packages FASTPROTO_SHARED=Z:$FASTPROTO_SHARED
+export WINEPREFIX=$WORK/wine WINEDEBUG=-all WINEDLLOVERRIDES="mscoree,mshtml=" LANG=C.UTF-8
 wine winecfg -v win10
+# NumPy needs complex functions that only the real C runtime has. The prefix holds one, which Wine's own programs miss.
+WINEDLLOVERRIDES+=";ucrtbase=n"
+export WINEPATH=Z:$prefix/Library/bin PYTHONPATH=Z:$packages FASTPROTO_SHARED=Z:$FASTPROTO_SHARED
 printf '#!/bin/sh\nexec wine "%s" "$@"\n' "$prefix/python.exe" >"$packages/python"
 chmod +x "$packages/python"
 

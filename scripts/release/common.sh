@@ -59,15 +59,16 @@ ask() { "$1" -c "import sys, sysconfig; print($2)"; }
 # The README's main job and the command line, in a folder outside the checkout. run_main_job ENVIRONMENT
 run_main_job() (
     bin=$WORK/$1/bin
-    mkdir -p "$WORK/$1/job"
+    mkdir "$WORK/$1/job"
     cd "$WORK/$1/job"
-    cp "$TREE/examples/edit_graph.py" .
-    "$bin/python" edit_graph.py
+    cp -R "$TREE"/examples/{tpu_sweep.py,tpu} .
+    "$bin/python" tpu_sweep.py . | tee output
+    grep -q '100,000 configs; the last has rho: 0.999 epsilon: 1e-05' output || fail "the sweep is wrong"
     echo 'node { name: "x" op: "NoOp" }' >graph.pbtxt
+    "$bin/fastproto" set --type tensorflow.GraphDef -i graph.pbtxt 'node[0].device=/device:CPU:0'
     "$bin/fastproto" convert --type tensorflow.GraphDef graph.pbtxt graph.pb
-    "$bin/python" edit_graph.py graph.pb edited.pb
-    cmp edited.pb <(printf '\x0a\x18\x0a\x01x\x12\x04NoOp\x22\x0d/device:CPU:0') || fail "the edited graph is wrong"
-    "$bin/fastproto" show --type tensorflow.GraphDef edited.pb | grep /device:CPU:0
+    cmp graph.pb <(printf '\x0a\x18\x0a\x01x\x12\x04NoOp\x22\x0d/device:CPU:0') || fail "the edited graph is wrong"
+    "$bin/fastproto" show --type tensorflow.GraphDef graph.pb | grep /device:CPU:0
 )
 
 # write_emulator SCRIPT INTERPRETER QEMU... The script is its own `sys.executable`, so subprocesses are emulated too.
@@ -82,7 +83,7 @@ run_emulated_tests() {
     local kernel
     kernel=$("$1" -c 'import fastproto.wire; print(fastproto.wire.kernel())')
     [[ $kernel == "$2" ]] || fail "the kernel is $kernel, not $2"
-    "$1" "$TREE/examples/edit_graph.py"
+    "$1" "$TREE/examples/tpu_sweep.py"
     run_tests "$1" tests/message tests/wire/test_wire.py \
         "tests/wire/test_against_upb.py::test_every_type_length_and_alignment[$2]"
 }
