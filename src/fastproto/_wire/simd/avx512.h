@@ -203,6 +203,13 @@ AVX512 __m512i avx512_by_highest_bit(const uint8_t *table, __m512i x, size_t wid
     return _mm512_maskz_permutexvar_epi8(FP_EACH_BYTE(width == 8 ? 0x01 : 0x11), x, by_zeros);
 }
 
+AVX512 size_t avx512_total(__m512i sums) {
+    uint64_t lanes[8], total = 0;
+    _mm512_storeu_si512(lanes, sums);
+    for (int i = 0; i < 8; i++) total += lanes[i];
+    return (size_t)total;
+}
+
 AVX512 size_t avx512_measure_as(const uint8_t *values, size_t count, fp_form form) {
     const size_t width = fp_width(form), most = count & ~(size_t)15;
     size_t at = 0;
@@ -213,7 +220,7 @@ AVX512 size_t avx512_measure_as(const uint8_t *values, size_t count, fp_form for
             any = _mm512_or_si512(any, avx512_numbers(avx512_load(values + at + i), form));
         if (avx512_exceeds(any, 7, form)) break;
     }
-    uint64_t lanes[8], size = at / width + avx2_measure(values + most * width, count - most, form);
+    const size_t size = at / width + avx2_measure(values + most * width, count - most, form);
     __m512i sums = avx512_words(0);
     for (; at < most * width; at += 64) {
         const __m512i x = avx512_numbers(avx512_load(values + at), form);
@@ -222,9 +229,7 @@ AVX512 size_t avx512_measure_as(const uint8_t *values, size_t count, fp_form for
         if (form == FP_FORM_INT32) sizes = _mm512_add_epi32(sizes, _mm512_and_si512(sizes, _mm512_srai_epi32(x, 31)));
         sums = _mm512_add_epi64(sums, width == 8 ? sizes : _mm512_sad_epu8(sizes, avx512_words(0)));
     }
-    _mm512_storeu_si512(lanes, sums);
-    for (int i = 0; i < 8; i++) size += lanes[i];
-    return (size_t)size;
+    return size + avx512_total(sums);
 }
 
 static FP_AVX512_TARGET size_t avx512_measure(const void *values, size_t count, fp_form form) {

@@ -61,6 +61,22 @@ static FP_AVX512_TARGET void avx512_decode_text(const uint8_t *text, size_t size
 AVX512 __m512i avx512_lanes(uint32_t lane) { return _mm512_set1_epi32((int32_t)lane); }
 AVX512 __mmask16 avx512_above(__m512i x, uint32_t limit) { return _mm512_cmpgt_epi32_mask(x, avx512_lanes(limit)); }
 
+static FP_AVX512_TARGET ptrdiff_t avx512_measure_text(const void *chars, size_t count, size_t width) {
+    if (width < 4) return avx2_measure_text(chars, count, width);
+    const size_t most = count & ~(size_t)15;
+    __m512i sums = avx512_words(0);
+    uint64_t surrogates = 0;
+    for (size_t i = 0; i < most; i += 16) {
+        const __m512i code = avx512_load((const uint8_t *)chars + 4 * i);
+        const __m512i sizes = avx512_by_highest_bit(fp_tables.utf8_size, code, 4);
+        const __m512i unlike = _mm512_xor_si512(code, avx512_lanes(0xd800));
+        sums = _mm512_add_epi64(sums, _mm512_sad_epu8(sizes, avx512_words(0)));
+        surrogates |= _mm512_cmpgt_epi32_mask(avx512_lanes(0x800), unlike);
+    }
+    const ptrdiff_t rest = avx2_measure_text((const uint8_t *)chars + 4 * most, count - most, 4);
+    return surrogates || rest < 0 ? -1 : rest + (ptrdiff_t)avx512_total(sums);
+}
+
 /* Encodes 16 characters and returns their size. Writes 64 bytes. Each lane is cut into four groups of six bits, as if
  * its character had four bytes, and keeps as many of the last as it needs. */
 AVX512 size_t avx512_encode_chars(const uint8_t *chars, size_t width, uint8_t *text) {
@@ -94,5 +110,5 @@ static FP_AVX512_TARGET void avx512_encode_text(const void *chars, size_t count,
 }
 
 static const fp_text_loops avx512_text = {
-    avx2_valid_prefix, avx2_count_chars, avx512_decode_text, avx2_measure_text, avx512_encode_text,
+    avx2_valid_prefix, avx2_count_chars, avx512_decode_text, avx512_measure_text, avx512_encode_text,
 };

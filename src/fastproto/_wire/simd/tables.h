@@ -17,6 +17,7 @@ static struct {
     uint64_t flags[64]; /* the continuation bits of its first eight bytes */
     uint8_t size[64];   /* the bytes of its varint */
     uint8_t flagged_bits[64]; /* eight for each of those bytes but the last */
+    uint8_t utf8_size[64];    /* the bytes of the character that has it as its code point */
     /* Permutations of 64 bytes. */
     uint8_t ramp[64];     /* 0, 1, 2 ... */
     uint8_t quarters[64]; /* each of the first 16 bytes, four times */
@@ -42,6 +43,7 @@ static void fp_fill_tables(void) {
         fp_tables.size[bit] = (uint8_t)(bit / 7 + 1);
         for (int i = 0; i < bit / 7 && i < 8; i++) fp_tables.flags[bit] |= UINT64_C(0x80) << (8 * i);
         fp_tables.flagged_bits[bit] = (uint8_t)(bit / 7 * 8);
+        fp_tables.utf8_size[bit] = (uint8_t)(1 + FP_TAILS_OF(UINT64_C(1) << bit));
     }
     for (int i = 0; i < 64; i++) {
         fp_tables.ramp[i] = (uint8_t)i;

@@ -62,7 +62,7 @@ static int fp_runs_avx512(const fp_x86 *cpu) {
 }
 
 /* Before Zen 3 (family 0x19), AMD's and Hygon's `pext` and `pdep` take hundreds of cycles. */
-static int fp_has_slow_pext(const fp_x86 *cpu) {
+FP_INLINE int fp_has_slow_pext(const fp_x86 *cpu) {
     uint32_t family = ((cpu->signature >> 8) & 0xf) + ((cpu->signature >> 20) & 0xff);
     return (cpu->vendor == fp_load32("Auth") || cpu->vendor == fp_load32("Hygo")) && family < 0x19;
 }
