@@ -112,9 +112,9 @@ def _scalars() -> Iterator[Row]:
     yield race("count += 1", "m.count += 1\nm.count > 0")
     yield race("set a child's field", "full.child.id = 1\nfull.child")
     refuse = "try:\n    m.count = {}\n    r = 'taken'\nexcept {}:\n    r = 'refused'\nr"
-    note = "the error names the field"
-    yield race("refuse a value of the wrong type", refuse.format("'a'", "TypeError"), note=note)
-    yield race("refuse a value out of range", refuse.format(1 << 63, "ValueError"), note=note)
+    explains = {"target": None, "note": "the error names the field, and has a line of traceback"}
+    yield race("refuse a value of the wrong type", refuse.format("'a'", "TypeError"), **explains)
+    yield race("refuse a value out of range", refuse.format(1 << 63, "ValueError"), **explains)
 
 
 def _texts() -> Iterator[Row]:
