@@ -20,6 +20,23 @@ def test_dtypes_and_shapes(dtype, shape):
     assert type(theirs).FromString(ours.encode()) == theirs
 
 
+@pytest.mark.parametrize("name", ["half", "float", "double", object, np.int32(9)])
+def test_a_type_is_named_as_tensorflow_names_it(name):
+    assert ops.placeholder(Scope(), dtype=name).dtype == tf.as_dtype(name).as_datatype_enum
+
+
+@pytest.mark.parametrize("dtype", [tf.qint8, tf.quint16, tf.int8, tf.bfloat16])
+def test_a_tensor_keeps_its_type(dtype):
+    assert ops.constant(tf.constant([1, 2], dtype), Scope()).dtype == dtype.as_datatype_enum
+
+
+def test_tensors_and_repeated_fields_as_attributes():
+    listed = tf.compat.v1.AttrValue(list={"i": [4, 2]}).list.i
+    for shape in (tf.constant([4, 2]), [tf.constant(4), 2], listed):
+        node = ops.placeholder(Scope(), dtype=float, shape=shape).node_def()
+        assert [dim.size for dim in node.attr["shape"].shape.dim] == [4, 2]
+
+
 def test_tensors_and_graphs():
     array = np.arange(6, dtype=np.int16).reshape(2, 3)
     theirs = tf.make_tensor_proto(array)

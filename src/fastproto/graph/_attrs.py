@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from _collections_abc import Sequence
+
 from fastproto._codec import Array, plain_view
 from fastproto._tree.detect import is_foreign
 from fastproto.schemas import tensorflow
@@ -24,8 +26,12 @@ def _expected(what: str, value: object) -> TypeError:
 
 
 def _plain(value: Any) -> Any:
-    """Return a NumPy scalar as Python's, a masked one as None, and anything else as it is."""
-    return value.tolist() if getattr(value, "shape", None) == () and hasattr(value, "tolist") else value
+    """Return an array with no axes as Python's scalar, a masked one as None, and anything else as it is."""
+    if not (getattr(value, "shape", None) == () and hasattr(value, "__array__")):
+        return value
+    import numpy as np
+
+    return np.asanyarray(value).tolist()
 
 
 def _bool(value: Any) -> bool:
@@ -68,7 +74,8 @@ def items_of(value: Any) -> Any:
         from fastproto._foreign import to_values
 
         return list(to_values(value))
-    if getattr(value, "ndim", 0) > 0 or (hasattr(value, "index") and not isinstance(value, str | bytes | bytearray)):
+    is_sequence = isinstance(value, Sequence) or hasattr(value, "index")
+    if getattr(value, "ndim", 0) > 0 or (is_sequence and not isinstance(value, str | bytes | bytearray | memoryview)):
         return list(value)
     raise _expected("a list", value)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from fastproto._codec import Message
 
 TYPE_CHECKING = False
@@ -11,6 +13,7 @@ if TYPE_CHECKING:
 _INT32, _ENUM = 5, 14  # A trimmed copy may declare a dtype as a plain number.
 
 
+@lru_cache(maxsize=64)
 def declared(cls: Any) -> dict[str, tuple[int, int]]:
     """Return the number and type of each field of a message class, ours or Google's."""
     from fastproto._schema.reflection import descriptor
@@ -25,6 +28,11 @@ def is_copy(cls: Any, original: type[Message]) -> bool:
         return False
     if original.__name__ not in (base.__name__ for base in cls.__mro__):
         return False
+    return _agrees(cls, original)  # type: ignore[arg-type]  # mypy takes the hash of a message for that of its class
+
+
+@lru_cache(maxsize=64)
+def _agrees(cls: type, original: type) -> bool:
     theirs, ours = declared(cls), declared(original)
     numbers = {number for number, _ in ours.values()}
     shared = {name: field for name, field in theirs.items() if name in ours or field[0] in numbers}

@@ -107,6 +107,7 @@ BY_NAME = {element.name: element for element in ELEMENTS.values()}
 MEMBERS: dict[int, DataType] = {member: member for member in DataType}
 
 _NAMED = {name: element.dtype for name, element in BY_NAME.items()} | dict(DataType.__members__)
+_NAMED |= {"half": DataType.DT_HALF, "float": DataType.DT_FLOAT, "double": DataType.DT_DOUBLE}  # as in `tf.as_dtype`
 _BUILTINS: dict[type, str] = {
     bool: "bool",
     int: "int32",
@@ -114,6 +115,7 @@ _BUILTINS: dict[type, str] = {
     complex: "complex128",
     str: "string",
     bytes: "string",
+    object: "string",
 }
 
 
@@ -154,6 +156,8 @@ def as_data_type(value: Any) -> DataType:
 
         if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
             number = element_of(np.dtype(value)).dtype
+        elif isinstance(value, np.integer):
+            number = int(value)
         elif (name := library_name(value)) in BY_NAME:
             number = _NAMED[name]
         else:

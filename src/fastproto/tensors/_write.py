@@ -7,7 +7,7 @@ from itertools import chain
 
 from fastproto._codec import Message
 from fastproto.schemas.tensorflow import TensorProto
-from fastproto.tensors._dtypes import BY_NAME, ELEMENTS, Element, element_of
+from fastproto.tensors._dtypes import BY_NAME, ELEMENTS, Element, element_of, library_name
 from fastproto.tensors._layout import MAX_RANK, inspect, shape_proto
 
 TYPE_CHECKING = False
@@ -153,6 +153,8 @@ def _from_array(value: Any, target: Element | None, narrow: bool) -> TensorProto
             if not _kind_of(cls):
                 raise TypeError(f"a tensor cannot hold {cls.__name__} values")
         return _from_values(values, shape, _common_kind(types), target or (None if values else source), narrow)
+    if target is None and array is not value and library_name(getattr(value, "dtype", None)) == f"q{source.name}":
+        target = BY_NAME[f"q{source.name}"]  # TensorFlow gives NumPy a quantized tensor as plain integers.
     target = target or source
     _check_kind(source.kind, target)
     return _stored(target, shape, arrays.payload(arrays.convert(array, source, target), target))
