@@ -17,7 +17,7 @@ from fastproto._codec import Message as _Message
 try:
     from apache_beam import coders as _coders  # type: ignore[import-not-found, import-untyped, unused-ignore]
 except ImportError as _error:
-    raise ImportError("fastproto.beam needs Apache Beam: install the extra fastproto-codec[beam]") from _error
+    raise ImportError("fastproto.beam needs the extra 'beam': pip install apache-beam") from _error
 
 __all__ = ["Coder", "register"]
 

@@ -236,6 +236,17 @@ def test_an_http_error_has_its_status(web, status, kind, after):
     assert type(caught.value) is kind
 
 
+def test_a_file_that_shrinks_does_not_just_end(web):
+    payloads = [bytes(2**20 - 16)] * 20
+    records.write(file := io.BytesIO(), payloads)
+    web.files["a"] = file.getvalue()
+    reading = records.read(f"{web.address}/a")
+    next(reading)
+    web.files["a"] = web.files["a"][: 2**20]
+    with pytest.raises(OSError, match="shrunk"):
+        list(reading)
+
+
 def test_a_hopeless_target_is_refused_before_any_work(web):
     with pytest.raises(OSError, match="only be read"):
         records.Writer(f"{web.address}/a")

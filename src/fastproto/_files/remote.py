@@ -129,7 +129,7 @@ class Url:
                 # By default aiohttp ends a response after five minutes. Any size spares a request.
                 timeout = aiohttp.ClientTimeout(total=None, sock_read=_PATIENCE)
                 file = system.open(path, "rb", block_size=0, size=1, timeout=timeout)
-                size = None
+                size = file.size = None
         # All readers of a file in `memory://` may get one object, with one position.
         return RemoteFile(io.BytesIO(file.getvalue()) if isinstance(file, io.BytesIO) else file, self.name, size)
 
@@ -228,6 +228,8 @@ class RemoteFile(io.RawIOBase):
     def read(self, size: int = -1) -> bytes:
         with _naming(self.name):
             data: bytes = self._file.read(size)
+            if size and not data and self._file.tell() < (getattr(self._file, "size", None) or 0):
+                raise OSError(errno.EIO, "The file has shrunk since it was opened")
         return data
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:

@@ -28,7 +28,7 @@ try:
     _dask: Any = importlib.import_module("dask")
     _bag: Any = importlib.import_module("dask.bag")
 except ImportError as _error:
-    raise ImportError("fastproto.dask needs Dask: pip install 'dask[bag,dataframe]'") from _error
+    raise ImportError("fastproto.dask needs the extra 'dask': pip install 'dask[bag,dataframe]'") from _error
 
 if TYPE_CHECKING:
     from fastproto._codec import Message
