@@ -228,3 +228,21 @@ def test_large_chunks_are_filled_and_keep_the_records_before_a_fault(compression
     chunks, error = until_fault(reader.chunks(), records.TruncatedError)
     assert [payload for chunk in chunks for payload in chunk] == payloads[: error.record]
     assert error.record == 8999 + (compression == "gzip") and 2000 < max(map(len, chunks)) < 2200
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs os.pread")
+@pytest.mark.parametrize("size", [2**10, 2**16])
+@pytest.mark.parametrize("change", ["reversed", "emptied", "grown"])
+def test_a_file_may_grow_while_it_is_read_but_not_be_rewritten(tmp_path, size, change):
+    payloads = [b"%08d" % number * (size // 8 - 2) for number in range(2**21 // size)]
+    records.write(path := tmp_path / "a", payloads)
+    reading = records.read(path)
+    first = next(reading)
+    with open(path, "wb") as file:
+        records.write(file, {"reversed": payloads[::-1], "emptied": [], "grown": [*payloads, b"new"]}[change])
+    if change == "grown":
+        assert [first, *reading] == [*payloads, b"new"]
+    else:
+        found, error = until_fault(reading, DecodeError)
+        assert [first, *found] == payloads[: error.record]
+        assert "rewritten" in error.reason and (error.file, error.offset) == (str(path), error.record * size)

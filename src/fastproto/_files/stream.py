@@ -64,10 +64,14 @@ class Stream(io.RawIOBase):
         self._ahead = self._ahead[count:]
         return count
 
+    @property
+    def is_ahead(self) -> bool:
+        return bool(self._ahead)
+
     def local_file(self) -> io.FileIO | None:
-        """Return the file itself, if it is a regular one and nothing has been read ahead."""
+        """Return the file itself, if it is a regular one."""
         file = self._file
-        is_direct = type(self) is Stream and type(file) is io.FileIO and not self._ahead
+        is_direct = type(self) is Stream and type(file) is io.FileIO
         return file if is_direct and stat.S_ISREG(os.fstat(file.fileno()).st_mode) else None
 
     def _fetch(self, size: int) -> None:

@@ -9,7 +9,6 @@ KERNEL: str
 MAX_LENGTH: int
 HEADER_SIZE: int
 FOOTER_SIZE: int
-READS_LONG_RECORDS: bool
 
 def split(
     data: ReadableBuffer, delimited: bool, max_length: int, limit: int = ...

@@ -5,11 +5,10 @@
 """
 
 cimport cython
-from cpython.buffer cimport PyBUF_SIMPLE, PyBUF_WRITE, PyBuffer_Release, PyObject_CheckBuffer, PyObject_GetBuffer
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_CheckBuffer, PyObject_GetBuffer
 from cpython.bytearray cimport PyByteArray_AS_STRING
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
-from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
@@ -26,6 +25,9 @@ from fastproto._codec import plain_view
 cdef extern from "crc32c.h" nogil:
     const char* crc_init "fp_crc_init"(bint portable, bint narrow)
     uint32_t masked_crc "fp_crc_masked"(const uint8_t* p, size_t size)
+
+cdef extern from "readv.h" nogil:
+    size_t readv "fp_readv"(int descriptor, uint8_t* first, size_t first_size, uint8_t* second, size_t second_size)
 
 cdef enum:
     HEADER = 12
@@ -50,7 +52,6 @@ KERNEL = crc_init(_WANTED == "portable", _WANTED == "avx2").decode("ascii")
 MAX_LENGTH = LONGEST_RECORD
 HEADER_SIZE = HEADER
 FOOTER_SIZE = FOOTER
-READS_LONG_RECORDS = hasattr(os, "readv")
 
 cdef dict STOP_NAMES = {
     AT_END: "at end",
@@ -196,8 +197,6 @@ def read_long(
     cdef int64_t used = 0
     cdef bint is_sound
     cdef list payloads = []
-    # The views own nothing. They never leave this call, and no one sees a payload before it is filled.
-    after_view = PyMemoryView_FromMemory(<char*>after, FOOTER + HEADER, PyBUF_WRITE)
     while used < limit and held <= <size_t>len(buffer):
         if read_header(start, start + held, False, True, &frame) != WHOLE:
             break
@@ -205,11 +204,10 @@ def read_long(
         if not max(least, have) <= frame.length <= most or <int64_t>frame.length > left - used:
             break
         payload = PyBytes_FromStringAndSize(NULL, <Py_ssize_t>frame.length)
-        p = <uint8_t*>PyBytes_AS_STRING(payload)
+        p = <uint8_t*>PyBytes_AS_STRING(payload)  # No one sees it before it is filled.
         memcpy(p, frame.payload, have)
-        rest_view = PyMemoryView_FromMemory(<char*>p + have, frame.length - have, PyBUF_WRITE)
-        count = os.readv(descriptor, (rest_view, after_view))
         with nogil:
+            count = readv(descriptor, p + have, frame.length - have, after, FOOTER + HEADER)
             is_sound = have + count >= frame.length + FOOTER and masked_crc(p, frame.length) == load32(after)
         if not is_sound:
             os.lseek(descriptor, -<int64_t>count, os.SEEK_CUR)

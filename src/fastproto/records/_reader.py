@@ -6,6 +6,7 @@ import functools
 import itertools
 import operator
 import os
+import sys
 from array import array
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
@@ -21,7 +22,6 @@ from fastproto.records._framing import (
     FOOTER_SIZE,
     HEADER_SIZE,
     MAX_LENGTH,
-    READS_LONG_RECORDS,
     ends_of,
     read_long,
     split,
@@ -34,6 +34,7 @@ _M = TypeVar("_M", bound=Message)
 NO_END = 2**63 - 1
 _HEAD_SIZE = 512  # bytes that tell what a wrong file is
 _LONG = 1 << 15  # bytes of a record that is worth a read of its own
+_LONG_CHUNK = 2 * CHUNK_SIZE  # Such records pass through no buffer, so the cache has room for more.
 
 
 def is_delimited(format: str) -> bool:
@@ -120,6 +121,9 @@ class Reader:
         default_length = MAX_LENGTH if self.compression == "none" else compressions.MAX_INFLATED_LENGTH
         self._max_length = default_length if options.max_length is None else options.max_length
         self._head = b""
+        # The descriptor of a whole local file, which may grow while it is read, but must keep its start.
+        file = None if part else self._input.local_file()
+        self._watched = file.fileno() if file and file.tell() == stream.fetched else None
         self._payloads: list[bytes] = []
         self._known_ends: memoryview | None = None
         self._late_fault: DecodeError | None = None
@@ -141,6 +145,7 @@ class Reader:
             count = self._read(buffer[held:wanted])
             filled = held = held + count
             if not held and self._end == NO_END:
+                self._check_file()
                 return
             if not self.offset:
                 self._head = buffer[: min(held, _HEAD_SIZE)].tobytes()
@@ -154,7 +159,7 @@ class Reader:
                 buffer[:held] = buffer[used : used + held]
             if stop != "at end" and (not count or stop not in CUT):
                 raise self._explain(stop, length, held)
-            if stop == "in payload" and length >= _LONG and not delimited and READS_LONG_RECORDS:
+            if stop == "in payload" and length >= _LONG and not delimited:
                 held = yield from self._long_records(buffer.obj, held)
                 length = 0
 
@@ -181,12 +186,12 @@ class Reader:
 
         Anything unusual is left for `chunks` to read and explain.
         """
-        if (file := self._input.local_file()) is None:
+        if (file := self._input.local_file()) is None or self._input.is_ahead:
             return held
         descriptor, self._framed = file.fileno(), memoryview(b"")
         file_end = self.offset + held + os.fstat(descriptor).st_size - file.tell()
         while True:
-            limit = min(self._options.chunk_size, self._end - self.offset)
+            limit = min(max(self._options.chunk_size, _LONG_CHUNK), self._end - self.offset)
             payloads, used, held_now = read_long(
                 descriptor, buffer, held, _LONG, self._max_length, file_end - self.offset, limit
             )
@@ -199,8 +204,7 @@ class Reader:
 
     def _hand_out(self, payloads: list[bytes], size: int) -> Iterator[list[bytes]]:
         self._payloads, self._known_ends = payloads, None
-        if self._data is not None and isinstance(self._data.file, str):  # It can be rewritten in place at any time.
-            self._data.check(self.record, self.offset)
+        self._check_file()
         if self._bounds is not None:
             ends, expected = self._ends(), memoryview(self._bounds)[self.record :]
             if ends != expected[1 : len(ends) + 1]:
@@ -213,6 +217,14 @@ class Reader:
         yield payloads
         self.record += len(payloads)
         self.offset += size
+
+    def _check_file(self) -> None:
+        """A local file can be rewritten in place at any time, and its new records would follow the old."""
+        if sys.platform != "win32" and self._watched is not None:
+            if os.pread(self._watched, len(self._head), 0) != self._head:
+                raise self._here(DecodeError("the file was rewritten while it was read"))
+        elif self._data is not None and isinstance(self._data.file, str):
+            self._data.check(self.record, self.offset)
 
     def _ends(self) -> memoryview:
         """Return where each record of the latest chunk ends in the file."""
@@ -250,7 +262,9 @@ class Reader:
         return error
 
     def _explain(self, stop: str, length: int, held: int) -> DecodeError:
-        if self._data is not None:
+        if self._data is None:
+            self._check_file()
+        else:  # A remote file too.
             self._data.check(self.record, self.offset)
         fault = framing_fault(stop, length, held, self._max_length, self._options.delimited)
         if not self._options.delimited and not self.offset and stop in ("in header", "bad length"):
