@@ -40,7 +40,7 @@ class Faulty:
             code = "AccessDenied" if fault == 403 else "ServiceUnavailable"
             body = f"<Error><Code>{code}</Code><Message>{code}</Message></Error>".encode()
             start_response(f"{fault} {HTTPStatus(fault).phrase}", [("Content-Length", str(len(body)))])
-            yield body
+            yield b"" if environ["REQUEST_METHOD"] == "HEAD" else body
             return
         body = b"".join(self.application(environ, start_response))
         self.sent += len(body)

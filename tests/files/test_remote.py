@@ -10,6 +10,7 @@ import zlib
 import pytest
 
 from fastproto import DecodeError, records
+from fastproto._files import sources
 from tests.files.servers import CUT
 from tests.records.reference import frame, index_of, until_fault
 from tests.support import run_python
@@ -112,6 +113,25 @@ def test_a_folder_that_cannot_be_listed_is_not_left_out(s3, status):
     assert not isinstance(caught.value, FileNotFoundError)
 
 
+def test_a_glob_needs_no_right_to_names_that_do_not_exist(s3):
+    for name in "d/a1", "d/a[1]":
+        s3.put(name, frame([name.encode()]))
+    s3.fail(r"HEAD .*[*[]", 403)
+    assert read(s3, "d/*1") == [b"d/a1"]
+    with pytest.raises(PermissionError):
+        read(s3, "d/a[1]")
+
+
+def test_a_folder_is_not_taken_for_an_empty_file(s3):
+    s3.put("d/a", OLD)
+    for name, append in ("d", True), ("d/", False), ("new/", False):
+        with pytest.raises(IsADirectoryError):
+            write(s3, name, [b"new"], append=append)
+    with pytest.raises(IsADirectoryError), sources.opened(sources.one(f"{s3.url}/d", s3.options)):
+        pass
+    assert s3.keys() == ["d/a"]
+
+
 def test_writing_needs_only_the_right_to_put(s3):
     s3.fail("(?!PUT)", 403)
     write(s3, "new/a", [b"old"])
@@ -182,6 +202,13 @@ def test_files_in_a_remote_archive(memory):
     memory.pipe_file("/all.zip", archive.getvalue())
     for inner in "*.rec", "":
         assert list(records.read(f"zip://{inner}::memory://all.zip")) == [b"a", b"b"]
+
+
+def test_a_dataset_in_a_local_archive(tmp_path):
+    pytest.importorskip("fsspec")
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a", frame(PAYLOADS))
+    assert records.Dataset(f"zip://a::{tmp_path / 'a.zip'}")[70] == PAYLOADS[70]
 
 
 def test_shards_and_datasets_fetch_only_ranges(s3):
@@ -264,6 +291,16 @@ def test_folders_and_ranges_over_http(web):
     web.ranges = False
     with pytest.raises(OSError, match="ranges"):
         records.Dataset(folder)
+
+
+def test_what_is_read_whole_needs_no_ranges(web, tmp_path):
+    web.ranges = False
+    web.files = {"a": frame(PAYLOADS), "a.gz": gzip.compress(frame(PAYLOADS)), "a.idx": index_of(PAYLOADS)}
+    assert [item for i in range(2) for item in records.read(f"{web.address}/a.gz", shard=(i, 2))] == PAYLOADS
+    (tmp_path / "a").write_bytes(web.files["a"])
+    assert records.Dataset(tmp_path / "a", index=f"{web.address}/a.idx")[70] == PAYLOADS[70]
+    with pytest.raises(OSError, match="does not give ranges"):
+        records.Dataset(f"{web.address}/a", index=f"{web.address}/a.idx")
 
 
 @pytest.mark.parametrize("rights", ["elrdfmw", "elrw"])

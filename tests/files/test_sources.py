@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from fastproto import DecodeError, records
+from fastproto._files import suffixes
 from tests.records.reference import frame
 from tests.support import manifest, shared_path
 
@@ -133,3 +134,19 @@ def test_the_corpus_is_read_and_written_back_byte_for_byte():
         path, file = shared_path("corpus", row["file"]), io.BytesIO()
         assert records.write(file, records.read(path)) == int(row["records"])
         assert file.getvalue() == (path if row["format"] == "tfrecord" else path.with_suffix("")).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "format", "compression"),
+    [
+        ("json", None, "none"),
+        ("a.json/b", None, "none"),
+        ("what?.json", "json", "none"),
+        ("s3://bucket/what?.jsonl.gz", "jsonl", "gzip"),
+        ("https://host/a.pbtxt?name=b.json", "text", "none"),
+        ("simplecache::http://[::1]:80/a.tfrecord.gz?key=a/b", "tfrecord", "gzip"),
+        ("zip://a.json::s3://bucket/b.zip", "json", "none"),
+    ],
+)
+def test_suffixes_are_those_of_the_file_itself(name, format, compression):
+    assert (suffixes.format_by_name(name), suffixes.compression_by_name(name)) == (format, compression)

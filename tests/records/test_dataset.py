@@ -152,3 +152,26 @@ def test_forked_processes_share_it(tmp_path):
             print(pool.map(read, range(3000), 50) == list(range(100)) * 30, read(7))
     """
     assert run_python(source, tmp_path).split() == ["True", "7"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="an open file cannot be renamed")
+def test_a_file_that_is_swapped_and_put_back(tmp_path):
+    path = tmp_path / "a"
+    records.write(path, [b"right"])
+    dataset = records.Dataset(path)
+    path.rename(tmp_path / "away")
+    records.write(path, [b"wrong", b""])
+    with pytest.raises(DecodeError, match="has changed"):
+        dataset[0]
+    (tmp_path / "away").replace(path)
+    assert dataset[0] == b"right"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links")
+def test_the_parent_of_a_linked_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.makedirs("runs/1")
+    os.symlink("runs/1", "latest")
+    records.write("runs/a", [b"right"])
+    records.write("a", [b"wrong"])
+    assert list(records.Dataset("latest/../a")) == [b"right"]

@@ -17,6 +17,7 @@ from typing import IO, Any, TypeAlias
 StorageOptions: TypeAlias = "Mapping[str, Any] | None"
 
 BLOCK_SIZE = 1 << 23  # bytes of one request
+WILDCARD = re.compile(r"[*?[]")
 
 _CACHES = {"simplecache", "filecache", "blockcache", "cached"}
 _STORES_WITH_FOLDERS = {"file", "ftp", "sftp", "smb", "webhdfs", "hdfs"}
@@ -61,6 +62,8 @@ class Url:
 
     def require_writable(self) -> None:
         """Refuse, without connecting, what could never be uploaded to."""
+        if self.name.endswith("/"):
+            raise _is_a_folder(self.name)
         for protocol in re.findall(r"(?:^|::)([A-Za-z][\w+.-]+)://", self.name):
             if "http" in _protocols(self._fsspec().get_filesystem_class(protocol)):
                 raise OSError(errno.EROFS, "A web address can only be read", self.name)
@@ -85,6 +88,16 @@ class Url:
         details = self.info()
         return details.get("size"), next((str(details[key]) for key in _VERSIONS if details.get(key)), "")
 
+    def has_content(self) -> bool:
+        """Tell whether the file exists and is not empty."""
+        try:
+            details = self.info()
+        except FileNotFoundError:
+            return False
+        if details["type"] == "directory":  # In an object store, a file of its name would hide it.
+            raise _is_a_folder(self.name)
+        return details.get("size") != 0
+
     def is_folder(self) -> bool:
         return self.name.endswith("/") or self.info()["type"] == "directory"
 
@@ -102,10 +115,7 @@ class Url:
     def matches(self) -> list[Url]:
         """Return the files that match, sorted, by the rules of a local glob."""
         with self._store() as (system, path):
-            wildcard = re.search(r"[*[]" if _speaks(system, {"http"}) else r"[*?[]", path)
-            if wildcard is None:
-                return []
-            start = path.rfind("/", 0, wildcard.start()) + 1
+            start = path.rfind("/", 0, len(WILDCARD.split(path)[0])) + 1
             found = {entry["name"]: entry.get("size") for entry in _glob(system, path[:start], path[start:].split("/"))}
         return self._at(path, sorted(found.items()))
 
@@ -116,6 +126,8 @@ class Url:
                 system = system.fs
             if "http" not in _protocols(system):
                 file = system.open(path, "rb", block_size=block_size)
+                if getattr(file, "details", {}).get("type") == "directory":  # s3fs opens one as an empty file.
+                    raise _is_a_folder(self.name)
                 size = getattr(file, "size", None) or self.size
             elif (size := self.info()["size"]) == 0:
                 file = io.BytesIO()
@@ -130,8 +142,9 @@ class Url:
                 timeout = aiohttp.ClientTimeout(total=None, sock_read=_PATIENCE)
                 file = system.open(path, "rb", block_size=0, size=1, timeout=timeout)
                 size = file.size = None
-        # All readers of a file in `memory://` may get one object, with one position.
-        return RemoteFile(io.BytesIO(file.getvalue()) if isinstance(file, io.BytesIO) else file, self.name, size)
+        if isinstance(file, io.BytesIO):  # All readers of a file in `memory://` may get one object, with one position.
+            file = io.BytesIO(file.getvalue())
+        return RemoteFile(file, system, self.name, size)
 
     def read_ranges(self, bounds: Sequence[int], numbers: Sequence[int]) -> list[bytes]:
         """As `OpenFile.read_ranges`. They are fetched side by side where the store can."""
@@ -214,8 +227,9 @@ class Url:
 class RemoteFile(io.RawIOBase):
     """An open remote file, whose failures are an `OSError` with its name. `size` is None for a stream."""
 
-    def __init__(self, file: Any, name: str, size: int | None) -> None:
+    def __init__(self, file: Any, system: Any, name: str, size: int | None) -> None:
         self._file = file
+        self._system = system  # That of an archive closes it when it is collected.
         self.name = name
         self.size = size
 
@@ -239,6 +253,10 @@ class RemoteFile(io.RawIOBase):
     def close(self) -> None:
         super().close()
         self._file.close()
+
+
+def _is_a_folder(url: str) -> OSError:
+    return IsADirectoryError(errno.EISDIR, "Is a directory", url)
 
 
 def _layers(system: Any) -> list[Any]:
@@ -287,7 +305,7 @@ def _glob(system: Any, folder: str, steps: list[str]) -> Iterator[dict[str, Any]
             if entry["type"] == "directory" and not name.startswith("."):
                 yield from _glob(system, entry["name"], ["**", *rest])
         step, *rest = rest or ["*"]
-    if rest and step in entries:  # What exists is taken literally.
+    if step in entries and (rest or entries[step]["type"] != "directory"):  # What exists is taken literally.
         names = [step]
     else:
         names = [name for name in entries if fnmatch.fnmatchcase(name, step) and (name[0] != "." or step[0] == ".")]

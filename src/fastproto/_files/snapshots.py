@@ -38,10 +38,12 @@ class Snapshot(NamedTuple):
             )
 
     @contextmanager
-    def opened(self, record: int = 0, offset: int = 0, block_size: int = BLOCK_SIZE) -> Iterator[Any]:
+    def opened(
+        self, record: int = 0, offset: int = 0, block_size: int = BLOCK_SIZE, *, seeks: bool = True
+    ) -> Iterator[Any]:
         """Give the file at `offset`. It is checked before and after, since it can also be rewritten in place."""
         file = self.file
-        with closing(file.open(block_size, seeks=True)) if isinstance(file, Url) else opened(file) as binary:
+        with closing(file.open(block_size, seeks=seeks)) if isinstance(file, Url) else opened(file) as binary:
             self.check(record, offset)
             binary.seek(self.origin + offset)
             try:

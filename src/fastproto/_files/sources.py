@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import PurePath
 from typing import Any, Protocol, TypeAlias
 
-from fastproto._files.remote import StorageOptions, Url
+from fastproto._files.remote import WILDCARD, StorageOptions, Url
 
 
 class Readable(Protocol):
@@ -27,7 +27,6 @@ File: TypeAlias = "Stored | Readable"
 INDEX_SUFFIX = ".idx"
 
 _URL = re.compile(r"[A-Za-z][\w+.-]+(://|::.*://)")
-_WILDCARD = re.compile(r"[*?[]")
 
 
 def is_url(name: str) -> bool:
@@ -68,10 +67,15 @@ def expand(source: Source, storage_options: StorageOptions = None) -> list[File]
 def stored(source: Source, storage_options: StorageOptions = None) -> list[Stored]:
     """Return the files that `source` names, for other processes too, which have working folders of their own."""
     files = expand(source, storage_options)
-    names = [file if isinstance(file, Url) else os.path.abspath(file) for file in files if isinstance(file, str | Url)]
+    names = [file if isinstance(file, Url) else absolute(file) for file in files if isinstance(file, str | Url)]
     if len(names) < len(files):
         raise TypeError("workers cannot share an open file: pass paths, folders, globs or URLs")
     return names
+
+
+def absolute(path: str) -> str:
+    """Unlike `os.path.abspath`, keep "..": after a symbolic link it leads elsewhere than it seems to."""
+    return str(PurePath(path if os.path.isabs(path) else os.path.join(os.getcwd(), path)))
 
 
 def is_folder(file: Stored) -> bool:
@@ -86,11 +90,14 @@ def name_of(file: File) -> str:
     return os.fsdecode(name) if isinstance(name, str | bytes | os.PathLike) else "<stream>"
 
 
-def opened(file: File) -> AbstractContextManager[Any]:
-    """Open a stored file for the length of a block; a file object is the caller's to close."""
+def opened(file: File, *, cached: bool = True) -> AbstractContextManager[Any]:
+    """Open a stored file for the length of a block; a file object is the caller's to close.
+
+    What is read in order to be written back must not be `cached` by a URL's chain.
+    """
     if isinstance(file, str) and isinstance(file := one(file), str):
         return open(file, "rb", buffering=0)
-    return closing(file.open()) if isinstance(file, Url) else nullcontext(file)
+    return closing(file.open(cached=cached)) if isinstance(file, Url) else nullcontext(file)
 
 
 def _is_data(name: str) -> bool:
@@ -110,14 +117,14 @@ def _expand_path(name: str) -> list[str]:
         with os.scandir(name) as entries:
             files = sorted(entry.path for entry in entries if _is_data(entry.name) and not entry.is_dir())
         return _some(files, name, is_folder=True)
-    if not _WILDCARD.search(name) or os.path.exists(name):
+    if not WILDCARD.search(name) or os.path.exists(name):
         os.stat(name)
         return [name]
     # What exists is taken literally, so that the brackets in "run[1]/*.tfrecord" are not a pattern.
     path = PurePath(name)
     folder = next((parent for parent in path.parents if os.path.isdir(parent)), None)
     pattern = name
-    if folder is not None and _WILDCARD.search(str(folder)):
+    if folder is not None and WILDCARD.search(str(folder)):
         pattern = os.path.join(glob.escape(str(folder)), path.relative_to(folder))
     matches = sorted({match for match in glob.iglob(pattern, recursive=True) if not os.path.isdir(match)})
     return _some(matches, name, is_folder=False)
@@ -126,8 +133,8 @@ def _expand_path(name: str) -> list[str]:
 def _expand_url(url: Url) -> list[Url]:
     try:
         is_listed = url.is_folder()
-    except FileNotFoundError:
-        if not _WILDCARD.search(url.name):
+    except (FileNotFoundError, PermissionError):  # S3 says the second to those who may list only a prefix.
+        if not WILDCARD.search(url.path()):
             raise
         return _some(url.matches(), url.name, is_folder=False)
     return (

@@ -224,11 +224,7 @@ def has_content(file: Stored) -> bool:
     """Tell whether this is a stored file, and not empty."""
     if isinstance(file := one(file), str):
         return descriptor_of(file) is None and os.path.isfile(file) and os.path.getsize(file) > 0
-    try:
-        details = file.info()
-    except FileNotFoundError:
-        return False
-    return bool(details["type"] != "directory" and details.get("size") != 0)
+    return file.has_content()
 
 
 def open_target(

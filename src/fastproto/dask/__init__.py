@@ -167,9 +167,7 @@ def write_records(
     _reader.is_delimited(format)
     compression = _compression.checked(compression)
     place = _sources.one(target, storage_options)
-    pattern = (
-        place.name if isinstance(place, _Url) else os.path.abspath(place)
-    )  # Workers have their own working folders.
+    pattern = place.name if isinstance(place, _Url) else _sources.absolute(place)  # Workers may work elsewhere.
     if "*" not in pattern:
         suffix = {"gzip": ".gz", "zlib": ".zlib"}.get(compression or "", "")
         if compression is None and _suffixes.compression_by_name(pattern) != "none":

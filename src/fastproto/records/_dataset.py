@@ -16,7 +16,7 @@ from fastproto._errors import DecodeError
 from fastproto._files import sources
 from fastproto._files.ranges import OpenFile
 from fastproto._files.remote import StorageOptions, Url
-from fastproto._files.snapshots import snapshot_of
+from fastproto._files.snapshots import Snapshot, snapshot_of
 from fastproto._files.sources import Path
 from fastproto.records._framing import FOOTER_SIZE, unframe
 from fastproto.records._index import (
@@ -171,6 +171,13 @@ class Dataset(Generic[_T]):
         found = dict(zip(by_file, map(iter, self._each(self._read, by_file, by_file.values())), strict=True))
         return [next(found[file]) for file in files]
 
+    def _check(self, data: Snapshot, record: int, offset: int) -> None:
+        try:
+            data.check(record, offset)
+        except BaseException:
+            self._open.cache_clear()  # Another file may be open under its name, and the right one may be put back.
+            raise
+
     def _read(self, file: int, records: list[int]) -> list[Any]:
         data, bounds = self._files[file], self._bounds[file]
         if bounds is None:
@@ -179,7 +186,7 @@ class Dataset(Generic[_T]):
         try:
             payloads = unframe(source.read_ranges(bounds, records), self._options.delimited)
         finally:  # Afterwards, so that no change slips between the check and the read.
-            data.check(records[0], bounds[records[0]])
+            self._check(data, records[0], bounds[records[0]])
         if (bad := len(payloads)) < len(records):
             raise_fault(data, self._options, records[bad], bounds[records[bad]], bounds if self._indexes else None)
         if self._decode is None:

@@ -33,13 +33,13 @@ _LONG_RECORD = 1 << 14  # From here on, a read for each header costs less than r
 _ENTRY = re.compile(r"\s*([0-9]{1,18})\s+([0-9]{1,18})\s*")
 
 
-def is_plain(data: Snapshot, options: Options) -> bool:
-    with data.opened(block_size=_PAGE_SIZE) as file:
+def is_plain(data: Snapshot, options: Options, *, seeks: bool = False) -> bool:
+    with data.opened(block_size=_PAGE_SIZE, seeks=seeks) as file:
         return options.compression_of(Stream(file)) == "none"
 
 
 def require_plain(data: Snapshot, options: Options) -> None:
-    if not is_plain(data, options):
+    if not is_plain(data, options, seeks=True):
         raise ValueError(
             f"{data.name} is compressed, so it cannot be entered in the middle:"
             " make a plain copy with `fastproto convert`"
@@ -100,7 +100,7 @@ class IndexFile(NamedTuple):
 
         record = offset = line = 0
         least = 1 if self.delimited else HEADER_SIZE + FOOTER_SIZE
-        with self.text.opened() as file:
+        with self.text.opened(seeks=False) as file:
             stream = Stream(file)
             head = stream.peek(512)
             lines = _encoding.reader(io.BufferedReader(stream), head)
@@ -116,18 +116,20 @@ class IndexFile(NamedTuple):
                         what = self._explain(text[used:].partition("\n")[0], offset, b"" if record else head)
                         raise self._fault(f"{what}, in line {line + 1}", record, offset)
             except UnicodeError as error:
-                raise self._fault(f"is not text ({error})", record, offset) from None
+                raise self._fault(f"is not text{self._guess(head) or f' ({error})'}", record, offset) from None
         if offset != self.data.size:
             raise self._fault(f"ends before the file of {self.data.size} bytes does", record, offset)
 
     def _explain(self, line: str, offset: int, head: bytes) -> str:
         if not (entry := _ENTRY.fullmatch(line)):
-            guess = looks_like(head, "index", self.text.name)
-            hint = "" if guess in (None, "text") else f" (it looks like {guess})"
-            return f"has {line[:40]!a} in place of an offset and a size{hint}"
+            return f"has {line[:40]!a} in place of an offset and a size{self._guess(head)}"
         if int(entry[1]) != offset:
             return f"does not tile the file: it puts the record at byte {entry[1]}"
         return f"does not fit the file of {self.data.size} bytes: it gives the record a size of {entry[2]}"
+
+    def _guess(self, head: bytes) -> str:
+        guess = looks_like(head, "index", self.text.name)
+        return "" if guess in (None, "text") else f" (it looks like {guess})"
 
     def _fault(self, what: str, record: int, offset: int) -> DecodeError:
         return DecodeError(f"the index {self.text.name} {what}", file=self.data.name, record=record, offset=offset)
@@ -152,7 +154,7 @@ def paired(files: Sequence[File], index: IndexSource, storage_options: StorageOp
         if twins := [name for name, count in counts.items() if count > 1]:
             raise ValueError(f"several files would have the index {twins[0]}: pass a list of index files")
         return [
-            folder.child(name) if isinstance(folder, Url) else os.path.abspath(os.path.join(folder, name))
+            folder.child(name) if isinstance(folder, Url) else sources.absolute(os.path.join(folder, name))
             for name in names
         ]
     indexes = sources.stored(index, storage_options)

@@ -139,5 +139,5 @@ def _first_records(ends: Iterable[memoryview], starts: Iterable[int]) -> Iterato
 
 
 def _follow(path: str, options: Options) -> Generator[Reader, None, None]:
-    with sources.opened(os.path.abspath(path)) as file:
+    with sources.opened(sources.absolute(path)) as file:
         yield Reader(GrowingStream(file), path, options)
