@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import marshal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from google.protobuf import json_format as google_json
+from google.protobuf import struct_pb2, type_pb2
 from google.protobuf import text_format as google_text
 
 from bench import inputs, peers
@@ -25,13 +27,28 @@ CALLS = [
     (json_format, google_json, "MessageToDict", "message", 10),
     (json_format, google_json, "ParseDict", "values, M()", 10),
 ]
-# (label, class, what fills it, with how many parts)
-INPUTS = [
-    ("config", TPUEmbeddingConfiguration, inputs.tpu_config, 2),
-    ("graph", GraphDef, inputs.graph, 2),
-    ("graph", GraphDef, inputs.graph, 40),
-    ("graph", GraphDef, inputs.graph, 8000),
-]
+
+
+def _made(cls: Any, fill: Callable[[Any, int], None], count: int) -> Any:
+    message = peers.classes(cls)[UPB]()
+    fill(message, count)
+    return message
+
+
+def _inputs() -> Iterator[tuple[str, Any]]:
+    yield "config", _made(TPUEmbeddingConfiguration, inputs.tpu_config, 2)
+    url = "type.googleapis.com/shop.accounts.v1.Customer"
+    names = {"name": "customer_identifier", "json_name": "customerIdentifier"}
+    yield "flat message", type_pb2.Field(number=5, kind="TYPE_STRING", type_url=url, default_value="x" * 50, **names)
+    struct = struct_pb2.Struct()
+    struct.update({"name": "Alice", "age": 31, "tags": ["new", "gold"], "address": {"city": "Paris", "zip": "75001"}})
+    yield "Struct", struct
+    options = type_pb2.Type()
+    for index in range(60):
+        options.options.add(name=f"option_{index}").value.Pack(type_pb2.Field(name=f"field_{index}", number=index))
+    yield "list of Any", options
+    for nodes in 2, 40, 8000:
+        yield "graph", _made(GraphDef, inputs.graph, nodes)
 
 
 def _size(message: Any) -> str:
@@ -40,9 +57,7 @@ def _size(message: Any) -> str:
 
 
 def rows() -> Iterator[Row]:
-    for label, cls, fill, count in INPUTS:
-        message = peers.classes(cls)[UPB]()
-        fill(message, count)
+    for label, message in _inputs():
         names = {
             "M": type(message),
             "message": message,
@@ -50,7 +65,8 @@ def rows() -> Iterator[Row]:
             "json": json_format.MessageToJson(message),
             "values": json_format.MessageToDict(message),
         }
-        names |= {"loads": marshal.loads, "marshalled": marshal.dumps(names["values"])}  # to build the same objects
+        # The floor for a dict is to build the same objects. `marshal` takes no `OrderedDict`, which an Any gives.
+        names |= {"loads": marshal.loads, "marshalled": marshal.dumps(json.loads(names["json"]))}
         for ours, theirs, function, arguments, target in CALLS:
             yield Row(
                 f"{ours.__name__.rpartition('.')[2]}.{function}: {label} of {_size(message)}",

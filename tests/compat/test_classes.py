@@ -5,17 +5,19 @@ import pickle
 import weakref
 
 import pytest
-from google.protobuf import descriptor_pb2, descriptor_pool, duration_pb2, message_factory, text_format
+from google.protobuf import any_pb2, descriptor_pb2, descriptor_pool, duration_pb2, message_factory, text_format
 
 import fastproto
-from fastproto.compat import from_google, google_class, to_google
-from fastproto.compat._classes import class_of, schema_of
+from fastproto.compat import from_google, google_class, json_format, to_google
+from fastproto.compat._classes import class_of
 from fastproto.schemas.google.protobuf import Duration, Timestamp
 from fastproto.schemas.tensorflow import GraphDef, NodeDef
+from tests.compat.differential import handovers
 from tests.schema.samples import descriptor_set, sample, upb_class
 from tests.support import run_python
 
 ORDER = {"id": 7, "lines": [{"price": {"cents": -1}}], "extras": {"k": {"weight": 0.5}}, "placed": {"seconds": 3}}
+AS_JSON = ORDER | {"placed": "1970-01-01T00:00:03Z"}
 
 
 def pool_of(*files):
@@ -30,7 +32,7 @@ def found(pool, name):
 
 
 def test_a_message_goes_there_and_back():
-    theirs, ours = upb_class("shop.Order")(**ORDER), sample()["shop.Order"](**ORDER)
+    theirs, ours = json_format.ParseDict(AS_JSON, upb_class("shop.Order")()), sample()["shop.Order"](**ORDER)
     assert (
         from_google(theirs)
         == from_google(theirs, type(ours))
@@ -104,15 +106,20 @@ def test_only_the_types_that_a_message_reaches_are_built():
 
 def test_a_pool_is_searched_alone_and_as_it_is_now():
     pool = pool_of("name: 'a' package: 'live' message_type { name: 'M' extension_range { start: 1 end: 9 } }")
-    info, schema = class_of(found(pool, "live.M")).__fastproto__, schema_of(pool)
-    assert info.find_type("tensorflow.NodeDef", schema) is info.find_extension(5, schema) is None
-    assert info.find_type("\udcff", schema) is info.find_extension("\udcff", schema) is None
+    cls, packed = found(pool, "live.M"), any_pb2.Any(type_url="a/live.Late")
+    for name in "live.Late", "tensorflow.NodeDef":
+        with pytest.raises(TypeError, match="Can not find message descriptor"):
+            json_format.MessageToDict(any_pb2.Any(type_url=f"a/{name}"), descriptor_pool=pool)
+    assert json_format.MessageToDict(cls.FromString(b"\x2a\x00")) == {}
     later = """name: 'b' package: 'live' dependency: 'a' message_type { name: 'Late' }
         extension { name: 'e' number: 5 extendee: '.live.M' type_name: '.live.Late' }"""
     pool.Add(descriptor_pb2.FileDescriptorSet.FromString(descriptor_set(later)).file[0])
-    assert info.find_type("live.Late", schema).__name__ == "Late"
-    assert info.find_extension(5, schema) is info.find_extension("live.e", schema)
-    assert info.value.decode(b"\x2a\x00").to_json(schema=schema) == '{"[live.e]":{}}'
+    with handovers() as started:
+        assert json_format.MessageToDict(packed, descriptor_pool=pool) == {"@type": "a/live.Late"}
+        assert json_format.MessageToDict(cls.FromString(b"\x2a\x00")) == {"[live.e]": {}}
+    assert not started
+    with pytest.raises(TypeError, match="Can not find message descriptor"):
+        json_format.MessageToDict(packed)
 
 
 @pytest.mark.parametrize("convert", [class_of, lambda cls: type(from_google(cls()))])

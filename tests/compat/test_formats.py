@@ -1,25 +1,29 @@
 """`compat.json_format` and `compat.text_format` against Google's modules."""
 
 import collections
+import contextlib
 import csv
 import gc
 import inspect
 import io
 import json
+import pickle
 import random
 import weakref
 
 import numpy as np
 import pytest
-from google.protobuf import descriptor_pb2, struct_pb2, wrappers_pb2
+from google.protobuf import any_pb2, descriptor_pb2, struct_pb2, wrappers_pb2
 from google.protobuf import json_format as google_json
 from google.protobuf import text_format as google_text
+from google.protobuf.message import DecodeError
 
 from fastproto.compat import json_format, text_format
 from tests.compat import differential
 from tests.compat.differential import CLASSES, GOOGLES, check_parse, check_print, handovers
 from tests.formats.schemas import KNOWN
 from tests.support import manifest, shared_path
+from tests.support.inputs import random_message
 from tests.support.schemas import OWN, PROTOS, Pair
 
 Two, Three, Known = OWN.upb("two.All"), OWN.upb("three.All"), KNOWN.upb("known.Known")
@@ -133,7 +137,7 @@ def test_no_file_of_the_corpus_is_handed_over():
             "Parse",
             '{"optionalInt32": 0, "repeatedInt32": [], "recursiveMessage": {"optionalInt32": null}}',
         ),
-        (json_format, "ParseDict", {"recursiveMessage": {"repeatedInt32": (5,)}, "optionalString": None}),
+        (json_format, "ParseDict", {"recursiveMessage": {"repeatedInt32": [5]}, "optionalString": None}),
         (json_format, "ParseDict", collections.OrderedDict(recursiveMessage=None)),
     ],
 )
@@ -163,6 +167,44 @@ def test_an_unset_child_becomes_present_when_googles_would(field, module, name, 
         getattr(GOOGLES[module], name), source, getattr(theirs, field)
     )
     assert ours.HasField(field) == theirs.HasField(field)
+
+
+def test_input_on_which_googles_releases_disagree():
+    pool = {"descriptor_pool": KNOWN.pool}
+    check_parse(json_format, "ParseDict", {"repeatedInt32": (1, 2)}, Three)
+    check_parse(json_format, "Parse", '{"optionalInt32": "1e2"}', Three)
+    check_parse(text_format, "Parse", "optional_float: 1F", Three)
+    check_parse(text_format, "Parse", "x: [{}, {}]", Three, allow_unknown_field=True)
+    for url in "a/known.Known", "type.googleapis.com/a/known.Known", "type.googleapis.com/known.Known":
+        check_parse(text_format, "Parse", f"any {{ [{url}] {{}} }}", Known, **pool)
+    check_print(text_format, "MessageToString", Known(any={"type_url": "a/google.protobuf.Struct"}), **pool)
+    extended = OWN.upb("two.All")
+    for text in '{"[two.ext_packed]": [1]}', '{"[two.ext_int32]": null}':
+        check_parse(json_format, "Parse", text, extended)
+    check_print(json_format, "MessageToDict", google_text.Parse("[two.ext_packed]: 1", extended()))
+
+
+@pytest.mark.parametrize("cls", CLASSES, ids=lambda cls: cls.DESCRIPTOR.full_name)
+def test_the_payload_of_an_any_is_as_googles_class_leaves_it(cls):
+    rng, pool = random.Random(0), {"descriptor_pool": differential.pool_of(cls)}
+    for each in {cls.DESCRIPTOR, *(field.message_type for field in cls.DESCRIPTOR.fields)} - {None}:
+        rng.seed(each.full_name)
+        for _ in range(0 if each.GetOptions().map_entry else 12):
+            packed = any_pb2.Any(type_url=f"type.googleapis.com/{each.full_name}", value=random_message(rng, each))
+            for module, write, read in (
+                (text_format, "MessageToString", "Merge"),
+                (json_format, "MessageToJson", "Parse"),
+            ):
+                check_print(module, write, packed, **pool)
+                with contextlib.suppress(google_json.Error, ValueError, TypeError, DecodeError):
+                    text = getattr(GOOGLES[module], write)(packed, **pool)
+                    check_parse(module, read, text, any_pb2.Any, **pool)
+
+
+def test_json_beyond_ascii_is_escaped_at_every_offset():
+    for offset in range(20):
+        check_print(json_format, "MessageToJson", wrappers_pb2.StringValue(value="x" * offset + "\x7fé€😀y" * 2))
+        check_print(json_format, "MessageToJson", wrappers_pb2.StringValue(value="\U0010ffff" + "x" * offset))
 
 
 @pytest.mark.parametrize("depth", [31, 32, 33, 49, 50, 96, 97, 101, 120])
@@ -205,6 +247,15 @@ def test_a_file_that_fails_is_still_read_by_google():
     assert caught.value.__context__ is None
 
 
+@pytest.mark.parametrize("good_lines", [0, 3000])
+def test_a_file_in_another_encoding_fails_as_with_google(good_lines):
+    results = []
+    for module in text_format, google_text:
+        file, target = io.TextIOWrapper(io.BytesIO(b"repeated_int32: 1\n" * good_lines + b"# \xe9"), "utf-8"), Three()
+        results.append((differential.outcome(module.MergeLines, file, target), target))
+    assert results[0] == results[1]
+
+
 @pytest.mark.parametrize("options", [{}, {"as_one_line": True}, {"indent": 4}, {"as_one_line": True, "indent": 1}])
 def test_print_message_writes_the_same(options):
     ours, theirs, message = io.StringIO(), io.StringIO(), Three(optional_string="é", recursive_message={})
@@ -220,6 +271,7 @@ def test_every_name_has_googles_signature_or_is_googles(module):
             assert list(inspect.signature(getattr(module, name)).parameters) == list(
                 inspect.signature(theirs).parameters
             )
+            assert pickle.loads(pickle.dumps(getattr(module, name))) is getattr(module, name)
     assert not hasattr(module, "Nothing")
 
 
@@ -240,6 +292,8 @@ def test_a_dropped_pool_is_freed_after_use():
     pair = Pair((PROTOS / "own.binpb").read_bytes(), schema=True)
     cls = pair.upb("two.All")
     json_format.MessageToDict(text_format.Parse("[two.ext_int32]: 1", cls()), descriptor_pool=pair.pool)
+    packed = any_pb2.Any(type_url="a/two.All")
+    assert json_format.MessageToDict(packed, descriptor_pool=pair.pool) == {"@type": "a/two.All"}
     freed = weakref.ref(cls)
     del pair, cls
     gc.collect()

@@ -91,6 +91,15 @@ def test_the_wrong_kind_of_file(read, data, what):
     assert what in error.reason and (error.line, error.column) == (1, 1)
 
 
+@READERS
+@pytest.mark.parametrize(
+    ("data", "what"),
+    [(b"\0\0\0\0\7\0\xa0\6\1", "binary data"), (b"\x08\0\0\0\0\0\0\0\x12\x34\x56\x78abcdefgh", "a TFRecord file")],
+)
+def test_zeros_at_the_start_do_not_make_it_utf32(read, data, what):
+    assert f"it looks like {what}" in refusal(read, data).reason
+
+
 def test_each_format_knows_the_other():
     assert "read it with from_text" in refusal(Three.from_json, CLEAN[Three.from_text]).reason
     assert "read it with from_json" in refusal(Three.from_text, CLEAN[Three.from_json]).reason

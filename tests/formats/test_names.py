@@ -46,11 +46,13 @@ def test_the_json_name_of_an_enum_value_is_for_json_alone():
     values = file.enum_type.add(name="Armor").value
     values.add(name="NONE", number=0).options.Extensions[options.json].string = 'no "armor"'
     values.add(name="HELM", number=1).options.Extensions[options.json].string = "helm"
+    values.add(name="BOOT", number=2).options.Extensions[options.json].string = "1"
     armor = {"name": "armor", "number": 1, "type": "TYPE_ENUM", "type_name": ".Armor"}
     file.message_type.add(name="Knight", field=[armor])
     knight = fastproto.load(descriptor_pb2.FileDescriptorSet(file=[file]).SerializeToString())["Knight"]
     assert knight(armor=0).to_json() == r'{"armor":"no \"armor\""}'
     assert knight.from_json('{"armor": "helm"}') == knight.from_json('{"armor": "HELM"}') == knight(armor=1)
+    assert knight.from_json(knight(armor=2).to_json()) == knight.from_json('{"armor": "1"}') == knight(armor=2)
     assert knight(armor=1).to_text() == "armor: HELM\n"
     with pytest.raises(DecodeError, match="'helm' is not a value of Armor"):
         knight.from_text("armor: helm")

@@ -1,11 +1,13 @@
 """The text format of ordinary messages."""
 
 import pytest
+from google.protobuf import text_format
 
 from fastproto import DecodeError
+from fastproto._formats import text_to_merge
 from tests.formats.schemas import Known
 from tests.support import wire
-from tests.support.schemas import SCHEMA, Empty, Three, Two
+from tests.support.schemas import OWN, SCHEMA, Empty, Three, Two
 
 
 @pytest.mark.parametrize(
@@ -104,3 +106,12 @@ def test_unknown_fields_with_known_numbers_are_not_taken_for_those_fields():
     message = Two.decode(wire.delimited(1, b"\xff") + wire.integer(21, 77) + entry)
     assert (message.to_text(), message.to_json()) == ("", "{}")
     assert message.to_text(one_line=True, unknown_fields=True) == r'1: "\377" 21: 77 73 { 1: "\377" 2: 77 }'
+
+
+def test_text_to_merge_does_as_googles_merge():
+    before = Three(optional_int32=5, optional_string="s", repeated_int32=[1], recursive_message={"optional_int32": 2})
+    text = """optional_int32: 1 optional_int32: 0 optional_string: "" repeated_int32: 2
+        recursive_message { optional_bool: true } recursive_message { optional_int32: 0 }"""
+    theirs = text_format.Merge(text, OWN.upb("three.All").FromString(before.encode()))
+    before.merge(text_to_merge(Three, text, False, None, 100))
+    assert before == Three.decode(theirs.SerializeToString())

@@ -50,7 +50,8 @@ def _known(rng, field, depth):
     if kind == wire.LEN:
         body = rng.choice(TEXTS).encode() if field.type == F.TYPE_STRING else rng.randbytes(rng.randint(0, 9))
         return _field(rng, field.number, kind, body)
-    if field.is_repeated and rng.random() < (0.8 if field.is_packed else 0.2):
+    is_repeated = field.default_value == []  # The one test that every release of protobuf has.
+    if is_repeated and rng.random() < (0.8 if field.is_packed else 0.2):
         count = rng.choice([0, 1, 2, 3, 5, 40])
         return _field(rng, field.number, wire.LEN, b"".join(_number(rng, kind) for _ in range(count)))
     return _field(rng, field.number, kind, _number(rng, kind))

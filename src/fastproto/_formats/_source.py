@@ -41,7 +41,7 @@ _ADVICE_FOR_JSON = (
 _ADVICE_FOR_TEXT = ((r"//|/\*", "a comment starts with #"),)
 
 
-def to_utf8(text: str | ReadableBuffer, path: str) -> bytes:
+def to_utf8(text: str | ReadableBuffer, path: str, is_json: bool) -> bytes:
     """Return the input as UTF-8 with no byte order mark. Bytes that are not UTF-8 stay for the reader to find."""
     if isinstance(text, str):
         try:
@@ -57,6 +57,9 @@ def to_utf8(text: str | ReadableBuffer, path: str) -> bytes:
     try:
         return _encoding.to_utf8(data)
     except DecodeError as error:
+        # Zeros at the start of binary data make it pass for UTF-16 or UTF-32.
+        if (mistake := mistaken_input(data, is_json)) and "text in UTF-" not in mistake:
+            raise _error_after("", mistake, path) from None
         raise _error_after(_encoding.decode(data[: error.offset]), error.reason, path) from None
 
 

@@ -8,7 +8,6 @@ from fastproto._errors import Error
 
 _M = TypeVar("_M", bound=Message)
 _Column: TypeAlias = tuple[bytes, bytes, dict[int, Error]]
-_Paths: TypeAlias = list[tuple[int, ...]]
 
 def to_json(
     message: Message,
@@ -28,6 +27,14 @@ def to_text(
 def from_text(
     cls: type[_M], text: str | ReadableBuffer, ignore_unknown: bool, schema: object, max_depth: int, /
 ) -> _M: ...
+def text_to_merge(
+    cls: type[Message], text: str | ReadableBuffer, ignore_unknown: bool, schema: object, max_depth: int, /
+) -> bytes:
+    """Return the bytes whose merge into a message does what Google's `text_format.Merge` does with the text.
+
+    Zeros are written, and a singular field or a oneof may be given twice.
+    """
+
 def outline(data: bytes, offset: int, is_json: bool, /) -> list[tuple[str, int, int, int]]:
     """List the members of the message, object or list whose bracket is at `offset` in UTF-8 text.
 
@@ -48,44 +55,12 @@ def many_of_json(
 ) -> _Column:
     """Turn a column of JSON into payloads, in the manner of `json_of_many`."""
 
-def google_to_json(
-    host: ModuleType,
-    message: Any,
-    pool: Any,
-    proto_names: bool,
-    enum_numbers: bool,
-    defaults: bool,
-    indent: int | None,
-    sort_keys: bool,
-    ascii_only: bool,
-    /,
-) -> str: ...
-def google_to_dict(
-    host: ModuleType, message: Any, pool: Any, proto_names: bool, enum_numbers: bool, defaults: bool, /
-) -> Any: ...
-def google_to_text(
-    host: ModuleType, message: Any, pool: Any, one_line: bool, as_utf8: bool, short_lists: bool, indent: int, /
-) -> str: ...
-def google_from_json(
-    host: ModuleType,
-    message: Any,
-    pool: Any,
-    source: Any,
-    is_text: bool,
-    ignore_unknown: bool,
-    max_depth: int,
-    named: _Paths | None,
-    /,
-) -> bytes: ...
-def google_from_text(
-    host: ModuleType,
-    message: Any,
-    pool: Any,
-    text: str | bytes,
-    merges: bool,
-    unknown_fields: bool,
-    unknown_extensions: bool,
-    max_depth: int | None,
-    named: _Paths | None,
-    /,
-) -> bytes: ...
+class GoogleFormats:
+    def __init__(self, host: ModuleType) -> None: ...
+    def to_json(self, message: Any, **options: Any) -> str: ...
+    def to_dict(self, message: Any, **options: Any) -> Any: ...
+    def to_text(self, message: Any, **options: Any) -> str: ...
+    def parse_json(self, text: str | bytes, message: Any, **options: Any) -> Any: ...
+    def parse_dict(self, js_dict: Any, message: Any, **options: Any) -> Any: ...
+    def parse_text(self, text: str | bytes, message: Any, **options: Any) -> Any: ...
+    def merge_text(self, text: str | bytes, message: Any, **options: Any) -> Any: ...

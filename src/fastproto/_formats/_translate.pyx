@@ -90,11 +90,19 @@ include "google.pxi"
 
 
 def from_json(cls, text, bint ignore_unknown, schema, max_depth, /):
-    return read(cls, text, True, ignore_unknown, schema, checked_depth(max_depth))
+    cdef Reader r = new_reader(cls, schema, checked_depth(max_depth), True)
+    return decode_message(cls, read(r, text, ignore_unknown), r.max_depth)
 
 
 def from_text(cls, text, bint ignore_unknown, schema, max_depth, /):
-    return read(cls, text, False, ignore_unknown, schema, checked_depth(max_depth))
+    cdef Reader r = new_reader(cls, schema, checked_depth(max_depth), False)
+    return decode_message(cls, read(r, text, ignore_unknown), r.max_depth)
+
+
+def text_to_merge(cls, text, bint ignore_unknown, schema, max_depth, /):
+    cdef Reader r = new_reader(cls, schema, checked_depth(max_depth), False)
+    r.merges = r.takes_repeats = True
+    return read(r, text, ignore_unknown)
 
 
 def to_json(message, indent, bint proto_names, bint defaults, schema, bint enum_numbers=False, /):
@@ -126,19 +134,24 @@ cdef int print_ours(Printer w, PrintMessage print_message, object message) excep
     return print_document(w, print_message, bytes_span(data))
 
 
-cdef object read(object cls, object text, bint is_json, bint ignore_unknown, object schema, int max_depth):
-    cdef Reader r = new_reader(cls, schema, max_depth, is_json)
+cdef inline bint starts_as_utf8(Span text) noexcept:
+    """UTF-16 and UTF-32 start with a byte order mark, or have a zero among the first two bytes of these formats."""
+    return text.size >= 2 and 0 < text.data[0] < 0x80 and text.data[1] != 0
+
+
+cdef bytes read(Reader r, object text, bint ignore_unknown):
     r.ignore_unknown = r.ignore_unknown_extensions = r.ignore_unknown_values = ignore_unknown
     if type(text) is str and text.isascii():
         read_from(r, text, ascii_span(text))
     else:
-        text = _source.to_utf8(text, name_str(r.table.name))
+        if not (type(text) is bytes and starts_as_utf8(bytes_span(text))):
+            text = _source.to_utf8(text, name_str(r.table.name), r.is_json)
         read_from(r, text, bytes_span(<bytes?>text))
     try:
-        if is_json:
+        if r.is_json:
             read_json_document(r)
         else:
             read_text_fields(r, r.table, END_OF_INPUT)
     except DecodeError as error:
         raise error.with_traceback(None)  # The frames of a deep descent would bury the message.
-    return decode_message(cls, wire_bytes(r), max_depth)
+    return wire_bytes(r)

@@ -32,6 +32,8 @@ cdef class Translator:
     cdef object message  # the one that is printed, or Google's that is read into
     cdef bint as_google  # Do exactly as Google's Python does, or else decline; see google.pxi.
     cdef object host
+    cdef dict found_in_pool  # Like `found`, for as long as the pool of Google's message lives.
+    cdef bint asks_own_pool  # `schema` is that pool.
 
     def __dealloc__(self):
         free(self.levels)
@@ -60,6 +62,11 @@ cdef int decline() except -1:
 
 cdef inline int decline_if(Translator t, bint google_differs) except -1:
     return decline() if unlikely(t.as_google and google_differs) else 0
+
+
+cdef inline int decline_before(Translator t, int release, bint older_ones_differ) except -1:
+    """`release` is a version of Google's package, such as 630 for 6.30."""
+    return decline() if unlikely(t.as_google and older_ones_differ) and t.host.RELEASE < release else 0
 
 
 cdef inline void start_level(Nesting* level, const Table* table) noexcept:

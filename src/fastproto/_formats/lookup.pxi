@@ -1,24 +1,38 @@
 # The search for the type in an Any, and for extensions that a table lacks.
 
-cdef str type_name_in(Span url):
-    return span_str(url).rpartition("/")[2]
+cdef object NOT_SOUGHT = object()
+
+
+cdef inline object recall(Translator t, object key, bint is_in_own_pool):
+    if is_in_own_pool and (found := t.found_in_pool.get(key)) is not None:
+        return found
+    return NOT_SOUGHT if t.found is None else t.found.get(key, NOT_SOUGHT)
+
+
+cdef object remember(Translator t, object key, bint is_in_own_pool, object found):
+    """Google's pools can gain what they lack, but never lose or change what they have."""
+    if is_in_own_pool and found is not None:
+        return t.found_in_pool.setdefault(key, found)
+    if t.found is None:
+        t.found = {}
+    return t.found.setdefault(key, found)
 
 
 cdef const Table* find_any_type(Translator t, Span url) except? NULL:
     """The table of the message that a type URL names, or NULL."""
-    if t.found is None:
-        t.found = {}
-    key = span_bytes(url)
-    if key not in t.found:
-        if b"/" not in key:
-            t.found[key] = None
-        elif t.as_google:
-            t.found[key] = t.host.find_type(type_name_in(url), t.schema)
-        else:
-            t.found[key] = t.cls.__fastproto__.find_type(type_name_in(url), t.schema)
-    if t.found[key] is None:
+    cdef size_t start = url.size
+    while start and url.data[start - 1] != c'/':
+        start -= 1
+    if start == 0:
         return NULL
-    return table_of(t.found[key])
+    name = span_str(Span(url.data + start, url.size - start))
+    cls = recall(t, name, t.asks_own_pool)
+    if cls is NOT_SOUGHT:
+        cls = (t.host if t.as_google else t.cls.__fastproto__).find_type(name, t.schema)
+        cls = remember(t, name, t.asks_own_pool, cls)
+    if cls is None:
+        return NULL
+    return table_of(cls)
 
 
 cdef str no_such_type(Span url):
@@ -27,9 +41,32 @@ cdef str no_such_type(Span url):
     return f"the type {excerpt(url)!r} is not in this message's schema; pass the one that has it as schema="
 
 
-cdef bytes as_google_encodes(Translator t, Span url, bytes payload, bint partial):
-    """Google parses an Any's payload to print it and encodes one to store it, which orders its maps."""
-    return t.host.reencode(type_name_in(url), t.schema, payload, partial)
+cdef bint reaches_map_or_extension(const Table* table) except -1:
+    cdef list pending = [<size_t>table]
+    cdef set seen = set(pending)
+    cdef const Table* child
+    cdef size_t i
+    while pending:
+        table = <const Table*><size_t>pending.pop()
+        if table.is_map_entry or table.is_extendable:
+            return True
+        for i in range(table.field_count):
+            child = table.fields[i].message
+            if table.fields[i].family == FAMILY_MESSAGE and <size_t>child not in seen:
+                seen.add(<size_t>child)
+                pending.append(<size_t>child)
+    return False
+
+
+cdef bint needs_googles_class(Translator t, const Table* table) except -1:
+    """Google passes an Any's payload through its class. That gives the deterministic form, but for the order of maps
+    and extensions, and the check of required fields."""
+    if not t.as_google:
+        return False
+    verdict = recall(t, <object>table.owner, t.asks_own_pool)
+    if verdict is NOT_SOUGHT:
+        verdict = remember(t, <object>table.owner, t.asks_own_pool, reaches_map_or_extension(table))
+    return verdict or table.reaches_required
 
 
 cdef object held_carrier(Translator t, object cls, object number):
@@ -57,14 +94,14 @@ cdef const Table* find_carrier(Translator t, const Table* table, object name_or_
     """The table whose one field is another schema's extension of `table`, or NULL."""
     if not table.is_extendable:
         return NULL
-    if t.found is None:
-        t.found = {}
     key = (<object>table.owner, name_or_number, t.open_anys > 0)
-    if key not in t.found:
-        t.found[key] = search_carrier(t, <object>table.owner, name_or_number)
-    if t.found[key] is None:
+    cdef bint is_in_own_pool = t.asks_own_pool or (t.as_google and t.open_anys == 0)
+    cls = recall(t, key, is_in_own_pool)
+    if cls is NOT_SOUGHT:
+        cls = remember(t, key, is_in_own_pool, search_carrier(t, <object>table.owner, name_or_number))
+    if cls is None:
         return NULL
-    cdef const Table* carrier = table_of(t.found[key])
+    cdef const Table* carrier = table_of(cls)
     if find_field(table, carrier.fields[0].number) != NULL:  # Its bytes would be taken for that field's.
         return NULL
     return carrier
@@ -73,6 +110,15 @@ cdef const Table* find_carrier(Translator t, const Table* table, object name_or_
 cdef inline bint is_url_character(uint8_t c) noexcept:
     """Whether the text format allows it in a type URL, where % must also start an escape."""
     return IN_WORD[c] or c in b"-.~!$&()*+,;=%/"
+
+
+cdef bint is_usual_type_url(Span url) noexcept:
+    cdef size_t size = len(b"type.googleapis.com/")
+    return (
+        url.size > size
+        and memcmp(url.data, b"type.googleapis.com/", size) == 0
+        and memchr(url.data + size, c'/', url.size - size) == NULL
+    )
 
 
 cdef bint is_type_url(Span url) noexcept:

@@ -28,10 +28,10 @@ cdef int charge_copy(Printer w, size_t size) except -1:
     return 0
 
 
-cdef Payload ready_to_print(Printer w, const Table* table, Span valid):
+cdef Payload ready_to_print(Printer w, const Table* table, Span valid, bint is_from_upb):
     cdef Payload payload = Payload.__new__(Payload)
     payload.table, payload.body = table, valid
-    if w.is_ordered and not w.as_google:
+    if w.is_ordered and not is_from_upb:
         charge_copy(w, valid.size)
         room(&payload.copy, valid.size)
         must(canonicalize(table, valid.data, valid.size, &payload.copy) >= 0)
@@ -39,20 +39,22 @@ cdef Payload ready_to_print(Printer w, const Table* table, Span valid):
     return payload
 
 
-cdef Payload checked_payload(Printer w, const Table* table, Span data, int depth):
+cdef Payload checked_payload(Printer w, const Table* table, Span data, int depth, bint is_from_upb):
     """None if the bytes are not a valid message at that depth."""
-    if depth > DEPTH_CEILING:
+    if depth > w.max_depth:
         too_deep_to_print(w)
-    return ready_to_print(w, table, data) if is_valid(table, data.data, data.size, DEPTH_CEILING - depth) else None
+    if is_valid(table, data.data, data.size, w.max_depth - depth):
+        return ready_to_print(w, table, data, is_from_upb)
+    decline_if(w, True)
+    return None
 
 
 cdef Payload any_payload(Printer w, const Table* table, Span data):
     """None if the value of the Any in hand is not a valid message of its type."""
-    if not w.as_google:
-        return checked_payload(w, table, data, w.depth + 1)
-    cdef bytes owner = as_google_encodes(w, name_span(table.name), span_bytes(data), True)
-    cdef Payload payload = checked_payload(w, table, bytes_span(owner), w.depth + 1)
-    decline_if(w, payload is None)
+    if not needs_googles_class(w, table):
+        return checked_payload(w, table, data, w.depth + 1, False)
+    cdef bytes owner = w.host.reencode(name_str(table.name), w.schema, span_bytes(data), True)
+    cdef Payload payload = checked_payload(w, table, bytes_span(owner), w.depth + 1, True)
     payload.owner = owner
     return payload
 
@@ -88,7 +90,7 @@ cdef list foreign_extensions(Printer w, Span unknown, Buffer* others):
     for number in sorted(pieces):
         carrier = find_carrier(w, table, number)
         data = b"".join(pieces.pop(number))
-        payload = checked_payload(w, carrier, bytes_span(data), w.depth)
+        payload = checked_payload(w, carrier, bytes_span(data), w.depth, w.as_google)
         if payload is None:
             turn_to(w.level, &carrier.fields[0])
             refuse_payload(w, carrier, bytes_span(data), w.depth)
@@ -98,9 +100,9 @@ cdef list foreign_extensions(Printer w, Span unknown, Buffer* others):
     return payloads
 
 
-cdef inline bint may_hold_foreign(Printer w, const Table* table) noexcept:
+cdef inline bint may_hold_foreign(Printer w, const Table* table, Span body) except -1:
     """Such extensions are unknown fields to the table, and those make a printer start again in order."""
-    return unlikely(w.is_ordered) and table.is_extendable
+    return unlikely(table.is_extendable) and w.is_ordered and unknown_fields_of(w, table, body).size != 0
 
 
 cdef list split_at_foreign(Printer w, Span body, Buffer* others):
@@ -140,7 +142,7 @@ cdef int print_document(Printer w, PrintMessage print_message, Span valid) excep
         w.out.size = w.entries.size = w.margin = w.depth = w.open_anys = 0
         w.level, w.is_ordered = w.levels, True
         start_level(w.level, w.table)
-    cdef Payload payload = ready_to_print(w, w.table, valid)
+    cdef Payload payload = ready_to_print(w, w.table, valid, False)
     try:
         return print_message(w, w.table, payload.body)
     except EncodeError as error:

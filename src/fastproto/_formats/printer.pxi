@@ -27,11 +27,15 @@ cdef class Printer(Translator):
     cdef Buffer members  # of size_t; see json/sort.pxi
     # When the output is Python objects; see json/build.pxi:
     cdef bint builds_objects
+    cdef object built  # the outermost value
     cdef object key  # of the next value, if `container` is a dict
-    cdef PyObject* container  # the innermost that is open
+    cdef PyObject* container  # the innermost that is open, or NULL
     cdef Buffer outer  # of PyObject*: those around it
     cdef list hidden  # from the cycle collector
     cdef list recent  # ASCII strings, by their hash
+
+    def __cinit__(self):
+        self.indent, self.colon_size, self.comma_size = ONE_LINE, 1, 1
 
     def __dealloc__(self):
         buffer_free(&self.out)
@@ -43,7 +47,6 @@ cdef class Printer(Translator):
 cdef Printer new_printer(object cls, object schema, int max_depth):
     cdef Printer w = Printer.__new__(Printer)
     start_translator(w, cls, schema, max_depth)
-    w.indent, w.colon_size, w.comma_size = ONE_LINE, 1, 1
     return w
 
 

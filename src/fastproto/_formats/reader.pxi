@@ -324,13 +324,13 @@ cdef int close_any(Reader r, size_t gap) except -1:
     cdef const Table* payload = r.level.table
     cdef bytes body
     check_size(r)
-    if r.as_google:
-        body = as_google_encodes(r, name_span(payload.name), take_back_body(r, gap), False)
+    if needs_googles_class(r, payload):
+        body = r.host.reencode(name_str(payload.name), r.schema, take_back_body(r, gap), False)
         append(&r.wire.out, bytes_span(body).data, len(body))
-    elif r.open_anys <= DETERMINISTIC_ANY_DEPTH:
+    elif r.as_google or r.open_anys <= DETERMINISTIC_ANY_DEPTH:
         body = take_back_body(r, gap)
         must(canonicalize(payload, bytes_span(body).data, len(body), &r.wire.out) >= 0)
     r.open_anys -= 1
     ascend(r)
     cdef const Field* value = &r.level.table.fields[1]
-    return end_field(r, value, gap) if r.as_google else end_unless_empty(r, value, gap)
+    return end_field(r, value, gap) if r.merges else end_unless_empty(r, value, gap)

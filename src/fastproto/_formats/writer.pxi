@@ -3,14 +3,14 @@
 @cython.no_gc
 cdef class Transcriber(Translator):
     cdef Builder wire
+    cdef bint merges  # The bytes will be merged into a message, where a zero replaces what was there.
 
     def __dealloc__(self):
         builder_free(&self.wire)
 
 
 cdef inline bint writes_zero(Transcriber t, const Field* field) noexcept:
-    """Bytes for Google are merged into a message, where a zero replaces what was there."""
-    return keeps_zero(t.level.table, field) or t.as_google
+    return keeps_zero(t.level.table, field) or t.merges
 
 
 cdef inline int transcribe_number(Transcriber t, const Field* field, uint64_t bits) except -1:

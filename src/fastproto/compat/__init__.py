@@ -126,6 +126,9 @@ def google_class(M: type[_codec.Message]) -> Any:
         with components.lock:  # Google's pools cannot be added to by two threads at once.
             pool = _private_pools.setdefault(schema, descriptor_pool.DescriptorPool())
             for file in files:
-                pool.AddSerializedFile(file.encode())
+                try:
+                    pool.FindFileByName(file.name)
+                except KeyError:
+                    pool.AddSerializedFile(file.encode())
             _private[info.value] = message_factory.GetMessageClass(pool.FindMessageTypeByName(info.full_name))
     return _private[info.value]

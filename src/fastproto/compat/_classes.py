@@ -7,9 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from typing import Any
-from weakref import WeakKeyDictionary, WeakValueDictionary
-
-from google.protobuf.message_factory import GetMessageClass
+from weakref import WeakValueDictionary, finalize
 
 from fastproto._codec import Message
 from fastproto._schema.building.schema import Schema
@@ -18,7 +16,6 @@ from fastproto._schema.model import definitions
 from fastproto._schema.model.graphs import reach
 from fastproto._schema.registry import components
 from fastproto._schema.registry.catalogs import Catalog
-from fastproto._schema.registry.infos import Registry
 
 
 class _Mirror:
@@ -31,6 +28,7 @@ class _Mirror:
         self._definitions: dict[str, definitions.Definition] = {}
         self._files: dict[str, DescriptorCatalog] = {}  # By the name of each type that a file declares.
         self._schema = Schema(Catalog(self._definitions))
+        self.found: dict[object, Any] = {}  # What the formats have looked up in the pool.
 
     def take(self, name: str, pool: Any) -> Any:
         found: dict[str, definitions.Definition] = {}
@@ -56,49 +54,32 @@ class _Mirror:
         return found._replace(extensions=()) if isinstance(found, definitions.Message) else found
 
 
-# A mirror lives as long as one of Google's classes in `_known`, and so no longer than the pool whose id finds it.
+# What the formats need for one of Google's classes: our class, its mirror's `found`, its pool's id, and the mirror.
+_Counterpart = tuple[type[Message], dict[object, Any], int, _Mirror]
+
+# Both are by `id`, since Google's pools take no weak references and a plain dict is quick to ask. A counterpart goes
+# with Google's class, and a mirror with its last counterpart, so no later than the pool whose id finds it.
 _mirrors: WeakValueDictionary[int, _Mirror] = WeakValueDictionary()
-_known: WeakKeyDictionary[type, tuple[type[Message], _Mirror]] = WeakKeyDictionary()
+counterparts: dict[int, _Counterpart] = {}
+
+
+def counterpart_of(google_class: Any) -> _Counterpart:
+    key = id(google_class)
+    if key not in counterparts:
+        pool = google_class.DESCRIPTOR.file.pool
+        with components.lock:
+            mirror = _mirrors.setdefault(id(pool), _Mirror())
+        cls = mirror.take(google_class.DESCRIPTOR.full_name, pool)
+        finalize(google_class, counterparts.pop, key, None).atexit = False
+        counterparts[key] = cls, mirror.found, id(pool), mirror
+    return counterparts[key]
 
 
 def class_of(google_class: Any) -> type[Message]:
     """Return our class with the fields of one of Google's."""
-    try:
-        return _known[google_class][0]
-    except KeyError:
-        pass
-    pool = google_class.DESCRIPTOR.file.pool
-    mirror = _mirrors.setdefault(id(pool), _Mirror())
-    return _known.setdefault(google_class, (mirror.take(google_class.DESCRIPTOR.full_name, pool), mirror))[0]
+    return counterpart_of(google_class)[0]
 
 
-class _PoolSchema(Registry):
-    """A `schema=` under which only Google's pools are searched, as they are now."""
-
-    _is_exclusive = True
-    _is_bundled = False
-
-    def __init__(self, pool: Any, extension_pool: Any = None) -> None:
-        self._pool, self._extension_pool = pool, extension_pool or pool
-
-    def _find_message(self, name: str) -> Any:
-        try:
-            descriptor = self._pool.FindMessageTypeByName(name)
-        except (KeyError, TypeError):  # The latter for a name that is not valid Unicode.
-            return None
-        return class_of(GetMessageClass(descriptor))
-
-    def _find_extension(self, extendee: str, key: str | int) -> Any:
-        pool = self._extension_pool
-        try:
-            holder = pool.FindMessageTypeByName(extendee)
-            found = pool.FindExtensionByName(key) if isinstance(key, str) else pool.FindExtensionByNumber(holder, key)
-        except (KeyError, TypeError):
-            return None
-        if found.containing_type.full_name != extendee:
-            return None
-        class_of(google_class := GetMessageClass(holder))
-        return _known[google_class][1].take(found.full_name, pool)
-
-
-schema_of = _PoolSchema
+def extension_of(name: str, google_class: Any) -> Any:
+    """Return our key for an extension in the pool of one of Google's classes."""
+    return counterpart_of(google_class)[-1].take(name, google_class.DESCRIPTOR.file.pool)

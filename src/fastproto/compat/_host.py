@@ -1,23 +1,28 @@
 """What the native formats ask of Google's runtime while they work on its messages.
 
-A `pool` is the caller's `descriptor_pool`: where the type in an `Any` is looked up, or `None` for the default pool.
+A `pool` is the caller's `descriptor_pool`, or else the default one: where the type in an `Any` is looked up.
 """
 
 from __future__ import annotations
 
 from typing import Any
 
+import google.protobuf
 from google.protobuf import descriptor_pool
 from google.protobuf.message_factory import GetMessageClass
 
 from fastproto._errors import Error
-from fastproto.compat._classes import class_of, schema_of
+from fastproto.compat._classes import class_of, counterpart_of, counterparts, extension_of
 
-__all__ = ["class_of", "find_extension", "find_type", "has_unknown_fields", "reencode"]
+__all__ = ["counterpart_of", "counterparts"]  # The native formats use these too.
+
+DEFAULT_POOL = descriptor_pool.Default()
+_MAJOR, _MINOR = map(int, google.protobuf.__version__.split(".")[:2])
+RELEASE = 100 * _MAJOR + _MINOR
 
 
 def _google_class(name: str, pool: Any) -> Any:
-    return GetMessageClass((descriptor_pool.Default() if pool is None else pool).FindMessageTypeByName(name))
+    return GetMessageClass(pool.FindMessageTypeByName(name))
 
 
 def find_type(name: str, pool: Any) -> Any:
@@ -30,16 +35,19 @@ def find_type(name: str, pool: Any) -> Any:
 
 def find_extension(cls: Any, key: str | int, message: Any, pool: Any, is_in_any: bool) -> Any:
     """Return an extension of `cls`, which `message` holds, or `None`. Google asks the pool that `cls` came from."""
-    home = _google_class(cls.__fastproto__.full_name, pool) if is_in_any else message
-    home = home.DESCRIPTOR.file.pool
-    found = cls.__fastproto__.find_extension(key, schema_of(home))
-    if found is None and isinstance(key, str):
-        try:
-            home.FindExtensionByName(key)
-        except KeyError:
-            return None
+    name = cls.__fastproto__.full_name
+    root = _google_class(name, pool) if is_in_any else type(message)
+    home = root.DESCRIPTOR.file.pool
+    try:
+        if isinstance(key, str):
+            found = home.FindExtensionByName(key)
+        else:
+            found = home.FindExtensionByNumber(home.FindMessageTypeByName(name), key)
+    except KeyError:
+        return None
+    if found.containing_type.full_name != name:
         raise Error(f"{key} extends another message")
-    return found
+    return extension_of(found.full_name, root)
 
 
 def reencode(name: str, pool: Any, payload: bytes, partial: bool) -> bytes:
@@ -55,3 +63,30 @@ def has_unknown_fields(message: Any, size: int) -> bool:
     copy.CopyFrom(message)
     copy.DiscardUnknownFields()
     return len(copy.SerializePartialToString()) != size
+
+
+def has_any_of(message: Any, paths: list[tuple[int]]) -> bool:
+    """Tell whether one of the message's own fields with those numbers is set, or another member of its oneof."""
+    groups = (field.containing_oneof.fields if field.containing_oneof else [field] for field, _ in message.ListFields())
+    return not {(field.number,) for group in groups for field in group}.isdisjoint(paths)
+
+
+def clear_fields(message: Any, paths: list[tuple[int, ...]]) -> None:
+    """Clear the fields that paths of field numbers lead to, where the children on the way are set."""
+    children: dict[tuple[int, ...], Any] = {(): message}
+
+    def child_at(path: tuple[int, ...]) -> Any:
+        if path not in children:
+            parent = child_at(path[:-1])
+            children[path] = None
+            for field, value in () if parent is None else parent.ListFields():
+                children[(*path[:-1], field.number)] = value
+        return children[path]
+
+    for path in paths:
+        if (holder := child_at(path[:-1])) is not None:
+            descriptor = holder.DESCRIPTOR
+            if path[-1] in descriptor.fields_by_number:
+                holder.ClearField(descriptor.fields_by_number[path[-1]].name)
+            else:
+                holder.ClearExtension(descriptor.file.pool.FindExtensionByNumber(descriptor, path[-1]))

@@ -13,6 +13,7 @@ cdef extern from "Python.h":
 
 cdef enum:
     LONGEST_SHARED = 24  # bytes
+    LONGEST_RECURRING_NUMBER = 3  # digits
     RECENT_STRINGS = 256
 
 
@@ -23,6 +24,8 @@ cdef inline int build_value(Printer w, object value) except -1:
     """Add a value to the innermost container, or take it as the key that `begin_key` announced."""
     if w.key is AWAITED:
         w.key = value
+    elif unlikely(w.container == NULL):
+        w.built = value
     elif type(<object>w.container) is list:
         (<list>w.container).append(value)
     elif likely(type(<object>w.container) is dict):

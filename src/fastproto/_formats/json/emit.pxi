@@ -53,9 +53,14 @@ cdef inline int json_null(Printer w) except -1:
 
 
 cdef inline int json_quoted(Printer w) except -1:
-    """Follow a string with no escapes that was written to `w.out`, with its quotes."""
+    """Follow a number, a time or base64 that was written to `w.out`, with its quotes."""
+    cdef Span text
     if unlikely(w.builds_objects):
-        build_string(w, Span(w.out.data + 1, w.out.size - 2))
+        text = Span(w.out.data + 1, w.out.size - 2)
+        if text.size > LONGEST_RECURRING_NUMBER:
+            build_value(w, ascii_str(text))
+        else:
+            build_string(w, text)
         w.out.size = 0
     return 0
 
@@ -70,6 +75,8 @@ cdef inline int begin_key(Printer w) except -1:
 
 
 cdef inline int end_key(Printer w) except -1:
+    if unlikely(w.builds_objects):
+        return 0
     cdef uint8_t* out = room(&w.out, 2)
     out[0], out[1] = c':', c' '
     w.out.size += w.colon_size
@@ -85,11 +92,13 @@ cdef int print_json_key(Printer w, Span name) except -1:
 cdef int print_field_key(Printer w, const Table* table, const Field* field) except -1:
     cdef Name name = field.name if w.proto_names else field.json_name
     if unlikely(field.is_extension):
+        decline_before(w, 633, field.shape != SHAPE_SINGLE)
         bracketed = b"[" + span_bytes(name_span(field.name)) + b"]"
         return print_json_key(w, bytes_span(bracketed))
     cdef const TextTable* names = text_table(table)
     if unlikely(names.names_clash | names.names_need_escapes):
-        check_key_reads_back(w, table, field)
+        if names.names_clash:
+            check_key_reads_back(w, table, field)
         return print_json_key(w, name_span(name))
     if unlikely(w.builds_objects):
         w.key = (<tuple>names.keys)[2 * field.index + w.proto_names]
@@ -158,20 +167,33 @@ cdef inline uint8_t* put_unit_escape(uint8_t* out, uint32_t unit) noexcept:
 
 
 cdef int escape_beyond_ascii(Printer w) except -1:
-    """Rewrite finished JSON as `json.dumps` has it by default. That escapes DEL too."""
-    cdef Py_UCS4 character
-    cdef uint32_t code
+    """Rewrite finished JSON, which is valid UTF-8, as `json.dumps` has it by default. That escapes DEL too."""
     if is_ascii(w.out.data, w.out.size) and memchr(w.out.data, 0x7F, w.out.size) == NULL:
         return 0
-    cdef str text = printed_text(w)
+    cdef bytes text = span_bytes(Span(w.out.data, w.out.size))
+    cdef const uint8_t* p = bytes_span(text).data
+    cdef const uint8_t* end = p + len(text)
+    cdef uint8_t* out
+    cdef uint64_t word, stops
+    cdef uint32_t code
+    cdef int trailing
     w.out.size = 0
-    for character in text:
-        code = character
-        if code < 0x7F:
-            append_byte(&w.out, <uint8_t>code)
+    while p < end:
+        out = room(&w.out, 12)
+        if p[0] < 0x7F:
+            word = load64(p) if end - p >= 8 else p[0] | HIGH_BITS << 8
+            stops = word & HIGH_BITS | bytes_equal(word, 0x7F)
+            store64(out, word)
+            w.out.size += lowest_bit(stops) >> 3 if stops else 8
+            p += w.out.data + w.out.size - out
             continue
+        trailing = (p[0] >= 0xC0) + (p[0] >= 0xE0) + (p[0] >= 0xF0)
+        code = p[0] & 0x7F >> trailing
+        p += 1
+        while trailing:
+            code, p, trailing = code << 6 | p[0] & 0x3F, p + 1, trailing - 1
         if code > 0xFFFF:
-            advance(&w.out, put_unit_escape(room(&w.out, 6), 0xD800 + ((code - 0x10000) >> 10)))
+            out = put_unit_escape(out, 0xD800 + ((code - 0x10000) >> 10))
             code = 0xDC00 + (code & 0x3FF)
-        advance(&w.out, put_unit_escape(room(&w.out, 6), code))
+        advance(&w.out, put_unit_escape(out, code))
     return 0

@@ -21,6 +21,7 @@ cdef inline int turn_to_object(Reader r, object value) except -1:
     elif kind is dict or kind is OrderedDict:
         stand_on(r, b"{", 1)
     elif kind is list or kind is tuple:
+        decline_before(r, 630, kind is tuple)
         stand_on(r, b"[", 1)
     elif value is True:
         stand_on(r, b"true", 4)

@@ -13,7 +13,7 @@ cdef inline int print_json_message(Printer w, const Table* table, Span body) exc
 cdef inline int print_json_fields(Printer w, const Table* table, Span body) except -1:
     cdef uint32_t unseen
     decline_if(w, text_table(table).names_clash)
-    unseen = print_json_pieces(w, body) if may_hold_foreign(w, table) else print_json_known(w, table, body, 0)
+    unseen = print_json_pieces(w, body) if may_hold_foreign(w, table, body) else print_json_known(w, table, body, 0)
     if unlikely(w.defaults):
         if w.as_google:
             return print_google_defaults(w, table, body)

@@ -37,6 +37,7 @@ cdef int read_json_fields(Reader r, const Table* table, const uint8_t* type_url)
                 read_json_field(r, field)
             elif r.as_google:
                 decline_if(r, takes_null(field))
+                decline_before(r, 633, field.is_extension)
                 if r.named is not None:
                     note_named(r, field.number)
             start_level(r.level, table)
@@ -59,6 +60,7 @@ cdef const Field* json_other_key(Reader r, const uint8_t* at, const uint8_t* typ
         name = Span(name.data + 1, name.size - 2)
         field = find_extension(r, name)
         if field != NULL:
+            decline_before(r, 633, field.shape != SHAPE_SINGLE or takes_null(field))
             return field
         if not r.ignore_unknown_extensions:
             unknown_extension(r, at, name)

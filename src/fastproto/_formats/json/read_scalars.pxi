@@ -23,7 +23,7 @@ cdef int read_json_scalar(Reader r, const Field* field) except -1:
     elif r.from_objects and at[0] == c'0':
         object_number(r)
         return take_integer(r, at, field)
-    elif token_is_number(r) if quoted else json_number(r):
+    elif token_is_number(r) and not names_a_value(r, field) if quoted else json_number(r):
         return take_json_integer(r, at, field)
     elif field.family != FAMILY_ENUM:
         expected(r, at, b"a whole number")
@@ -37,10 +37,16 @@ cdef int read_json_scalar(Reader r, const Field* field) except -1:
     return True
 
 
+cdef inline bint names_a_value(Reader r, const Field* field) except -1:
+    """An enum value's name for JSON may look like a number."""
+    return field.family == FAMILY_ENUM and find_name(enum_names(r.level.holder, field), r.token) != NULL
+
+
 cdef inline int take_json_integer(Reader r, const uint8_t* at, const Field* field) except -1:
     cdef bint taken = take_integer(r, at, field)
     if unlikely(not r.number.is_integer):  # Google reads it as a double, or in quotes as an enum value's name.
         decline_if(r, r.number.digits >> 53 != 0 or field.family == FAMILY_ENUM)
+        decline_before(r, 630, at[0] == c'"')
     return taken
 
 

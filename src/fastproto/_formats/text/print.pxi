@@ -4,7 +4,7 @@ cdef inline int print_text_message(Printer w, const Table* table, Span body) exc
     """Print the fields of the message in hand."""
     if unlikely(text_table(table).well_known == ANY) and print_text_any(w, body):
         body = unknown_fields_of(w, table, body)
-    return print_text_pieces(w, body) if may_hold_foreign(w, table) else print_text_fields(w, table, body)
+    return print_text_pieces(w, body) if may_hold_foreign(w, table, body) else print_text_fields(w, table, body)
 
 
 cdef int print_text_pieces(Printer w, Span body) except -1:
@@ -80,6 +80,7 @@ cdef int print_text_any(Printer w, Span body) except -1:
     cdef const Table* table = find_any_type(w, values[0]) if w.as_google or is_type_url(values[0]) else NULL
     cdef Payload payload = any_payload(w, table, values[1]) if table != NULL else None
     if payload is not None:
+        decline_before(w, 630, text_table(table).well_known in (STRUCT, LIST_VALUE))
         print_label(w, values[0], True, True)
         w.open_anys += 1
         print_text_child(w, table, payload.body)

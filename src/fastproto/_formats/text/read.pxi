@@ -65,6 +65,7 @@ cdef int read_text_any(Reader r, const uint8_t* at) except -1:
     cdef uint32_t* counts = count_at(r, r.level.counts_at)
     if not is_type_url(r.token):
         reject(r, at, "the type URL needs a prefix before '/', and two hexadecimal digits after each '%'")
+    decline_before(r, 734, not is_usual_type_url(r.token))
     if counts[0] or counts[1]:
         reject(r, at, "an Any holds one message, and this one has a type or a value already")
     counts[0] = counts[1] = 1

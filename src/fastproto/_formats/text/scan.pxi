@@ -188,9 +188,10 @@ cdef inline bint text_integer(Reader r) noexcept:
     return text_number_ends(r, p)
 
 
-cdef inline bint text_decimal(Reader r) noexcept:
+cdef inline bint text_decimal(Reader r) except -1:
     """Like `text_integer`, for a number that may have a point, an exponent and the suffix f."""
     cdef const uint8_t* p = scan_decimal(r.p, True, &r.number)
+    decline_before(r, 630, p != NULL and p[0] == c'F')
     return p != NULL and text_number_ends(r, p + (p[0] | 0x20 == c'f'))
 
 
@@ -238,6 +239,7 @@ cdef int text_skip(Reader r, int depth) except -1:
     decline_if(r, not has_colon)
     cdef bint more = not text_take(r, c']')
     while more:
+        decline_before(r, 631, text_peek(r) in b"{<")
         text_skip_value(r, depth, has_colon)
         more = text_list_goes_on(r)
     return 0
