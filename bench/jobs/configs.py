@@ -99,7 +99,7 @@ def _load(label: str, ours: Any, upb: Any, base: Path, layer: Path) -> Row:
         f"load a base and a layer: {label}",
         {OURS: partial(config.load, ours, base, layer, lists="append"), UPB: merge},
         answer={OURS: lambda message: upb.FromString(message.encode())},
-        references={"reading and parsing both": lambda: [ours.from_text(path.read_bytes()) for path in (base, layer)]},
+        references={'the same with lists="replace"': partial(config.load, ours, base, layer)},
         target=30,
     )
 

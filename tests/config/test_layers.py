@@ -168,6 +168,18 @@ def test_append_agrees_with_google(name):
         assert_appends_as_google(OWN, name, base, m.to_text() + zeros + " repeated_string: []")
 
 
+@pytest.mark.parametrize(
+    "layer",
+    [
+        "optional_int32: 2 optional_int32: 0",
+        "optional_message { a: 0 r: 2 } optional_message { r: 3 }",
+        "oneof_uint32: 1 oneof_message { a: 1 }",
+    ],
+)
+def test_append_takes_a_field_twice_as_google_does(layer):
+    assert_appends_as_google(OWN, "three.All", "optional_int32: 1 optional_message { a: 1 r: 1 s: 'x' }", layer)
+
+
 def test_append_agrees_with_google_on_real_configs():
     configs = list(chance.shared_configs())
     for base, pair, name in configs:

@@ -122,23 +122,21 @@ def merge(
     """
     scope, appends = _scope_of(m, schema, ignore_unknown), _appends(lists)
     _documents.check_format(format)
-    parsed: Layer
     if isinstance(layer, str):
         if format is not None and format in _documents.BINARY_FORMATS:
             raise TypeError(f"a {format} layer must be bytes, not a str")
-        parsed = _documents.parse_layer(layer.encode("utf-8", "surrogateescape"), format or "text", scope)
+        _documents.lay_over(m, layer.encode("utf-8", "surrogateescape"), format or "text", appends, scope)
     elif isinstance(layer, bytes | bytearray | memoryview):
         if format is None:
             raise ValueError('a layer in bytes needs format="binary", "text", "json" or "yaml"')
-        parsed = _documents.parse_layer(bytes(layer), format, scope)
+        _documents.lay_over(m, bytes(layer), format, appends, scope)
     elif isinstance(layer, Mapping):
-        parsed = DictLayer(layer, scope)
+        DictLayer(layer, scope).lay_over(m, appends)
     elif isinstance(layer, m.__fastproto__.value):
-        parsed = Layer(layer.clone(), scope)
+        Layer(layer.clone(), scope).lay_over(m, appends)
     else:
         hint = "; load() reads files" if hasattr(layer, "__fspath__") or hasattr(layer, "read") else ""
         raise TypeError(f"a layer is a str, bytes, a dict or a {type_name(m)}, not {type(layer).__name__}{hint}")
-    parsed.lay_over(m, appends)
 
 
 def load(

@@ -8,6 +8,7 @@ from typing import Any
 from fastproto import _encoding
 from fastproto._codec import Message
 from fastproto._errors import DecodeError
+from fastproto._formats import text_to_merge
 from fastproto.config._fields import Scope
 from fastproto.config._layers import Layer, TextLayer
 
@@ -32,7 +33,21 @@ def parse(data: bytes, format: str, scope: Scope) -> Any:
     return scope.top.decode(data, max_depth=scope.max_depth)
 
 
-def parse_layer(data: bytes, format: str, scope: Scope) -> Layer:
+def lay_over(target: Any, data: bytes, format: str, appends: bool, scope: Scope) -> Any:
+    """Lay a file's content over `target`, and return that. None stands for a new message."""
+    if appends and format == "text":  # Google's `Merge` is a merge on the wire, with the zeros written out.
+        wire = text_to_merge(scope.top, data, scope.ignore_unknown, scope.schema, scope.max_depth)
+        if target is None:
+            return scope.top.decode(wire, max_depth=scope.max_depth)
+        target.merge(wire, max_depth=scope.max_depth)
+    elif target is None:  # Over nothing, a layer's zeros make no difference.
+        return parse(data, format, scope)
+    else:
+        _layer(data, format, scope).lay_over(target, appends)
+    return target
+
+
+def _layer(data: bytes, format: str, scope: Scope) -> Layer:
     if format == "yaml":
         message, json = _parse_yaml(data, scope)
         return TextLayer(message, scope, json, is_json=True)

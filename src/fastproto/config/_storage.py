@@ -63,10 +63,10 @@ def _inflated(data: bytes, name: str) -> tuple[bytes, str]:
     return data, kind
 
 
-def read(file: sources.File) -> Content:
+def read(file: sources.File, *, cached: bool = False) -> Content:
     if isinstance(file, str):
         return Content(*_inflated(_stored(file), file))
-    with sources.opened(file) as binary:
+    with sources.opened(file, cached=cached) as binary:
         return Content(*_inflated(whole(Stream(binary).read, MAX_LENGTH), sources.name_of(file)))
 
 
@@ -91,12 +91,8 @@ def load(named: Iterable[Any], format: str | None, appends: bool, scope: Scope, 
         for file in sources.expand(source, options) if plain is None else [source]:
             name = file if isinstance(file, str) else sources.name_of(file)
             try:
-                data, _ = read(file) if plain is None else _inflated(plain, name)
-                chosen = format or format_of(name, data, scope)
-                if message is None:  # Over nothing, a layer's zeros make no difference.
-                    message = _documents.parse(data, chosen, scope)
-                else:
-                    _documents.parse_layer(data, chosen, scope).lay_over(message, appends)
+                data, _ = read(file, cached=True) if plain is None else _inflated(plain, name)
+                message = _documents.lay_over(message, data, format or format_of(name, data, scope), appends, scope)
             except DecodeError as error:
                 error.file = name
                 raise
@@ -108,7 +104,7 @@ def editable(path: sources.Path, options: StorageOptions) -> sources.Stored:
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"expected the path or the URL of a file, got {type(path).__name__}")
     file = sources.one(path, options)
-    return os.path.join(os.getcwd(), file) if isinstance(file, str) else file
+    return sources.absolute(file) if isinstance(file, str) else file
 
 
 def replace(file: Any, old: Content, data: bytes) -> None:

@@ -27,7 +27,7 @@ def run(options: argparse.Namespace) -> int:
     message = scope.top()
     for input in layers:
         with input.reading_one_message() as data:
-            _documents.parse_layer(data, input.format, scope).lay_over(message, options.lists == "append")
+            _documents.lay_over(message, data, input.format, options.lists == "append", scope)
     for assignment in options.set:
         _places.assign(message, assignment, scope)
     output.write(iter([(first, message)]), first.name)
