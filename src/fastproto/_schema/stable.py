@@ -175,7 +175,7 @@ def restore_message(cls: Any, data: bytes, held: Sequence[Token] | None = None) 
         cls = info.value
     if type(cls) is not _codec.MessageType and not (isinstance(cls, type) and issubclass(cls, _codec.Message)):
         raise ValueError(f"the pickle holds a message whose class is {cls!r}")
-    return cls.decode(data, max_depth=_codec.MAX_DEPTH_CEILING)  # type: ignore[union-attr, no-any-return]
+    return cls.decode(data, max_depth=_codec.MAX_DEPTH_CEILING)  # type: ignore[union-attr]
 
 
 def _restore_holder(token: Token, held: Sequence[Token]) -> Any:
