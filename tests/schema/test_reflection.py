@@ -68,7 +68,7 @@ def test_any_is_packed_as_google_packs_it():
     assert fastproto.unpack_any(Any.decode(theirs.SerializeToString()), Duration) == Duration(seconds=5)
 
 
-@pytest.mark.parametrize("url", ["", "google.protobuf.Duration", "x/google.protobuf.Timestamp"])
+@pytest.mark.parametrize("url", ["", "x/google.protobuf.Timestamp"])
 def test_unpacking_another_type_is_refused(url):
     with pytest.raises(fastproto.DecodeError, match=r"not google\.protobuf\.Duration"):
         fastproto.unpack_any(Any(type_url=url), Duration)
@@ -91,3 +91,10 @@ def test_full_name_takes_classes_messages_enums_and_extensions():
     subjects = [Duration(), Mine, sample()["odd.import.from"], sample()["shop.Order.State"].PAID, sample()["shop.unit"]]
     names = ["google.protobuf.Duration"] * 2 + ["odd.import.from", "shop.Order.State", "shop.unit"]
     assert list(map(fastproto.full_name, subjects)) == names
+
+
+def test_a_type_url_with_no_slash_is_refused_as_google_refuses_it():
+    url = "google.protobuf.Duration"
+    assert not any_pb2.Any(type_url=url).Is(duration_pb2.Duration.DESCRIPTOR)
+    with pytest.raises(fastproto.DecodeError, match="lacks the slash"):
+        fastproto.unpack_any(Any(type_url=url), Duration)

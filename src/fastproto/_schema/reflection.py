@@ -252,7 +252,8 @@ def unpack_any(packed: protobuf.Any, message_type: type[_M], /, *, max_depth: in
         raise TypeError(f"unpack_any() needs fastproto's google.protobuf.Any, not {_kind_of(packed)}")
     expected = _message_info(message_type, "unpack_any").full_name
     if not packed.type_url.endswith("/" + expected):
-        raise DecodeError(f"it holds {packed.type_url!r}, not {expected}", path="google.protobuf.Any.type_url")
+        fault = "which lacks the slash before the name" if packed.type_url == expected else f"not {expected}"
+        raise DecodeError(f"it holds {packed.type_url!r}, {fault}", path="google.protobuf.Any.type_url")
     # `decode` has a short way for a call with no keywords.
     return (
         message_type.decode(packed.value)
