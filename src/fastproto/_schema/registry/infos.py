@@ -25,8 +25,6 @@ _serials = count()
 class Registry:
     """A catalog and the types that have been built from it: all of a `Schema` but the building."""
 
-    _is_exclusive = False  # Whether a search that names it looks nowhere else.
-
     def __init__(self, catalog: Catalog, is_bundled: bool) -> None:
         self._catalog = catalog
         self._is_bundled = is_bundled
@@ -113,9 +111,6 @@ class TypeInfo:
 
     def _schemas(self, named: Named) -> Iterator[Registry]:
         others = named if isinstance(named, tuple) else () if named is None else (named,)
-        if others and others[0]._is_exclusive:
-            yield from others
-            return
         # Schemas that share this type can disagree on another. The one that the caller names decides, then the latest.
         yield from (other for other in others if other._built.get(self.full_name) is self)
         yield from (*self._kept, self.schema, *others)
@@ -131,7 +126,7 @@ class TypeInfo:
         """Return what the first of `_schemas` has found for `key`, at a tenth of the cost of a search."""
         if named is None:
             return self._kept[0]._found.get(key)
-        if isinstance(named, tuple) or named._is_exclusive or named._built.get(self.full_name) is not self:
+        if isinstance(named, tuple) or named._built.get(self.full_name) is not self:
             return None
         return named._found.get(key)
 
