@@ -108,21 +108,19 @@ def beam_rows(payloads):
         return lambda: coding.decode_nested(coding.encode_nested(message))
 
     fields = [{"name": f"field_{i}", "number": i, "type": 9, "label": 1, "json_name": f"f{i}"} for i in range(1, 12)]
+    ours, theirs = (M(name="M", field=fields) for M in (DescriptorProto, descriptor_pb2.DescriptorProto))
     kinds = {
-        "a message of 11 children": (
-            DescriptorProto,
-            descriptor_pb2.DescriptorProto,
-            DescriptorProto(name="M", field=fields).encode(),
-        )
+        "a built message of 11 children": (ours, theirs),
+        "a decoded message of 11 children": (ours.decode(ours.encode()), theirs.FromString(ours.encode())),
     }
-    if optional("tfrecord"):
-        kinds["an Example"] = Example, optional("tfrecord").example_pb2.Example, payloads[0]
-    for kind, (Ours, Theirs, data) in kinds.items():
+    if tfrecord := optional("tfrecord"):
+        kinds["a decoded Example"] = Example.decode(payloads[0]), tfrecord.example_pb2.Example.FromString(payloads[0])
+    for kind, (ours, theirs) in kinds.items():
         runs = {
-            OURS: round_trip(beam.Coder(Ours), Ours.decode(data)),
-            "ProtoCoder": round_trip(ProtoCoder(Theirs), Theirs.FromString(data)),
+            OURS: round_trip(beam.Coder(type(ours)), ours),
+            "ProtoCoder": round_trip(ProtoCoder(type(theirs)), theirs),
         }
-        answer = {"ProtoCoder": lambda message, Ours=Ours: Ours.decode(message.SerializeToString())}
+        answer = {"ProtoCoder": lambda message, ours=ours: ours.decode(message.SerializeToString())}
         yield Row(
             f"Beam coder: encode and decode {kind}",
             runs,
