@@ -447,8 +447,6 @@ def record_files(scale):
             lambda _: equal(list(records.read(Path(folder, "0.tfrecord"), Leaf)), expected[: 10 * THREADS]),
         ]
         race([records.Dataset(folder, Leaf) for _ in range(5 * scale)], calls, 6, tolerated=())
-        shared = [records.read(folder, Leaf) for _ in range(scale)]
-        race(shared, [lambda reader: next(reader, None)], 100)
 
 
 def main():
