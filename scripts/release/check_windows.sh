@@ -15,8 +15,9 @@ version=$(ask "$PYTHON" 'sysconfig.get_config_var("py_version_nodot")')
 make_sdist
 
 say "a Windows wheel"
-# Only Microsoft's compiler makes pyconfig.h define MS_WIN64.
-gcc="x86_64-w64-mingw32-gcc -DMS_WIN64 -I$prefix/include"
+# File descriptors belong to a C runtime, so use CPython's. Only Microsoft's compiler makes pyconfig.h define MS_WIN64.
+x86_64-w64-mingw32-gcc -dumpspecs | sed 's/-lmsvcrt/-lucrt/g' >"$WORK/ucrt.specs"
+gcc="x86_64-w64-mingw32-gcc -specs=$WORK/ucrt.specs -D_UCRT -DMS_WIN64 -I$prefix/include"
 CC=$gcc LDSHARED="$gcc -shared -static-libgcc $prefix/python$version.dll" _PYTHON_HOST_PLATFORM=win-amd64 \
     SETUPTOOLS_EXT_SUFFIX=.cp$version-win_amd64.pyd make_wheel "$PYTHON" windows
 
