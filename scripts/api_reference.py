@@ -33,7 +33,8 @@ def call(name: str, value: Any) -> str:
         parameters = inspect.signature(value).parameters.values()
     except (TypeError, ValueError):
         return name
-    bare = [each.replace(annotation=each.empty) for each in parameters if each.name not in ("self", "cls")]
+    bare = [each.replace(annotation=each.empty) for each in parameters]
+    bare = bare[1:] if bare and bare[0].name in ("self", "cls") else bare
     return f"{name}{inspect.Signature(bare)}"
 
 

@@ -33,9 +33,8 @@ NEEDS = {
 def signature(function):
     """Leave annotations out: they print differently in each Python."""
     found = inspect.signature(function)
-    bare = [
-        each.replace(annotation=each.empty) for each in found.parameters.values() if each.name not in ("self", "cls")
-    ]
+    bare = [each.replace(annotation=each.empty) for each in found.parameters.values()]
+    bare = bare[1:] if bare and bare[0].name in ("self", "cls") else bare
     return str(found.replace(parameters=bare, return_annotation=found.empty))
 
 
