@@ -104,3 +104,12 @@ def test_yaml_names_its_extra_and_nothing_else_needs_one():
             print(error)
     """
     assert "fastproto-codec[yaml]" in run_python(script)
+
+
+def test_a_file_of_many_pieces_and_a_dict_for_a_file():
+    message = NodeDef(input=map(str, range(20_000)))
+    for name in "a.pbtxt", "a.pbtxt.gz":
+        config.save(message, name)
+        assert config.load(NodeDef, name) == message
+    with pytest.raises(TypeError, match="merge"):
+        config.load(NodeDef, {"name": "x"})

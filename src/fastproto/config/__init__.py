@@ -290,6 +290,6 @@ def _appends(lists: str) -> bool:
 
 
 def _listed(assignments: Iterable[str]) -> list[str]:
-    if isinstance(assignments, Mapping):
+    if hasattr(assignments, "keys"):
         raise TypeError('overrides are strings such as "path=value", not a dict; set() takes a path and a value')
     return [assignments] if isinstance(assignments, str) else list(assignments)

@@ -28,14 +28,9 @@ class Content(NamedTuple):
 
 def whole(read: Callable[[int], bytes], max_length: int) -> bytes:
     """Read to the end, or a little past `max_length`."""
-    data = read(_PIECE_SIZE)
-    if not (piece := data and read(_PIECE_SIZE)):
-        return data
     out = BytesIO()
-    out.write(data)
-    while piece and out.tell() <= max_length:
+    while out.tell() <= max_length and (piece := read(_PIECE_SIZE)):
         out.write(piece)
-        piece = read(_PIECE_SIZE)
     return out.getvalue()
 
 
@@ -43,7 +38,9 @@ def _stored(name: str) -> bytes:
     """Read a local file. With a file object, `load` of a small one would take half as long again."""
     descriptor = os.open(name, _READ_BYTES)
     try:
-        return whole(partial(os.read, descriptor), MAX_LENGTH)
+        data = os.read(descriptor, _PIECE_SIZE)
+        more = os.read(descriptor, _PIECE_SIZE)
+        return data + more + whole(partial(os.read, descriptor), MAX_LENGTH) if more else data
     except OSError as error:
         error.filename = name
         raise
