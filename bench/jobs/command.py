@@ -15,7 +15,6 @@ from bench.harness import Figure
 from fastproto import batch, records
 from fastproto.schemas.tensorflow import Event
 
-FILE_SIZE = 1_000_000_000
 DISTINCT = 40_000  # records, which then repeat: more than one of Parquet's dictionaries holds
 PEAK_MEMORY = """
 import sys
@@ -43,12 +42,12 @@ def peak_megabytes(*arguments):
     return int(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout) * 1024 / 1e6
 
 
-def measure(make, type_name):
+def measure(make, type_name, size):
     """Return the peaks on the way there and back."""
     import pyarrow.parquet
 
     payloads = list(make(np.random.default_rng(1)))
-    rounds = -(-FILE_SIZE // sum(map(len, payloads)))
+    rounds = -(-size // sum(map(len, payloads)))
     with tempfile.TemporaryDirectory() as folder:
         source, table = os.path.join(folder, "in.tfrecord"), os.path.join(folder, "out.parquet")
         count = records.write(source, (payload for _ in range(rounds) for payload in payloads))
@@ -61,8 +60,9 @@ def rows():
     if sys.platform != "linux" or not importlib.util.find_spec("pyarrow"):
         print("command: needs Linux and pyarrow, and is left out", file=sys.stderr)
         return
-    for make, name in (examples, "Example"), (events, "Event"):
-        peaks = functools.cache(functools.partial(measure, make, f"tensorflow.{name}"))
-        job = f"1 GB of {name} records"
+    # An Event's table is wide and nearly all null, which Parquet writes slowly.
+    for make, name, gigabytes in (examples, "Example", 1), (events, "Event", 0.2):
+        peaks = functools.cache(functools.partial(measure, make, f"tensorflow.{name}", int(gigabytes * 1e9)))
+        job = f"{gigabytes} GB of {name} records"
         yield Figure(f"{job} to Parquet: peak memory", lambda peaks=peaks: peaks()[0], "MB", at_most=300)
         yield Figure(f"{job} from Parquet: peak memory", lambda peaks=peaks: peaks()[1], "MB", at_most=300)
