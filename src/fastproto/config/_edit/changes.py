@@ -164,7 +164,7 @@ class Rewriter:
                         home.take_notes(index),
                     )
                     model = home.members[index] if home.style is after[0].style else like
-                self._syntax.add(*after, piece, model, notes)
+                self._syntax.add(after[0], after[1], piece, model, notes)
         return True
 
     def _map(self, field: Field, slots: list[Slot], last: Slot, old: Any, new: Any, pins: Pins) -> bool:
