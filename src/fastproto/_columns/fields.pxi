@@ -12,7 +12,6 @@ cdef class FieldRef:
     cdef readonly dict members  # an enum's numbers by name, or None
     cdef readonly uint32_t number
     cdef readonly bint repeated, is_map, is_key, is_optional, checks_utf8
-    cdef readonly bint is_scalar  # one number or string
 
 
 def describe_fields(message_type):
@@ -30,7 +29,7 @@ def describe_fields(message_type):
         ref.repeated, ref.is_map = field.shape != SHAPE_SINGLE, field.shape == SHAPE_MAP
         ref.is_key = table.is_map_entry and field.index == 0
         ref.is_optional = not (ref.repeated or table.is_map_entry) and (field.has_presence or field.message != NULL)
-        ref.checks_utf8, ref.is_scalar = field.checks_utf8, not ref.repeated and field.message == NULL
+        ref.checks_utf8 = field.checks_utf8
         if field.width:
             ref.type = kind_row(field.kind).dtype.decode()
         else:
@@ -43,6 +42,31 @@ def describe_fields(message_type):
                 ref.members[value.name.text.decode()] = value.number
         refs[ref.name] = ref
     return refs
+
+
+def bind_by_name(Node node not None, message_type, fields_of):
+    """Give each child of a struct the field of its name, or None. Return those that the writer cannot take yet."""
+    cdef dict fields = fields_of(message_type)
+    cdef list unfit = []
+    cdef set names = set()
+    cdef Node child
+    for child in node.children:
+        child.field = fields.get(child.name)
+        if child.name in names or child.field is None or not fits_field(child, child.field, fields_of):
+            unfit.append(child)
+        names.add(child.name)
+    return unfit
+
+
+cdef bint fits_field(Node node, FieldRef field, object fields_of) except -1:
+    if field.repeated:
+        if node.type != "list" or field.is_map or (<Node>node.children[0]).raw_valid is not None:
+            return False
+        node = node.children[0]
+        node.field = field
+    if field.message is None:
+        return node.type == field.type
+    return node.type == "struct" and not bind_by_name(node, field.message, fields_of)
 
 
 cdef enum:  # The *role* of a node says how the reader and the writer treat it.

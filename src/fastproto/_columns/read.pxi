@@ -58,6 +58,7 @@ cdef class ColumnPart(Part):
                 if step.role == ROLE_LIST:
                     self.add_step(child, step, outer)
                     step[1].closes_row = step.first_to_close != NULL
+                    step.maps_strings = step.field.shape == SHAPE_MAP and has_two_strings(step + 1)
                 else:
                     self.add_step(child, level, step)
         step.after = self.steps + self.step_count
@@ -139,6 +140,12 @@ cdef class ColumnPart(Part):
         if status == INVALID:
             raise refusal(self.walk.table, self.held.at(row), self.start + row, self.walk.max_depth)
         self.end_scan()
+
+
+cdef bint has_two_strings(const Step* entry) noexcept:
+    if entry.role != ROLE_MESSAGE or entry.after != entry + 3 or entry.depth < 0:
+        return False
+    return action_for(entry[1].field, entry + 1) == action_for(entry[2].field, entry + 2) == SET_STRING
 
 
 cdef int build_routes(Step* message, const Table* table) except -1:

@@ -27,6 +27,7 @@ cdef class RowWriter:
     cdef Builder builder
     cdef Buffer ends  # int64: a zero, then where each row of the block ends
     cdef Buffer scratch
+    cdef bint writes_bands
     cdef public size_t expected_rows  # in the block in the end, if that is known and room is not yet made
     cdef list target  # of payloads, shared by the writers of a batch
 
@@ -59,6 +60,10 @@ cdef class RowWriter:
         """Append a row to the builder; a negative result is a fault."""
         return OK
 
+    cdef size_t write_band(self, size_t row, size_t count, int64_t* ends) noexcept nogil:
+        """Append up to `count` rows at once, note where they end, and return how many. If none, `write_row` is next."""
+        return 0
+
     cdef object fault(self, int status, Py_ssize_t row):
         """The error for a negative result of `write_row`."""
         return MemoryError()
@@ -83,6 +88,12 @@ cdef class RowWriter:
         stop = row + count
         with nogil:
             while row < stop and out.size < most_bytes:
+                if self.writes_bands:
+                    count = self.write_band(row, stop - row, ends)
+                    row += count
+                    ends += count
+                    if count:
+                        continue
                 begin = out.size
                 if self.valid == NULL or self.valid[row]:
                     status = self.write_row(row)

@@ -77,6 +77,7 @@ cdef struct Step:
     int64_t rows_before  # for `clear_field`
     Step* first_in_level
     Step* first_to_close  # the maps, and the strings with a default, which have work left when a row ends
+    bint maps_strings  # it is a map whose keys and values are both wanted, and are strings or bytes
     Buffer entries  # of a map: they wait until its row ends, because a later one may replace them
 
     # A message.
@@ -88,6 +89,7 @@ cdef struct Step:
     Claim* claims  # by oneof
     Step* outer  # the message that holds it
     const uint8_t* outer_end  # of that message's bytes, while the walk is inside this one
+    int64_t outer_row
     bint closes_row  # it is the element of a list that has something to close
 
 
@@ -215,8 +217,11 @@ cdef inline int open_row(Step* level) noexcept nogil:
 
 cdef inline int add_element(Step* level, int64_t row) noexcept nogil:
     """Open a row of a list's level, for the list at `row` of its own."""
-    length_at(level, row)[0] += 1
-    return open_row(level)
+    cdef uint32_t* length = length_at(level, row)
+    if unlikely(open_row(level) != OK):
+        return NO_MEMORY
+    length[0] += 1
+    return OK
 
 
 cdef void clear_field(Step* top) noexcept nogil:

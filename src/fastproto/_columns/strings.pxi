@@ -15,9 +15,10 @@ cdef inline uint64_t copy_short_text(uint8_t* target, const uint8_t* text, size_
     """Copy SHORT_TEXT bytes, which both sides must have, and return the first `size` of them or-ed into one word."""
     cdef const uint8_t* mask = <const uint8_t*>FIRST_BYTES + SHORT_TEXT - size
     cdef uint64_t low = load64(text), high = load64(text + 8)
+    cdef uint64_t seen = (low & load64(mask)) | (high & load64(mask + 8))
     store64(target, low)
     store64(target + 8, high)
-    return (low & load64(mask)) | (high & load64(mask + 8))
+    return seen
 
 
 cdef inline uint64_t head_of(const uint8_t* text, size_t size) noexcept nogil:

@@ -70,11 +70,24 @@ cdef const uint8_t* read_value(
     return take_value(p, tag & 7, value) if check_payload(walk) else NULL
 
 
+cdef inline bint is_plain_entry(Span body) noexcept nogil:
+    """Whether it is just a length-delimited key and then such a value, with lengths of one byte."""
+    cdef const uint8_t* p = body.data
+    if not (4 <= body.size < 0x80 and p[0] == 1 << 3 | WIRE_LENGTH and p[1] <= body.size - 4):
+        return False
+    return p[2 + p[1]] == 2 << 3 | WIRE_LENGTH and p[3 + p[1]] == body.size - 4 - p[1]
+
+
 cdef int note_entry(Walk* walk, Step* level, Span body) noexcept nogil:
     """Keep an entry of a map for `read_entries`, which checks its key and its value as it reads them."""
     cdef const uint8_t* p = body.data
     cdef const uint8_t* end = p + body.size
+    cdef const Field* parts = level.field.message.fields
     cdef MapEntry entry
+    entry.data, entry.size = body.data, body.size
+    if parts[0].width == parts[1].width == 0 and is_plain_entry(body):
+        entry.key = MapKey(p[1], p + 2)
+        return OK if buffer_append(&level.entries, &entry, sizeof(MapEntry)) else NO_MEMORY
     while p != NULL and p < end:  # `take_key` relies on the fields lying inside the entry.
         p = read_past(p + 1, end, p[0]) if p[0] < 0x80 else NULL
     if unlikely(p == NULL) and not check_payload(walk):
@@ -82,7 +95,6 @@ cdef int note_entry(Walk* walk, Step* level, Span body) noexcept nogil:
     if unlikely(not take_key(level.field.message, body, &entry.key)):
         walk.has_unknown = True
         return OK if check_payload(walk) else INVALID
-    entry.data, entry.size = body.data, body.size
     return OK if buffer_append(&level.entries, &entry, sizeof(MapEntry)) else NO_MEMORY
 
 
@@ -137,11 +149,12 @@ cdef inline const uint8_t* put_string(
     cdef Buffer* items = &step.sinks[SINK_ITEMS].ready
     cdef uint32_t* length = length_at(step, row)
     cdef size_t size, used = items.size
+    cdef uint64_t text_bits = step.text_bits
     if likely(walk.load_limit - p > SHORT_TEXT):
         size = p[0]
         if likely(size <= SHORT_TEXT and size < <size_t>(end - p) and length[0] == 0):
             if likely(items.capacity - used > SHORT_TEXT):
-                if likely(copy_short_text(items.data + used, p + 1, size) & step.text_bits == 0):
+                if likely(copy_short_text(items.data + used, p + 1, size) & text_bits == 0):
                     length[0], items.size = size, used + size
                     return p + 1 + size
     return put_any_string(walk, step, row, p, end)
@@ -182,8 +195,6 @@ cdef const uint8_t* walk_rare(
         return NULL
     if route.action == ADD_NUMBER or route.action == ADD_PACKED:
         status = add_numbers_of(walk, step, message.level.rows - 1, value)
-    elif route.action == ADD_ENTRY:
-        status = note_entry(walk, step, value)
     elif route.action == ENTER:
         status = add_message(walk, step, value) if step.role == ROLE_LIST else enter_message(walk, step, value)
     elif route.action == SKIP_TEXT:
@@ -221,8 +232,7 @@ cdef inline int walk_fields(Walk* walk, Step* top, Span body) noexcept nogil:
                 status = close_steps(walk, message.level)
                 if status != OK:
                     return status
-            end, message = message.outer_end, message.outer
-            row = message.level.rows - 1
+            end, row, message = message.outer_end, message.outer_row, message.outer
             continue
         tag = p[0]
         if likely(tag < 0x80):
@@ -266,14 +276,14 @@ cdef inline int walk_fields(Walk* walk, Step* top, Span body) noexcept nogil:
         elif action & (DESCEND | ADD_AND_DESCEND):
             if unlikely(read_span(p, end, &span) == NULL):
                 break
+            message = step if action & DESCEND else step + 1
+            message.outer_end, message.outer_row = end, row
             if action & DESCEND:
                 mark_present(step, row)
-                message = step
             elif likely(add_element(step, row) == OK):
-                message, row = step + 1, step.rows - 1
+                row = step.rows - 1
             else:
                 return NO_MEMORY
-            message.outer_end = end
             p, end = span.data, span.data + span.size
             continue
         elif action & SET_FIXED64:
@@ -291,8 +301,12 @@ cdef inline int walk_fields(Walk* walk, Step* top, Span body) noexcept nogil:
                 if unlikely(add_element(step, row) != OK):
                     return NO_MEMORY
                 p = put_string(walk, step + 1, step.rows - 1, p, end)
-            elif action & SKIP_BYTES:
+            elif action & (SKIP_BYTES | ADD_ENTRY):
                 p = read_span(p, end, &span)
+                if action & ADD_ENTRY and p != NULL:
+                    status = note_entry(walk, step, span)
+                    if unlikely(status != OK):
+                        return status
             else:
                 p = walk_rare(walk, message, route, tag, p, end)
             if unlikely(p == NULL):
@@ -326,6 +340,19 @@ cdef inline int close_row(Walk* walk, Step* level) noexcept nogil:
     return OK if level.first_to_close == NULL else close_steps(walk, level)
 
 
+cdef inline int add_entry(Walk* walk, Step* level, Span body) noexcept nogil:
+    """Most maps are of strings, and their entries need no walk."""
+    if not (level.maps_strings and is_plain_entry(body)):
+        return add_message(walk, level, body)
+    if unlikely(add_element(level, level.level.rows - 1) != OK):
+        return NO_MEMORY
+    cdef const uint8_t* end = body.data + body.size
+    cdef const uint8_t* p = put_string(walk, level[1].children[0], level.rows - 1, body.data + 1, end)
+    if unlikely(p == NULL or put_string(walk, level[1].children[1], level.rows - 1, p + 1, end) == NULL):
+        return walk.status or INVALID
+    return OK
+
+
 cdef int read_entries(Walk* walk, Step* level) noexcept nogil:
     cdef MapEntry* entries = <MapEntry*>level.entries.data
     cdef size_t index, count = unique_entries(entries, level.entries.size // sizeof(MapEntry))
@@ -333,5 +360,5 @@ cdef int read_entries(Walk* walk, Step* level) noexcept nogil:
     walk.has_lost |= count * sizeof(MapEntry) != level.entries.size
     level.entries.size = 0
     for index in range(count):
-        status = status or add_message(walk, level, Span(entries[index].data, entries[index].size))
+        status = status or add_entry(walk, level, Span(entries[index].data, entries[index].size))
     return status

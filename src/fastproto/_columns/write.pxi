@@ -21,6 +21,8 @@ cdef enum:  # How the loop over a message's fields writes one. Bits, as the read
     INTO_CHILD = 1 << 7
     INTO_ELEMENTS = 1 << 8
     WITH_ZIGZAG = 1 << 9
+    PLAIN_VARINT = PLAIN_INT32 | PLAIN_UINT32 | PLAIN_INT64
+    PLAIN_NUMBER = PLAIN_VARINT | PLAIN_FIXED32 | PLAIN_FIXED64 | PLAIN_BOOL
 
 
 cdef struct Source:  # The writer's state for a node, in preorder. A message's are in the order of their numbers.
@@ -172,12 +174,46 @@ cdef inline uint8_t* put_short_string(uint8_t* p, const Source* source, size_t r
         return NULL
     if unlikely(size > SHORT_TEXT or first + SHORT_TEXT > source.offsets.limit):
         return NULL
-    store64(p, source.tag)
     cdef uint8_t* text = p + source.tag_size + 1
-    (text - 1)[0] = <uint8_t>size
-    if unlikely(copy_short_text(text, source.values + first, size) & source.text_bits != 0):
+    cdef const uint8_t* given = source.values + first
+    cdef uint64_t text_bits = source.text_bits, keeps_zero = source.keeps_zero
+    store64(p, source.tag | <uint64_t>size << (source.tag_size * 8))
+    if unlikely(copy_short_text(text, given, size) & text_bits != 0):
         return NULL
-    return text + size if size | source.keeps_zero else p
+    return text + size if size | keeps_zero else p
+
+
+cdef inline uint8_t* put_small_varint(uint8_t* p, uint64_t value) noexcept nogil:
+    """`put_any_varint`, in half the steps for the values of up to four bytes that most columns have."""
+    if value >> 28 != 0:
+        return put_any_varint(p, value)
+    cdef size_t size = varint_size(value)
+    cdef uint32_t word = <uint32_t>value + (<uint32_t>value & 0x0FFFC000U) * 3  # The upper 14 bits move up by two.
+    word += word & 0x3F803F80U
+    store32(p, word | 0x00808080U >> (32 - size * 8))
+    return p + size
+
+
+cdef inline uint8_t* put_plain_number(uint8_t* p, const Source* source, size_t row, uint32_t shortcut) noexcept nogil:
+    """Needs SHORTCUT_ROOM bytes. The loads come first, as some CPUs hold a load until earlier stores have addresses."""
+    cdef uint8_t* value = p + source.tag_size
+    cdef uint64_t bits, tag = source.tag, keeps_zero = source.keeps_zero
+    if shortcut & (PLAIN_INT64 | PLAIN_FIXED64):
+        bits = (<const volatile uint64_t*>source.values)[row]
+    elif shortcut & PLAIN_INT32:
+        bits = <uint64_t>(<const volatile int32_t*>source.values)[row]
+    elif shortcut & PLAIN_BOOL:
+        bits = (<const volatile uint8_t*>source.values)[row] != 0
+    else:
+        bits = (<const volatile uint32_t*>source.values)[row]
+    store64(p, tag)
+    if shortcut & PLAIN_VARINT:
+        if unlikely(shortcut & WITH_ZIGZAG != 0):
+            bits = number_to_wire(source.field, bits)
+        return put_small_varint(value, bits) if bits | keeps_zero else p
+    store64(value, bits)
+    value += 8 if shortcut & PLAIN_FIXED64 else 4 if shortcut & PLAIN_FIXED32 else 1
+    return p + ((value - p) & -<ptrdiff_t>(bits | keeps_zero != 0))
 
 
 cdef int write_runs(Output* output, const Source* source, size_t row) noexcept nogil:
@@ -231,14 +267,13 @@ cdef uint8_t* close_long_child(Output* output, const Source* message, uint8_t* p
     return with_room(output, builder.out.data + builder.out.size)
 
 
-cdef inline int write_fields(Output* output, Source* top, size_t row) noexcept nogil:
+cdef int write_fields(Output* output, Source* top, size_t row) noexcept nogil:
     """Write a row of the top. There is `output.room` again after each call, and at the start of each element."""
     cdef Buffer* out = &output.builder.out
     cdef Source* message = top
     cdef Source* source = top + 1
     cdef const Source* after = top.after
     cdef size_t first, size
-    cdef uint64_t bits
     cdef uint32_t shortcut
     cdef uint8_t* after_value
     cdef int status
@@ -284,34 +319,14 @@ cdef inline int write_fields(Output* output, Source* top, size_t row) noexcept n
             source.claim.rows, source.claim.field = row + 1, source.field
 
         shortcut = source.shortcut
-        store64(p, source.tag)
         if shortcut & PLAIN_STRING:
             after_value = put_short_string(p, source, row)
             if likely(after_value != NULL):
                 p = after_value
                 source += 1
                 continue
-        if shortcut & (PLAIN_INT32 | PLAIN_UINT32 | PLAIN_INT64):
-            if shortcut & PLAIN_INT64:
-                bits = (<const volatile uint64_t*>source.values)[row]
-            else:
-                bits = <uint64_t>(<const volatile int32_t*>source.values)[row]
-                bits = <uint32_t>bits if shortcut & PLAIN_UINT32 else bits
-            if unlikely(shortcut & WITH_ZIGZAG != 0):
-                bits = number_to_wire(source.field, bits)
-            p = put_any_varint(p + source.tag_size, bits) if bits | source.keeps_zero else p
-        elif shortcut & PLAIN_FIXED32:
-            bits = load32(source.values + row * 4)
-            store32(p + source.tag_size, <uint32_t>bits)
-            p += source.tag_size + 4 if bits | source.keeps_zero else 0
-        elif shortcut & PLAIN_FIXED64:
-            bits = load64(source.values + row * 8)
-            store64(p + source.tag_size, bits)
-            p += source.tag_size + 8 if bits | source.keeps_zero else 0
-        elif shortcut & PLAIN_BOOL:
-            bits = (<const volatile uint8_t*>source.values)[row] != 0
-            p[source.tag_size] = <uint8_t>bits
-            p += (source.tag_size + 1) * (bits | source.keeps_zero)
+        if shortcut & PLAIN_NUMBER:
+            p = put_plain_number(p, source, row, shortcut)
         elif shortcut & INTO_CHILD:
             message, after, source.row = source, source.after, row
             p = open_child(output, message, p)
@@ -338,137 +353,3 @@ cdef inline int write_fields(Output* output, Source* top, size_t row) noexcept n
                 return status or NO_MEMORY
             continue
         source += 1
-
-
-cdef void link_fields(Source* message, const Table* table) noexcept:
-    """Note the rules that hold between the fields of a message."""
-    cdef Source* source = message + 1
-    cdef Source* first
-    cdef const Field* field
-    for field in table.fields[:table.field_count]:
-        if source == message.after or source.field != field:
-            if field.required and message.lacks == NULL:
-                message.lacks = field
-            continue
-        source.keeps_zero, source.is_required = keeps_zero(table, field), field.required
-        first = message + 1
-        while field.oneof >= 0 and first.field.oneof != field.oneof:
-            first = first.after
-        if field.oneof >= 0 and first != source:
-            source.claim = first.claim = &first.first_claim
-        source = source.after
-
-
-cdef int shortcut_for(const Field* field, int role) noexcept:
-    if role == ROLE_MESSAGE:
-        return INTO_CHILD
-    if role != ROLE_NUMBER:
-        return PLAIN_STRING if role == ROLE_RUN and not field.width and field.message == NULL else BY_CALL
-    if field.wire_type != WIRE_VARINT:
-        return PLAIN_FIXED32 if field.width == 4 else PLAIN_FIXED64
-    if field.is_closed_enum:
-        return BY_CALL
-    if field.width == 1:
-        return PLAIN_BOOL
-    cdef int shortcut = PLAIN_INT64 if field.width == 8 else PLAIN_UINT32 if field.form == FORM_UINT32 else PLAIN_INT32
-    return shortcut | (WITH_ZIGZAG if field.form == FORM_SINT32 or field.form == FORM_SINT64 else 0)
-
-
-cdef list by_number(list nodes):
-    cdef uint32_t number, last = 0
-    for node in nodes:
-        number = field_of(node).number
-        if number < last:
-            return sorted(nodes, key=attrgetter("field.number"))
-        last = number
-    return nodes
-
-
-@cython.final
-@cython.no_gc
-cdef class MessageWriter(RowWriter):
-    cdef Source* sources
-    cdef Py_ssize_t source_count
-    cdef Output output
-
-    def __dealloc__(self):
-        free(self.sources)
-
-    cdef int build_sources(self, Node top) except -1:
-        free(self.sources)
-        self.sources, self.source_count = NULL, 0
-        self.sources = <Source*>allocate(count_nodes(top), sizeof(Source))
-        self.output.builder, self.output.scratch = &self.builder, &self.scratch
-        self.add_source(top, NULL, top.length)
-        self.output.room = SHORTCUT_ROOM * self.source_count
-        return 0
-
-    cdef int add_source(self, Node node, Source* parent, size_t rows) except -1:
-        """The node must have `rows` rows: every array's size is checked here, and every offset where it is used."""
-        cdef Source* source = &self.sources[self.source_count]
-        cdef const Field* field = field_of(node)
-        cdef Node child
-        cdef Items items
-        cdef size_t count
-        self.source_count += 1
-        source.field, source.role, source.parent, source.keeps_zero = field, role_of(node, field), parent, True
-        source.depth = 0 if parent == NULL else parent.depth + (parent.role != ROLE_LIST)
-        if field != NULL:
-            source.shortcut, source.tag, source.tag_size = shortcut_for(field, source.role), field.tag, field.tag_size
-            source.text_bits = HIGH_BITS if field.checks_utf8 and field.family == FAMILY_STRING else 0
-        source.valid = pin(node.raw_valid, self.pins, rows, 1).data
-        if source.role == ROLE_NUMBER:
-            source.values = pin(node.raw_values, self.pins, rows, field.width).data
-        elif source.role == ROLE_MESSAGE:
-            source.outer = parent.outer if parent != NULL and parent.role == ROLE_LIST else parent
-            for child in by_number(node.children):
-                self.add_source(child, source, rows)
-        else:
-            child = node.children[0] if node.type == "list" else node
-            count = child.length
-            if source.role == ROLE_RUN:
-                items = pin(child.raw_values, self.pins, ANY_SIZE, field.width or 1)
-                source.values, count = items.data, items.count
-            source.offsets = pin_offsets(node.raw_offsets, self.pins, rows, count)
-            if source.role == ROLE_LIST:
-                source.outer = parent
-                self.add_source(child, source, count)
-                source.shortcut = INTO_ELEMENTS if source[1].role == ROLE_MESSAGE else BY_CALL
-        source.after = self.sources + self.source_count
-        if source.role == ROLE_MESSAGE:
-            link_fields(source, self.table if field == NULL else field.message)
-        return 0
-
-    cdef int write_row(self, size_t row) noexcept nogil:
-        return write_fields(&self.output, self.sources, row)
-
-    cdef str place(self, const Source* source):
-        if source.parent == NULL:
-            return self.table.name.text.decode()
-        above = self.place(source.parent)
-        return above if source.parent.role == ROLE_LIST else f"{above}.{source.field.name.text.decode()}"
-
-    cdef object fault(self, int status, Py_ssize_t row):
-        if status == ROW_TOO_LARGE:
-            return EncodeError(f"the message is larger than 2 GiB, in row {row}", path=self.place(self.sources))
-        cdef const Source* source = self.output.at_fault
-        place = self.place(source)
-        other = None if self.output.other == NULL else (<object>self.output.other.info).name
-        if status == BAD_OFFSETS:
-            reason = "the offsets are out of order or out of range"
-        elif status == BAD_TEXT:
-            reason = "invalid UTF-8"
-        elif status == UNDECLARED:
-            reason = f"{self.output.number} is not a value of {source.field.enumeration.name.text.decode('utf-8')}"
-        elif status == BAD_MESSAGE:
-            cause = decode_error(
-                source.field.message, self.scratch.data, self.scratch.size, DEPTH_CEILING - source.depth
-            )
-            reason = f"the bytes are not a valid message ({cause})"
-        elif status == TWO_MEMBERS:
-            reason = f"{other!r} of the same oneof is set too"
-        elif other is None:
-            reason = "a required field is missing inside this message"
-        else:
-            reason, place = "required field is missing", f"{place}.{other}"
-        return EncodeError(f"{reason}, in row {row}", path=place)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastproto._columns._engine import FieldRef
+from fastproto._columns._engine import FieldRef, bind_by_name
 from fastproto._columns.convert import convert
 from fastproto._columns.plans import fields_of
 from fastproto._errors import EncodeError
@@ -35,25 +35,27 @@ def bind(message_type: type[Any], top: Node, ignore_unknown: bool) -> None:
 
 
 def _bind_fields(trail: Trail, owner: type[Any], ignore_unknown: bool) -> None:
-    node, fields = trail[-1], fields_of(owner)
-    children = node.children
-    if len({child.name for child in children}) != len(children):
-        refuse_twins([child.name for child in children])
+    node = trail[-1]
     if len(trail) > _MOST_LEVELS:
         raise ValueError(f"the values are nested more than {_MOST_LEVELS} levels deep")
-    node.children = kept = []
-    for child in children:
-        field = child.field = fields.get(child.name)
-        if field is None:
+    if not (unfit := bind_by_name(node, owner, fields_of)):
+        return
+    refuse_twins([child.name for child in node.children])
+    dropped = set()
+    for child in unfit:
+        if (field := child.field) is None:
             if not ignore_unknown:
-                advice = did_you_mean(child.name, fields) or "; ignore_unknown=True leaves it out"
+                advice = did_you_mean(child.name, fields_of(owner)) or "; ignore_unknown=True leaves it out"
                 raise ValueError(f"there is no field for the column {child.name!r}{advice}")
-        elif child.type == field.type and field.is_scalar:
-            kept.append(child)
-        elif child.type in ("list", "struct") or not child.is_all_null:  # Mere nulls can have any type.
+            dropped.add(child)
+        elif child.type in ("list", "struct") or not child.is_all_null:
             trail.append(child)
             (_bind_list if field.repeated else _bind_value)(trail, field, ignore_unknown)
-            kept.append(trail.pop())
+            trail.pop()
+        else:  # Mere nulls can have any type.
+            dropped.add(child)
+    if dropped:
+        node.children = [child for child in node.children if child not in dropped]
 
 
 def _bind_list(trail: Trail, field: FieldRef, ignore_unknown: bool) -> None:

@@ -27,9 +27,10 @@ _PAYLOADS = pa.large_binary()
 
 def chunks_of(table: Any, first_row: int, *, keep_dictionaries: bool) -> Iterator[Node]:
     """Yield a struct for each chunk of a table, and at least one."""
-    if is_pandas(table) and hasattr(table, "columns"):
+    is_frame = type(table) is not pa.Table and is_pandas(table)
+    if is_frame and hasattr(table, "columns"):
         chunks = iter([Node("struct", len(table), children=_pandas_columns(table, keep_dictionaries))])
-    elif has_capsules(table) and not is_pandas(table):
+    elif has_capsules(table) and not is_frame:
         chunks = from_arrow(table, keep_dictionaries=keep_dictionaries)
     else:
         raise TypeError(f"expected a table of Arrow, Polars, DuckDB or pandas, got {type(table).__name__}")

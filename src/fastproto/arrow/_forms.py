@@ -111,7 +111,8 @@ def enum_numbers(trail: Trail, members: dict[str, int]) -> None:
             name = names[indexes[found[0]]]
             raise ValueError(f"the enum has no value {name!r}, in row {found[1]}{did_you_mean(name, members)}")
         numbers = [number or 0 for number in [*numbers, 0]]
-    node.values = np.array(numbers, np.int32).take(indexes, mode="clip")
+    if node.type != "dictionary" or indexes.dtype != np.int32 or numbers != list(range(len(names))):
+        node.values = np.array(numbers, np.int32).take(indexes, mode="clip")
     node.type, node.offsets, node.children = "int32", None, []
 
 
@@ -130,7 +131,7 @@ def finish_wrapper(node: Node) -> None:
 def wrap(trail: Trail) -> None:
     node, value = trail[-1], Node("", name="value")
     value.become(node)
-    node.become(Node("struct", node.length, valid=node.valid, children=[value]))
+    node.type, node.values, node.offsets, node.children = "struct", None, None, [value]
 
 
 def finish_empty(node: Node) -> None:
