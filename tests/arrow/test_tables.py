@@ -290,3 +290,8 @@ def test_read_streams_shards_and_names_the_file(tmp_path):
 def test_a_bad_option_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         arrow.decode(Leaf, [], **options)
+
+
+def test_a_misspelt_option_gets_the_nearest_name():
+    with pytest.raises(TypeError, match="no option 'on_errors'; did you mean 'on_error'"):
+        arrow.decode(Leaf, [], on_errors=print)

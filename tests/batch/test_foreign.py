@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from fastproto import batch, records, tensors
-from fastproto.batch import Column, Ragged
+from fastproto.batch import Column, Fixed, Ragged
 from fastproto.schemas.tensorflow import Example
 from tests.support.schemas import OWN, Leaf, Three
 
@@ -144,6 +144,26 @@ def test_the_numpy_and_buffer_protocols_are_enough_and_keep_a_mask():
         tensors.from_numpy(OnlyNumPy(masked))
     with pytest.raises(ValueError, match="row 0 holds a null"):
         tensors.from_numpy(collections.deque([masked, masked]))
+
+
+@pytest.mark.parametrize(
+    "pair", [np.ma.array([0, 1], mask=[False, True]), pl.Series([0, None])], ids=["numpy", "polars"]
+)
+def test_a_null_in_another_argument_is_refused(pair):
+    for call in (lambda: Column([1], pair), lambda: Column([1, 2], valid=pair == 0), lambda: Fixed(int, 2, pair)):
+        with pytest.raises(ValueError, match="row 1 is null"):
+            call()
+
+
+def test_decimals_are_numbers(connection):
+    from fastproto import arrow
+
+    query = f"from (values (-1.5, {2**64 - 1}::hugeint), (null, null)) t(explicit_float, optional_uint64)"
+    expected = [Three(explicit_float=-1.5, optional_uint64=2**64 - 1).encode(), b""]
+    assert batch.from_columns(Three, connection.sql(query)) == expected
+    assert arrow.encode(Three, connection.sql(query)).to_pylist() == expected
+    with pytest.raises(ValueError, match="out of range for int32, in row 0"):
+        arrow.encode(Leaf, connection.sql("select sum(range) a from range(100000)"))
 
 
 def test_a_missing_value_is_no_column():

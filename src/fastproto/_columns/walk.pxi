@@ -340,7 +340,7 @@ cdef inline int close_row(Walk* walk, Step* level) noexcept nogil:
     return OK if level.first_to_close == NULL else close_steps(walk, level)
 
 
-cdef inline int add_entry(Walk* walk, Step* level, Span body) noexcept nogil:
+cdef inline int add_map_row(Walk* walk, Step* level, Span body) noexcept nogil:
     """Most maps are of strings, and their entries need no walk."""
     if not (level.maps_strings and is_plain_entry(body)):
         return add_message(walk, level, body)
@@ -360,5 +360,5 @@ cdef int read_entries(Walk* walk, Step* level) noexcept nogil:
     walk.has_lost |= count * sizeof(MapEntry) != level.entries.size
     level.entries.size = 0
     for index in range(count):
-        status = status or add_entry(walk, level, Span(entries[index].data, entries[index].size))
+        status = status or add_map_row(walk, level, Span(entries[index].data, entries[index].size))
     return status

@@ -238,8 +238,11 @@ cdef class Imported:
             node.raw_values = node.values.reshape(-1, 2)
         elif format == b"n":
             node.become(rows.nulls_node(part.length))
+        elif format.startswith(b"d:"):  # the precision, the scale, and the width in bits if it is not 128
+            scale, bits = map(int, (format + b",128").split(b",")[1:3])
+            node.become(rows.decimals_node(self.items(part, 1, "uint8", bits // 8), bits // 8, scale, node.valid))
         else:  # Nothing takes such a node, but it may be one that is ignored.
-            node.type = "decimal" if format.startswith(b"d:") else f"format {format.decode()!r}"
+            node.type = f"format {format.decode()!r}"
         return 0
 
     cdef int read_nested(self, Slice part, bytes format, Node node) except -1:

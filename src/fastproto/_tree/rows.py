@@ -155,6 +155,13 @@ def list_of_views(child: Node, starts: Any, sizes: Any, valid: Any) -> Node:
     return list_node(take(child, _spread(starts, offsets)), offsets, valid)
 
 
+def decimals_node(data: Any, width: int, scale: int, valid: Any) -> Node:
+    """Arrow's decimals, which DuckDB makes of sums and of literals: as ints if they have no places, else as floats."""
+    block, unit = bytes(data), 10 ** abs(scale)
+    numbers = [int.from_bytes(block[at : at + width], "little", signed=True) for at in range(0, len(block), width)]
+    return Node("objects", len(numbers), [n / unit if scale > 0 else n * unit for n in numbers], None, valid)
+
+
 def expand_runs(ends: Node, values: Node, start: int, length: int) -> Node:
     """Arrow's run-end encoding."""
     indexes = np.searchsorted(ends.values, np.arange(start, start + length), side="right")

@@ -12,6 +12,7 @@ from fastproto._columns._engine import FieldRef
 from fastproto._columns.plans import checked_path, fields_of, follow
 from fastproto._columns.schedule import MOST_COLUMNS
 from fastproto._schema.reflection import fields as declared_fields
+from fastproto._suggest import did_you_mean
 from fastproto._tree.node import Node
 from fastproto._tree.rows import Trail
 from fastproto.arrow import _forms
@@ -19,6 +20,7 @@ from fastproto.arrow._pyarrow import pa
 
 _MOST_LEVELS = 60  # of lists and structs; Arrow's importers stop at 64
 _ADVICE = "choose the columns with fields="
+_OTHER_OPTIONS = ("on_error", "valid", "framing", "threads", "max_depth", "format", "compression", "shard", "index")
 _TYPES = {"str": pa.string(), "bytes": pa.binary()}
 
 _Selection = dict[str, "_Selection"] | None  # the wanted fields of a message by name, or None for all
@@ -43,11 +45,17 @@ def plan_for(
     time_unit: str = "ns",
     wellknown: bool = True,
     recursion: int = 0,
+    **unknown: object,
 ) -> Plan:
+    for name in unknown:
+        raise TypeError(f"there is no option {name!r}{did_you_mean(name, [*Shape._fields, *_OTHER_OPTIONS])}")
+    if not isinstance(message_type, type):
+        raise TypeError(f"expected a message class, got {type(message_type).__name__}")
     if isinstance(fields, str):
         raise TypeError(f"fields must be a list of paths, such as [{fields!r}]")
     paths = None if fields is None else tuple(map(checked_path, fields))
-    return _cached_plan(message_type, paths, maps, enums, time_unit, bool(wellknown), operator.index(recursion))
+    options = str(maps), str(enums), str(time_unit), bool(wellknown), operator.index(recursion)
+    return _cached_plan(message_type, paths, *options)
 
 
 @lru_cache(maxsize=128)  # A pipeline asks for the same table of every batch.

@@ -44,11 +44,12 @@ class Column:
     text: bool
 
     def __init__(self, values: Any, offsets: Any = None, valid: Any = None, *, text: bool = False) -> None:
+        from fastproto._foreign import to_numpy
         from fastproto._tree.rows import checked_offsets
 
         self.values = values if isinstance(values, Column) else _held_values(values)
-        self.offsets = None if offsets is None else checked_offsets(offsets, len(self.values))
-        self.valid = None if valid is None else _checked_valid(valid, len(self))
+        self.offsets = None if offsets is None else checked_offsets(to_numpy(offsets), len(self.values))
+        self.valid = None if valid is None else _checked_valid(to_numpy(valid), len(self))
         self.text = self.values.text if isinstance(self.values, Column) else text
         if text and not (self.text and (_holds_strings(self) or isinstance(self.values, Column))):
             raise ValueError("text=True needs uint8 values with offsets")

@@ -35,10 +35,13 @@ def _default_row(default: Any, dtype: str, shape: tuple[int, ...]) -> Any:
     import numpy as np
 
     from fastproto._columns.convert import blame, convert
+    from fastproto._foreign import to_numpy
+    from fastproto._tree.detect import is_foreign
     from fastproto._tree.node import Node, split_strings
 
     size = math.prod(shape)
     with blame("default"):
+        default = to_numpy(default) if is_foreign(default) else default
         given = np.array(bytes(default) if isinstance(default, (bytearray, memoryview)) else default, object)
         if given.ndim and given.size != size:
             raise ValueError(f"expected one value or the {size} of shape {shape}, got {given.size}")
