@@ -114,9 +114,9 @@ def writing_row(job, path, payloads, tf):
 def time_ratio(large, small):
     best = {large: float("inf"), small: float("inf")}
     for path in [large, small] * 7:
-        start = time.perf_counter()
+        start = time.process_time()
         tally(records.read_batches(path, BATCH))
-        best[path] = min(best[path], time.perf_counter() - start)
+        best[path] = min(best[path], time.process_time() - start)
     return best[large] / best[small]
 
 

@@ -34,7 +34,6 @@ _M = TypeVar("_M", bound=Message)
 NO_END = 2**63 - 1
 _HEAD_SIZE = 512  # bytes that tell what a wrong file is
 _LONG = 1 << 15  # bytes of a record that is worth a read of its own
-_LONG_CHUNK = 2 * CHUNK_SIZE  # Such records pass through no buffer, so the cache has room for more.
 
 
 def is_delimited(format: str) -> bool:
@@ -191,7 +190,7 @@ class Reader:
         descriptor, self._framed = file.fileno(), memoryview(b"")
         file_end = self.offset + held + os.fstat(descriptor).st_size - file.tell()
         while True:
-            limit = min(max(self._options.chunk_size, _LONG_CHUNK), self._end - self.offset)
+            limit = min(self._options.chunk_size, self._end - self.offset)
             payloads, used, held_now = read_long(
                 descriptor, buffer, held, _LONG, self._max_length, file_end - self.offset, limit
             )

@@ -181,9 +181,11 @@ FP_CRC_FOLDING static uint32_t fp_crc_fold_blocks(uint32_t state, const uint8_t 
 }
 
 static uint32_t fp_crc_folding(uint32_t state, const uint8_t *p, size_t size) {
-    size_t folded = size < 8 * FP_CRC_BLOCK ? 0 : size - size % FP_CRC_BLOCK;
-    if (folded) state = fp_crc_fold_blocks(state, p, folded / FP_CRC_BLOCK);
-    return fp_crc_hardware(state, p + folded, size - folded);
+    if (size < 8 * FP_CRC_BLOCK) return fp_crc_hardware(state, p, size);
+    size_t head = (0 - (uintptr_t)p) % 64; /* So that no load crosses a cache line. */
+    size_t tail = (size - head) % FP_CRC_BLOCK;
+    state = fp_crc_fold_blocks(fp_crc_hardware(state, p, head), p + head, (size - head) / FP_CRC_BLOCK);
+    return fp_crc_hardware(state, p + size - tail, tail);
 }
 
 #endif
