@@ -130,6 +130,7 @@ static void check_decode(const fp_kernel *kernel, const uint8_t *wire, size_t si
                          ptrdiff_t count) {
     const uint8_t *source = source_of(wire, size);
     CHECK(kernel->count(source, size) == count);
+    CHECK(count < 0 || kernel->recount(source, size) == (size_t)count);
     if (count < 0) return;
     uint8_t *target = target_of((size_t)count * WIDTHS[now.form]);
     kernel->decode(source, size, target, (size_t)count, now.form);

@@ -23,6 +23,7 @@ cdef extern from "simd/kernel.h" nogil:
     ctypedef struct Kernel "fp_kernel":
         const char* name
         ptrdiff_t (*count)(const uint8_t* wire, size_t size) noexcept nogil
+        size_t (*recount)(const uint8_t* wire, size_t size) noexcept nogil
         void (*decode)(const uint8_t* wire, size_t size, void* values, size_t count, Form form) noexcept nogil
         size_t (*measure)(const void* values, size_t count, Form form) noexcept nogil
         void (*encode)(const void* values, size_t count, uint8_t* wire, size_t size, Form form) noexcept nogil

@@ -169,7 +169,7 @@ cdef inline int append_packed(Elements array, const uint8_t* p, size_t size) exc
             count += 1
         array.length = count
     elif size:
-        count = packed_count(field, p, size)
+        count = KERNEL.recount(p, size) if field.wire_type == WIRE_VARINT else size // field.width
         unpack(field, p, size, writable(array, array.length + count) + array.length * field.width, count)
         array.length += count
     return 0

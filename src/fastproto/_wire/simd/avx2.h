@@ -254,6 +254,8 @@ AVX2 size_t avx2_encode_chars(const uint8_t *chars, size_t width, uint8_t *text)
 
 #include "loops.h"
 
-static const fp_kernel avx2_kernel = {"avx2", avx2_count, avx2_decode, avx2_measure, avx2_encode, &avx2_text};
+static const fp_kernel avx2_kernel = {
+    "avx2", avx2_count, avx2_recount, avx2_decode, avx2_measure, avx2_encode, &avx2_text,
+};
 
 #endif

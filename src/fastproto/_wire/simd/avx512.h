@@ -302,7 +302,7 @@ static FP_AVX512_TARGET void avx512_encode(const void *values, size_t count, uin
 #undef AVX512
 
 static const fp_kernel avx512_kernel = {
-    "avx512", avx512_count, avx512_decode, avx512_measure, avx512_encode, &avx512_text,
+    "avx512", avx512_count, avx2_recount, avx512_decode, avx512_measure, avx512_encode, &avx512_text,
 };
 
 #endif

@@ -35,6 +35,8 @@ typedef struct {
     const char *name;
     /* The number of varints, or -1 if the last is cut off or any is longer than ten bytes. */
     ptrdiff_t (*count)(const uint8_t *wire, size_t size);
+    /* The same with no checks, for bytes that `count` has accepted. */
+    size_t (*recount)(const uint8_t *wire, size_t size);
     /* Needs the result of `count` for the same bytes. Bits past the 64th are dropped. */
     void (*decode)(const uint8_t *wire, size_t size, void *values, size_t count, fp_form form);
     /* The bytes that `encode` writes. */

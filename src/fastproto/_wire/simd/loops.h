@@ -53,6 +53,13 @@ static K_TARGET ptrdiff_t K(count)(const uint8_t *wire, size_t size) {
     return fp_overlong(mask) ? -1 : (ptrdiff_t)(size - K(popcount)(mask));
 }
 
+static K_TARGET size_t K(recount)(const uint8_t *wire, size_t size) {
+    if (size <= 8) return (size_t)K(count)(wire, size);
+    size_t at = 0, continued = 0;
+    for (; size - at > 64; at += 64) continued += K(popcount)(K(mask64)(wire + at));
+    return size - continued - K(popcount)(K(mask_from)(wire, size, at));
+}
+
 /* The varint at `at`, with no branch and no read past the end. Needs `size >= 8`. */
 FP_INLINE K_TARGET uint64_t K(take)(const uint8_t *wire, size_t size, size_t at, int is_short, fp_form form) {
     size_t from = fp_min(at, size - 8);

@@ -258,6 +258,8 @@ FP_INLINE size_t neon_encode_chars(const uint8_t *chars, size_t width, uint8_t *
 
 #include "loops.h"
 
-static const fp_kernel neon_kernel = {"neon", neon_count, neon_decode, neon_measure, neon_encode, &neon_text};
+static const fp_kernel neon_kernel = {
+    "neon", neon_count, neon_recount, neon_decode, neon_measure, neon_encode, &neon_text,
+};
 
 #endif

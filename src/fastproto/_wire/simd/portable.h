@@ -124,7 +124,7 @@ FP_INLINE size_t portable_measure_eights(const uint8_t *values, size_t count, fp
 static const fp_text_loops portable_text = {fp_valid_prefix, NULL, NULL, NULL, NULL};
 
 static const fp_kernel portable_kernel = {
-    "portable", portable_count, portable_decode, portable_measure, portable_encode, &portable_text,
+    "portable", portable_count, portable_recount, portable_decode, portable_measure, portable_encode, &portable_text,
 };
 
 #endif
