@@ -8,6 +8,8 @@ import struct
 import numpy as np
 import pytest
 
+import fastproto
+from tests.schema.samples import descriptor_set
 from tests.support.schemas import INTEGERS, OWN, SCHEMA, Color, Edition, Three, Two, TwoColor
 
 
@@ -255,3 +257,18 @@ def test_clearing_another_member_leaves_the_oneof_alone():
     assert message.which_oneof("choice") == "oneof_uint32"
     del message.oneof_uint32
     assert message.which_oneof("choice") is None
+
+
+@pytest.mark.parametrize("numbers", [[1, 2, 3], [-2, -1, 0, 1], [1, 3, 3, 3], [1, 1, 2, 4], [-(2**31), 5, 2**31 - 1]])
+def test_a_number_reads_as_its_first_name_wherever_the_enum_starts(numbers):
+    values = " ".join(f"value {{ name: 'V{index}' number: {number} }}" for index, number in enumerate(numbers))
+    aliases = "options { allow_alias: true }" * (len(set(numbers)) < len(numbers))
+    field = "field { name: 'e' number: 1 label: LABEL_OPTIONAL type: TYPE_ENUM type_name: '.E' }"
+    file = f"name: 'e.proto' enum_type {{ name: 'E' {values} {aliases} }} message_type {{ name: 'M' {field} }}"
+    cls = fastproto.load(descriptor_set(file))["M"]
+    for number in {*range(-4, 7), *numbers}:
+        if number in numbers:
+            assert cls(e=number).to_text().split() == ["e:", f"V{numbers.index(number)}"]
+        else:
+            with pytest.raises(ValueError, match="closed enum"):
+                cls(e=number)

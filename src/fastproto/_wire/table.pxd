@@ -112,6 +112,12 @@ cdef inline const EnumValue* find_enum_value(const Enum* enumeration, int32_t nu
     cdef Py_ssize_t low = 0, high = enumeration.count, middle
     if <uint32_t>number < enumeration.dense:
         return &enumeration.values[number]
+    if high:  # Where the numbers have no gaps, this is the place, whatever the first one is.
+        middle = min(<uint32_t>number - <uint32_t>enumeration.values[0].number, <size_t>high - 1)
+        if enumeration.values[middle].number == number:
+            while middle and enumeration.values[middle - 1].number == number:  # an alias
+                middle -= 1
+            return &enumeration.values[middle]
     while low < high:
         middle = (low + high) >> 1
         if enumeration.values[middle].number < number:

@@ -254,10 +254,7 @@ cdef inline Array checked_array(const Field* field, object values):
 
 cdef inline Array source_for(Array array, object values):
     """The values as elements that `array` can take as they are. The result is never `array` itself."""
-    if type(values) is Array and values is not array and not array.field.is_closed_enum:
-        if (<Array>values).field.kind == array.field.kind:
-            return <Array>values
-    return checked_array(array.field, values)
+    return <Array>values if values is not array and holds_alike(array, values) else checked_array(array.field, values)
 
 
 cdef inline int extend_array(Array array, object values) except -1:

@@ -189,6 +189,14 @@ cdef object iterator_for(const Field* field, object values):
     raise wrong_type(field, f"an iterable of {info_of(field).kind} values", values)
 
 
+cdef inline bint holds_alike(Elements array, object values) noexcept:
+    """Whether `values` is an array whose elements this one can take as they are."""
+    if type(values) is not type(array) or (<Elements>values).field.kind != array.field.kind:
+        return False
+    cdef const Field* source = (<Elements>values).field
+    return not array.field.is_closed_enum or (source.is_closed_enum and source.enumeration == array.field.enumeration)
+
+
 cdef Elements fill_checked(Elements array, object values):
     """`array` is new, so no code that a conversion runs can reach it."""
     cdef const Field* field = array.field
@@ -208,6 +216,10 @@ cdef Elements fill_checked(Elements array, object values):
         if likely(index == count):
             array.length = count
             return array
+    elif holds_alike(array, values):
+        with cython.critical_section(values):
+            splice(array, 0, 0, (<Elements>values).data, (<Elements>values).length)
+        return array
     elif copy_if_numbers(array, values):
         return array
     else:

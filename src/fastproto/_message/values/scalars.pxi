@@ -1,7 +1,7 @@
 # Between Python objects and single values. A number travels as its bits: see `number_from_wire`.
 
-from cpython.object cimport Py_LE, PyObject_RichCompareBool
-
+cdef extern from "_message/values/scalars.h":
+    bint split_int "fp_split_int"(PyObject*, int* is_negative, uint64_t* magnitude)
 
 cdef extern from "Python.h":
     # Whether a class or a base defines the name. `hasattr` would make an exception each time that it does not.
@@ -11,7 +11,6 @@ cdef enum:
     CACHED_INTS = 1024
 
 cdef tuple cached_ints = tuple(range(CACHED_INTS))
-cdef object LARGEST_UINT64 = 0xFFFFFFFFFFFFFFFF
 cdef double FLOAT32_OVERFLOW = 3.4028235677973366e38  # The least double that rounds to infinity.
 
 
@@ -78,16 +77,19 @@ cdef inline bint real_bits(const Field* field, double value, uint64_t* bits) noe
     return True
 
 
-cdef bint top_half_bits(PyObject* number, uint64_t* bits) noexcept:
-    """Convert an exact int of 2**63 or more, if it is below 2**64. Comparing two of those cannot fail."""
-    bits[0] = low_bits_of_int(number)
-    return PyObject_RichCompareBool(<object>number, LARGEST_UINT64, Py_LE)
+cdef bint large_int_bits(const Field* field, PyObject* number, uint64_t* bits) noexcept:
+    """`quick_bits` for an int of any size, and an integer or enum field."""
+    cdef int is_negative
+    cdef uint64_t magnitude
+    if not split_int(number, &is_negative, &magnitude) or (is_negative and magnitude > 1ULL << 63):
+        return False
+    bits[0] = 0 - magnitude if is_negative else magnitude
+    return fits_wide(field, <char>b"i" if is_negative else <char>b"u", bits[0])
 
 
 cdef inline bint quick_bits(const Field* field, PyObject* value, uint64_t* bits) noexcept:
     """Convert a value of the usual type, if it is in range. Runs no Python code."""
     cdef int64_t number
-    cdef int overflow
     if field.family == FAMILY_REAL:
         if likely(is_exact_float(value)):
             return real_bits(field, float_value(value), bits)
@@ -100,9 +102,7 @@ cdef inline bint quick_bits(const Field* field, PyObject* value, uint64_t* bits)
     ):
         return False
     if not small_int(value, &number):
-        number = int_or_overflow(value, &overflow)
-        if overflow:
-            return overflow > 0 and field.family == FAMILY_UNSIGNED and field.width == 8 and top_half_bits(value, bits)
+        return large_int_bits(field, value, bits)
     bits[0] = <uint64_t>number
     return fits(field, number)
 
