@@ -75,7 +75,8 @@ def outcome(function, *args, **options):
 
 def check_print(module, name, source, **options):
     expected = outcome(getattr(GOOGLES[module], name), source, **options)
-    assert outcome(getattr(module, name), source, **options) == expected, (name, options)
+    ours = outcome(getattr(module, name), source, **options)
+    assert ours == expected, (name, options, ours, expected)
 
 
 def check_parse(module, name, source, cls, content=b"", **options):
@@ -187,6 +188,8 @@ def check_random_calls(rng, cls):
         text = google_json.MessageToJson(source, descriptor_pool=pool, use_integers_for_enums=rng.random() < 0.2)
         for _ in range(4):
             check_json(rng, varied(rng, text, JSON_TOKENS), cls, content)
-    text = google_text.MessageToString(source, descriptor_pool=pool, use_short_repeated_primitives=rng.random() < 0.5)
-    for _ in range(4):
-        check_text(rng, varied(rng, text * rng.choice([1, 1, 2]), TEXT_TOKENS), cls, content)
+    with contextlib.suppress(message.DecodeError):  # for an Any whose payload is not of its type
+        is_short = rng.random() < 0.5
+        text = google_text.MessageToString(source, descriptor_pool=pool, use_short_repeated_primitives=is_short)
+        for _ in range(4):
+            check_text(rng, varied(rng, text * rng.choice([1, 1, 2]), TEXT_TOKENS), cls, content)

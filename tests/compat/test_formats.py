@@ -13,7 +13,7 @@ import weakref
 
 import numpy as np
 import pytest
-from google.protobuf import any_pb2, descriptor_pb2, struct_pb2, wrappers_pb2
+from google.protobuf import any_pb2, descriptor_pb2, descriptor_pool, message_factory, struct_pb2, wrappers_pb2
 from google.protobuf import json_format as google_json
 from google.protobuf import text_format as google_text
 from google.protobuf.message import DecodeError
@@ -225,6 +225,38 @@ def test_an_extension_that_the_pool_gained_after_the_parse_stays_unknown():
     pair.pool.Add(files.file[-1])
     assert text_format.MessageToString(early) == google_text.MessageToString(early) == ""
     assert text_format.MessageToString(type(early).FromString(b"\x80\x0a\x05")) == "[foreign.number]: 5\n"
+
+
+def test_a_repeated_extension_that_is_there_but_empty():
+    emptied = google_text.Parse("repeated_recursive { [two.ext_packed]: 1 }", Two())
+    emptied.repeated_recursive[0].Extensions[OWN.pool.FindExtensionByName("two.ext_packed")].pop()
+    for source in emptied, any_pb2.Any(type_url="a/two.All", value=b"\x82\x09\x00"):
+        assert "[]" in json_format.MessageToJson(source, descriptor_pool=OWN.pool)
+        check_print(json_format, "MessageToDict", source, descriptor_pool=OWN.pool)
+        check_print(
+            text_format, "MessageToString", source, use_short_repeated_primitives=True, descriptor_pool=OWN.pool
+        )
+
+
+def test_extensions_at_any_place_are_printed_natively():
+    file = descriptor_pb2.FileDescriptorProto()
+    google_text.Parse(
+        """name: 'a' extension { name: 'e' number: 9 extendee: '.M' type_name: '.M' label: LABEL_OPTIONAL }
+        message_type {
+          name: 'M' extension_range { start: 9 end: 10 }
+          field { name: 'items' number: 1 type_name: '.M' label: LABEL_REPEATED }
+          field { name: 'named' number: 2 type_name: '.M.NamedEntry' label: LABEL_REPEATED }
+          nested_type {
+            name: 'NamedEntry' options { map_entry: true }
+            field { name: 'key' number: 1 type: TYPE_STRING } field { name: 'value' number: 2 type_name: '.M' }
+          }
+        }""",
+        file,
+    )
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    text = f"items {{}} items {{ [e] {{ named {{ key: '{'é' * 300}' value {{ [e] {{}} }} }} named {{ key: 'b' }} }} }}"
+    assert_native(google_text.Parse(text, message_factory.GetMessageClass(pool.FindMessageTypeByName("M"))()), pool)
 
 
 def test_other_options_and_other_values_go_to_google():

@@ -149,13 +149,12 @@ cdef int print_google(Printer w, PrintMessage print_message) except -1:
     cdef bytes data = w.message.SerializePartialToString()
     decline_if(w, not is_valid(w.table, bytes_span(data).data, len(data), GOOGLE_DEPTH))
     w.may_copy = UINT64_MAX
+    w.shows_empty_lists = print_message == print_json_message or w.short_lists
     if not w.builds_objects:
         room(&w.out, 4 * <size_t>len(data))
     elif len(data) > SMALL_MESSAGE:
         expect_many_objects(w)
-    print_message(w, w.table, bytes_span(data))
-    # What looks like an extension is an unknown field to Google if its pool gained the extension after the parse.
-    return decline_if(w, w.met_extension and w.host.has_unknown_fields(w.message, len(data)))
+    return print_message(w, w.table, bytes_span(data))
 
 
 cdef Reader google_reader(GoogleFormats formats, object message, object pool, object max_depth, bint is_json):

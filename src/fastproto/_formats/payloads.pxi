@@ -63,6 +63,46 @@ cdef int refuse_payload(Printer w, const Table* table, Span data, int depth) exc
     return refuse(w, f"it holds an invalid message: {decode_error(table, data.data, data.size, DEPTH_CEILING - depth)}")
 
 
+cdef object googles_message_in_hand(Printer w):
+    cdef const Nesting* level
+    cdef const Field* key
+    cdef int depth
+    found = w.message
+    for depth in range(w.depth):
+        level = &w.levels[depth]
+        if depth and w.levels[depth - 1].has_key:
+            continue
+        if level.field.is_extension:
+            found = found.Extensions[found.DESCRIPTOR.file.pool.FindExtensionByName(name_str(level.field.name))]
+        else:
+            found = getattr(found, (<tuple>text_table(level.table).keys)[2 * level.field.index + 1])
+        if level.has_key:  # `get` adds no entry.
+            key = &level.field.message.fields[0]
+            whole = key_value(key, level.key) if key.width else span_str(Span(level.key.text, level.key.rank))
+            found = found.get(whole)
+        elif level.field.shape != SHAPE_SINGLE:
+            found = found[level.index]
+    return found
+
+
+cdef bint has_repeated_extension(Printer w, const Table* table) except -1:
+    verdict = recall(w, <size_t>table, False)
+    if verdict is NOT_SOUGHT:
+        verdict = remember(w, <size_t>table, False, w.host.has_repeated_extension(name_str(table.name), w.message))
+    return verdict
+
+
+cdef int check_googles_extensions(Printer w, list numbers) except -1:
+    """Decline unless the message in hand has just those. Its bytes do not show a repeated extension that is there but
+    empty, nor that an extension is an unknown field to Google because the pool gained it after the parse."""
+    decline_before(w, 633, w.level.table.is_message_set)
+    if not w.as_google or w.open_anys or not (numbers or has_repeated_extension(w, w.level.table)):
+        return 0
+    message = googles_message_in_hand(w)
+    decline_if(w, numbers != [field.number for field, _ in message.ListFields() if field.is_extension])
+    return decline_if(w, len(numbers) and len(w.host.UnknownFieldSet(message)))
+
+
 cdef list foreign_extensions(Printer w, Span unknown, Buffer* others):
     """The payloads of the extensions that `w.schema` knows among the unknown fields of the message in hand.
 
@@ -96,13 +136,19 @@ cdef list foreign_extensions(Printer w, Span unknown, Buffer* others):
             refuse_payload(w, carrier, bytes_span(data), w.depth)
         payload.owner = data if w.as_google else None
         payloads.append(payload)
-        w.met_extension |= w.open_anys == 0
+    check_googles_extensions(w, [(<Payload>each).table.fields[0].number for each in payloads])
     return payloads
 
 
 cdef inline bint may_hold_foreign(Printer w, const Table* table, Span body) except -1:
     """Such extensions are unknown fields to the table, and those make a printer start again in order."""
-    return unlikely(table.is_extendable) and w.is_ordered and unknown_fields_of(w, table, body).size != 0
+    if likely(not table.is_extendable) or not w.is_ordered:
+        return False
+    if unknown_fields_of(w, table, body).size:
+        return True
+    if w.shows_empty_lists:
+        check_googles_extensions(w, [])
+    return False
 
 
 cdef list split_at_foreign(Printer w, Span body, Buffer* others):

@@ -20,7 +20,7 @@ cdef class Printer(Translator):
     cdef bint unknown_fields
     cdef bint short_lists
     cdef bint ascii_only  # in the text format
-    cdef bint met_extension  # of another schema, outside any Any
+    cdef bint shows_empty_lists  # Google does not pass over a repeated extension that is empty.
     cdef size_t colon_size  # in JSON: 2 with a space after it
     cdef size_t comma_size
     cdef bint sorts_keys

@@ -10,11 +10,12 @@ from typing import Any
 import google.protobuf
 from google.protobuf import descriptor_pool
 from google.protobuf.message_factory import GetMessageClass
+from google.protobuf.unknown_fields import UnknownFieldSet
 
 from fastproto._errors import Error
 from fastproto.compat._classes import class_of, counterpart_of, counterparts, extension_of
 
-__all__ = ["counterpart_of", "counterparts"]  # The native formats use these too.
+__all__ = ["UnknownFieldSet", "counterpart_of", "counterparts"]  # The native formats use these too.
 
 DEFAULT_POOL = descriptor_pool.Default()
 _MAJOR, _MINOR = map(int, google.protobuf.__version__.split(".")[:2])
@@ -50,19 +51,19 @@ def find_extension(cls: Any, key: str | int, message: Any, pool: Any, is_in_any:
     return extension_of(found.full_name, root)
 
 
+def has_repeated_extension(name: str, message: Any) -> bool:
+    """Tell whether the pool of `message` has one for the type with that name."""
+    pool = message.DESCRIPTOR.file.pool
+    return not all(each.has_presence for each in pool.FindAllExtensions(pool.FindMessageTypeByName(name)))
+
+
 def reencode(name: str, pool: Any, payload: bytes, partial: bool) -> bytes:
     """Pass the payload of an `Any` through Google's class."""
     message = _google_class(name, pool).FromString(payload)
     encoded: bytes = message.SerializePartialToString() if partial else message.SerializeToString()
+    if partial and len(encoded) != len(payload):
+        raise Error("the payload may have an empty repeated extension, which Google prints")
     return encoded
-
-
-def has_unknown_fields(message: Any, size: int) -> bool:
-    """Tell whether a message whose encoding has that size holds an unknown field at any depth."""
-    copy = type(message)()
-    copy.CopyFrom(message)
-    copy.DiscardUnknownFields()
-    return len(copy.SerializePartialToString()) != size
 
 
 def has_any_of(message: Any, paths: list[tuple[int]]) -> bool:
