@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import os
 import platform
+import sysconfig
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from bench.harness import OURS, PROTOBUF_PY, UPB
 
-PACKAGES = ("numpy", "protobuf", "protobuf-py", "protobuf-py-ext", "tensorflow", "tensorflow-cpu")
+PACKAGES = (
+    *("numpy", "zlib-ng", "pyarrow", "protobuf", "protobuf-py", "protobuf-py-ext", "ptars", "tensorflow"),
+    *("tensorflow-cpu", "torch", "tfrecord", "array-record", "apache-beam", "distributed"),
+)
 COLUMNS = (OURS, UPB, PROTOBUF_PY)
 MISSED = " **MISSED**"
 
@@ -31,7 +35,7 @@ def environment() -> dict[str, str]:
         "CPU": f"{_cpu()} ({os.cpu_count()} cores)",
         "kernel": _codec.kernel(),
         "system": platform.system(),
-        "Python": platform.python_version(),
+        "Python": platform.python_version() + ("t" if sysconfig.get_config_var("Py_GIL_DISABLED") else ""),
     }
     for package in PACKAGES:
         try:
