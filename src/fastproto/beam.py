@@ -9,10 +9,10 @@ Coder(tensorflow.Event)
 
 from __future__ import annotations
 
-import functools
 from typing import Any
 
 from fastproto._codec import Message as _Message
+from fastproto._errors import DecodeError as _DecodeError
 
 try:
     from apache_beam import coders as _coders  # type: ignore[import-not-found, import-untyped, unused-ignore]
@@ -41,12 +41,10 @@ class Coder(_coders.Coder):  # type: ignore[misc]
         return value.encode(deterministic=True)
 
     def decode(self, encoded: bytes) -> _Message:
-        return self._type.decode(encoded, max_depth=_DEEPEST)
-
-    def _create_impl(self) -> Any:
-        """Beam's hook for what it calls in a pipeline. Decoding there needs no Python frame."""
-        decode = functools.partial(self._type.decode, max_depth=_DEEPEST)
-        return _coders.coder_impl.CallbackCoderImpl(self.encode, decode)
+        try:
+            return self._type.decode(encoded)  # A keyword would cost as much as a small message.
+        except _DecodeError:
+            return self._type.decode(encoded, max_depth=_DEEPEST)
 
     def is_deterministic(self) -> bool:
         return True

@@ -1,6 +1,7 @@
 """Many ranges of a local file in one call: for 600 bytes each, `os.pread` would take a third longer."""
 
 cimport cython
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport int64_t, uint32_t, uint64_t
@@ -13,6 +14,7 @@ cdef extern from "pread.h" nogil:
     int close_descriptor "fp_close"(int descriptor)
 
 cdef struct Request:
+    size_t number
     char* room
     uint64_t offset
     uint64_t end
@@ -27,6 +29,23 @@ cdef inline bint fulfil(int descriptor, Request request) noexcept nogil:
         request.room += count
         request.offset += count
     return True
+
+
+cdef int locate(Request* requests, Py_ssize_t count, bounds) except -1:
+    """A tight loop of its own, so that the cache misses in `bounds` overlap."""
+    cdef Py_buffer view
+    cdef Py_ssize_t i
+    PyObject_GetBuffer(bounds, &view, PyBUF_SIMPLE)
+    cdef const uint64_t* places = <const uint64_t*>view.buf
+    cdef size_t ranges = max(view.len // 8 - 1, 0)
+    try:
+        for i in range(count):
+            if requests[i].number >= ranges:
+                raise IndexError(f"there is no range {requests[i].number} among {ranges}")
+            requests[i].offset, requests[i].end = places[requests[i].number], places[requests[i].number + 1]
+    finally:
+        PyBuffer_Release(&view)
+    return 0
 
 
 @cython.final
@@ -44,19 +63,21 @@ cdef class OpenFile:
             close_descriptor(self.descriptor)
 
     def read_ranges(self, bounds, numbers):
-        """Return the bytes from `bounds[n]` to `bounds[n + 1]` for each number, up to the first that cannot be read."""
+        """Return the bytes from `bounds[n]` to `bounds[n + 1]` for each number, up to the first that cannot be read.
+
+        `bounds` is an array of rising 64-bit numbers.
+        """
         cdef tuple wanted = tuple(numbers)
-        cdef Py_ssize_t number, done = 0, count = len(wanted)
+        cdef Py_ssize_t done = 0, count = len(wanted)
         cdef list pieces = []
         cdef Request* request
         cdef Request* requests = <Request*>PyMem_Malloc(count * sizeof(Request))
         if requests == NULL:
             raise MemoryError()
         try:
-            # A loop of its own, so that the cache misses in `bounds` overlap.
             for done in range(count):
-                number = wanted[done]
-                requests[done].offset, requests[done].end = bounds[number], bounds[number + 1]
+                requests[done].number = wanted[done]
+            locate(requests, count, bounds)
             for done in range(count):
                 request = &requests[done]
                 piece = PyBytes_FromStringAndSize(NULL, <Py_ssize_t>(request.end - request.offset))
