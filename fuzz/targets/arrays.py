@@ -64,6 +64,9 @@ def run(data):
     except (TypeError, ValueError):
         assert results is None
         return
+    if any(sum(name.startswith("oneof_") for name in as_arguments("", row)) > 1 for row in rows.to_pylist()):
+        assert results is None  # A constructor keeps the last member.
+        return
     assert [plain(message.to_dict()) for message in messages] == [plain(message.to_dict()) for message in expected]
 
 

@@ -8,7 +8,7 @@ from fastproto import DecodeError, EncodeError, arrow
 from fastproto.schemas.tensorflow import SequenceExample
 from fuzz.targets._messages import encodings, split
 from tests.arrow import schemas
-from tests.arrow.test_examples import message_of, random_rows
+from tests.arrow.examples import message_of, random_rows
 from tests.support.schemas import ALL_NAMES, SCHEMA, Flat
 
 KNOWN = [schemas.one_field(name) for name in [*schemas.TIMES, schemas.WRAPPERS[-1], schemas.JSON[1]]]

@@ -158,6 +158,8 @@ def encode_table(table: Any, *, sequence: bool = False, first_row: int = 0) -> A
 
     def arranged() -> Iterator[Node]:
         for top in chunks_of(table, first_row, keep_dictionaries=False):
+            if isinstance(table, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
+                _restore_names(top, table.schema)
             lists = [child for child in top.children if sequence and child.name == LISTS]
             _foreign.refuse_twins([child.name for child in top.children])
             top.children = _features([top], [child for child in top.children if child not in lists], is_list=False)
@@ -173,6 +175,14 @@ def encode_table(table: Any, *, sequence: bool = False, first_row: int = 0) -> A
 
     message_type = SequenceExample if sequence else Example
     return to_array(write_chunks(lambda: _engine.ExampleWriter(message_type), arranged(), 1, table))
+
+
+def _restore_names(node: Node, fields: Any) -> None:
+    """The name of a feature can hold a zero byte, at which the C data interface cuts it."""
+    for child, field in zip(node.children, fields, strict=True):
+        child.name = field.name
+        if pa.types.is_struct(field.type):
+            _restore_names(child, field.type)
 
 
 def _features(above: Trail, nodes: list[Node], *, is_list: bool) -> list[Node]:
