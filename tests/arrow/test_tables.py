@@ -1,8 +1,11 @@
 """What `decode`, `encode` and `read` promise, a case at a time."""
 
 import datetime
+import gc
 import io
 import math
+import sys
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -261,6 +264,18 @@ def test_offsets_are_checked_where_only_some_rows_of_a_child_are_used():
     offsets[1] = 100
     with pytest.raises(ValueError, match="offsets are out of order"):
         arrow.encode(Three, table)
+
+
+@pytest.mark.parametrize("decode", [partial(arrow.decode, Leaf), arrow.decode_examples], ids=["messages", "examples"])
+def test_a_stream_does_not_wait_for_the_collector(decode, threads):
+    payloads = [b""] * 100
+    before = sys.getrefcount(payloads)
+    gc.disable()
+    try:
+        decode(payloads, threads=threads)
+        assert sys.getrefcount(payloads) == before
+    finally:
+        gc.enable()
 
 
 def test_no_rows():

@@ -79,18 +79,20 @@ class Schedule:
 
 def read_chunks(payloads: Any, threads: int, read: Callable[[Any, int, int], _T]) -> list[_T]:
     """Call `read` for each range of the payloads, in order. A range that makes it overflow is halved."""
-
-    def read_range(start: int, stop: int) -> list[_T]:
-        try:
-            return [read(payloads, start, stop)]
-        except OverflowError:
-            if stop - start < 2:
-                raise
-        return read_range(start, (start + stop) // 2) + read_range((start + stop) // 2, stop)
-
     schedule = Schedule(payloads.count, payloads.size, threads)
     if len(schedule.ranges) == 1:
-        return read_range(0, payloads.count)
+        return _read_range(read, payloads, 0, payloads.count)
     results: dict[tuple[int, int], list[_T]] = {}
-    schedule.run(lambda bounds: results.update({bounds: read_range(*bounds)}), schedule.ranges)
+    schedule.run(lambda bounds: results.update({bounds: _read_range(read, payloads, *bounds)}), schedule.ranges)
     return [result for bounds in schedule.ranges for result in results[bounds]]
+
+
+def _read_range(read: Callable[[Any, int, int], _T], payloads: Any, start: int, stop: int) -> list[_T]:
+    """A closure that called itself would be a cycle, and keep the payloads until the collector ran."""
+    try:
+        return [read(payloads, start, stop)]
+    except OverflowError:
+        if stop - start < 2:
+            raise
+    middle = (start + stop) // 2
+    return _read_range(read, payloads, start, middle) + _read_range(read, payloads, middle, stop)

@@ -69,8 +69,8 @@ def write_chunks(make_writer: Callable[[], _engine.RowWriter], tops: Iterator[No
     # Only this thread reads the table, since a stream may belong to it.
     with ThreadPoolExecutor(threads, "fastproto.arrow") as pool:
         try:
-            for top in tops:
-                for start, stop in Schedule(top.length, top.nbytes, threads).ranges:
+            for index, top in enumerate(tops):  # The first chunk may be the only one, so it is cut finer.
+                for start, stop in Schedule(top.length, top.nbytes, 1 if index else threads).ranges:
                     pending.append(pool.submit(make_writer().load(top, start, stop).append))
                     collect(2 * threads)
         finally:
