@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterator, MutableSequence
+from functools import cache, partial
 from typing import Any
 
 from bench import inputs, peers, readers
 from bench.harness import OURS, UPB, Row, shared
+from fastproto import Message, fields
 from fastproto.schemas.tensorflow import GraphDef, SavedModel
 from fastproto.schemas.tensorflow.tpu import TPUEmbeddingConfiguration
 from fastproto.schemas.xla import HloModuleProto
@@ -67,6 +68,28 @@ class _Reading:
         return Counter(value if value == value else "NaN" for value in values if value)
 
 
+@cache
+def _plain_class(cls: type) -> type:
+    return type(cls.__name__, (), {"__slots__": [*(field.attribute for field in fields(cls)), "which_oneof"]})
+
+
+def _existing(value: Any) -> Any:
+    """The same tree as objects with `__slots__`. To walk those, with no decoding at all, is the floor for reading."""
+    if isinstance(value, dict):
+        return {key: _existing(item) for key, item in value.items()}
+    if isinstance(value, MutableSequence):
+        return list(map(_existing, value))
+    if not isinstance(value, Message):
+        return value
+    plain, members = _plain_class(type(value))(), {}
+    for field in fields(type(value)):
+        setattr(plain, field.attribute, _existing(getattr(value, field.attribute)))
+        if field.oneof:
+            members[field.oneof] = value.which_oneof(field.oneof)
+    plain.which_oneof = members.get
+    return plain
+
+
 def _rows_for(label: str, ours: type, data: bytes) -> Iterator[Row]:
     classes = peers.classes(ours)
     decoders = {library: getattr(cls, peers.DECODE[library]) for library, cls in classes.items()}
@@ -93,19 +116,22 @@ def _rows_for(label: str, ours: type, data: bytes) -> Iterator[Row]:
     }
     ways[UPB].append(partial(readers.list_fields, classes[UPB]))
     runs = {library: [_Reading(partial(decoders[library], data), way) for way in ways[library]] for library in ways}
-    yield Row(f"{label}: decode and read every field", runs, answer=_Reading.answer, target=3)
+    tree = cache(lambda: _existing(ours.decode(data)))
+    floor = {"the same walk over objects that exist": _Reading(tree, ways[OURS][readers.WAYS.index("guarded")])}
+    yield Row(f"{label}: decode and read every field", runs, answer=_Reading.answer, target=1, references=floor)
+    tree.cache_clear()  # The collector would walk it in the rows that follow.
     runs = runs | {OURS: [_Reading(partial(decoders[OURS], data), partial(readers.to_dict, classes[UPB]))]}
-    yield Row(f"{label}: the same, ours by `to_dict`", runs, answer=_Reading.answer, target=3)
+    yield Row(f"{label}: the same, ours by `to_dict`", runs, answer=_Reading.answer, target=1)
 
     change = f"m = decode_{{encode}}(data)\n{CHANGES[ours]}\nm.{{encode}}()"
-    yield row("decode, change one field, encode", change, answer=canonical, target=3)
+    yield row("decode, change one field, encode", change, answer=canonical, target=4)
     yield row("pass through", "decode_{encode}(data).{encode}()", answer=canonical)
 
     # The peers decode eagerly, so their decoded messages are already what building would make.
     built = {library: decode(data) for library, decode in decoders.items()}
     built[OURS] = ours.from_dict(built[OURS].to_dict())
     runs = {library: getattr(message, peers.ENCODE[library]) for library, message in built.items()}
-    yield Row(f"{label}: encode, built field by field", runs, answer=canonical, target=1)
+    yield Row(f"{label}: encode, built field by field", runs, answer=canonical, target=1.2 if ours is SavedModel else 1)
 
 
 def rows() -> Iterator[Row]:

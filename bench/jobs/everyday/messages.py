@@ -35,7 +35,16 @@ def _objects(classes: dict[str, Any], decode: Callable[[Any, bytes], Any], build
             else:
                 node.attr[key] = value
     node, attr = classes["Node"], classes["Attr"]
+    dim_data = classes["Dim"](size=224, name="height").SerializeToString()
+    unknown_data = dim_data + b"".join(bytes([number << 3, 1, number << 3 | 2, 3]) + b"new" for number in range(3, 13))
     return classes | {
+        "dim_data": dim_data,
+        "dim_scratch": classes["Dim"](),
+        **{f"dim_{kind.__name__}": kind(dim_data) for kind in (bytearray, memoryview)},
+        **{f"graph_{kind.__name__}": kind(data) for kind in (bytearray, memoryview)},
+        "unknown_data": unknown_data,
+        "unknown": decode(classes["Dim"], unknown_data),
+        "unknown_twin": decode(classes["Dim"], unknown_data),
         "data": data,
         "graph": graph(),
         "twin": graph(),
@@ -160,7 +169,51 @@ def _methods(race: Race) -> Iterator[Row]:
         yield race(f"raise a DecodeError, {label}", attempt, attempt.replace("decode", "FromString"))
 
 
+def _edits(race: Race) -> Iterator[Row]:
+    def sized(result: Any) -> Any:
+        """upb orders map keys differently."""
+        return len(result.SerializeToString()) if hasattr(result, "SerializeToString") else result
+
+    for job, source in {
+        "drop a node": "m = Graph.FromString(data)\ndel m.node[7]\nlen(m.SerializeToString())",
+        "add a node": "m = Graph.FromString(data)\nm.node.append(small)\nlen(m.SerializeToString())",
+        "read one node's name": "Graph.FromString(data).node[7].name",
+        "count the nodes": "len(Graph.FromString(data).node)",
+        "index the nodes by name": "len({n.name: n for n in Graph.FromString(data).node})",
+        "keep some nodes": "Graph(node=[n for n in Graph.FromString(data).node if n.op != 'Const']).SerializeToString()",
+        "set every device": "m = Graph.FromString(data)\nfor n in m.node:\n    n.device = 'cpu'\nm.SerializeToString()",
+        "sort the nodes": "m = Graph.FromString(data)\nm.node.sort(key=lambda n: n.op)\nm.SerializeToString()",
+    }.items():
+        yield race(f"decode a graph and {job}", source, answer=lambda r: len(r) if isinstance(r, bytes) else r)
+    for kind in ("bytearray", "memoryview"):
+        yield race(f"decode a {kind}, small", f"Dim.FromString(dim_{kind})")
+        yield race(f"decode a {kind}, a graph", f"Graph.FromString(graph_{kind})", answer=sized)
+    again = "dim_scratch.clear()\ndim_scratch.merge(dim_data)\ndim_scratch"
+    yield race("decode into a message that exists", again, "dim_scratch.ParseFromString(dim_data)\ndim_scratch")
+    merge = "dim_scratch.merge(dim_data)\ndim_scratch"
+    yield race("merge bytes, small", merge, merge.replace("merge", "MergeFromString"))
+    merge = "dim_scratch.merge_from(dim)\ndim_scratch"
+    yield race("merge_from, two scalars", merge, merge.replace("merge_from", "MergeFrom"))
+    merge = "m = Attr(shape={})\nm.merge_from(holder)\nm"
+    yield race("merge_from, a child into a child", merge, merge.replace("merge_from", "MergeFrom"))
+    yield race("switch a oneof", "value.f = 0.5\nvalue.i = 3\nvalue")
+    yield race("hasattr, absent", "hasattr(small, 'other')")
+    refuse = "try:\n    {}\n    r = 'taken'\nexcept (AttributeError, TypeError, ValueError):\n    r = 'refused'\nr"
+    yield race("has_field, with no presence", *(refuse.format(f"small.{f}('op')") for f in ("has_field", "HasField")))
+    note = "the error suggests the nearest name"
+    yield race("refuse an unknown keyword", refuse.format("Node(nmae='a')"), target=None, note=note)
+    yield race("repr, a graph", "'block_0' in repr(graph)")
+
+
+def _unknown_fields(race: Race) -> Iterator[Row]:
+    yield race("unknown fields: decode", "Dim.FromString(unknown_data)")
+    yield race("unknown fields: encode", "unknown.SerializeToString()")
+    yield race("unknown fields: deterministic encode", "unknown.SerializeToString(deterministic=True)")
+    yield race("unknown fields: ==", "unknown == unknown_twin")
+    yield race("unknown fields: deepcopy", "deepcopy(unknown)")
+
+
 def rows() -> Iterator[Row]:
     race = _race()
-    for part in (_comparisons, _encodings, _copies, _methods):
+    for part in (_comparisons, _encodings, _copies, _methods, _edits, _unknown_fields):
         yield from part(race)
