@@ -115,7 +115,9 @@ class EnumTable:
     """`values` is in declaration order, aliases included: (proto name, member)."""
 
     full_name: str
-    def __init__(self, full_name: str, values: Sequence[tuple[str, IntEnum]], *, closed: bool) -> None: ...
+    def __init__(
+        self, full_name: str, values: Sequence[tuple[str, IntEnum]], *, closed: bool, lasting: bool = False
+    ) -> None: ...
 
 @final
 class FieldInfo:

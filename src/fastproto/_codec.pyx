@@ -25,10 +25,11 @@ from cpython.object cimport PyObject, PyObject_RichCompare, visitproc
 from cpython.pyport cimport PY_SSIZE_T_MAX
 from cpython.sequence cimport PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS, PySequence_List
 from cpython.slice cimport PySlice_AdjustIndices, PySlice_Unpack
+from cpython.version cimport PY_VERSION_HEX
 from libc.math cimport fabs, isinf, ldexp
 from libc.stdint cimport SIZE_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
-from libc.string cimport memcmp, memcpy, memmove, memset, strlen, strncmp
+from libc.string cimport memcmp, memcpy, memmove, strlen, strncmp
 
 from _collections_abc import MutableSequence
 from itertools import islice
@@ -78,6 +79,7 @@ include "_message/encode/entry.pxi"
 
 include "_message/classes/extensions.pxi"
 include "_message/classes/dicts.pxi"
+include "_message/classes/sameness.pxi"
 include "_message/classes/equality.pxi"
 include "_message/classes/repr.pxi"
 include "_message/classes/copies.pxi"

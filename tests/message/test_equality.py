@@ -110,3 +110,66 @@ def test_lists_of_messages_are_searched_by_content():
     assert wanted in top.children and top.children.index(wanted) == 3 and Node(value=3) not in top.children
     top.children.remove(wanted)
     assert [child.value for child in top.children] == [0, 1, 2, 4]
+
+
+def built(message):
+    return type(message).from_dict(message.to_dict())
+
+
+@pytest.mark.parametrize(("name", "child"), [("three.All", "recursive_message"), ("three.Node", "next")])
+def test_the_short_ways_to_equality_agree_with_the_deterministic_bytes(name, child):
+    """They are tried only below the first child."""
+    rng = random.Random(name)
+    cls, twin, outcomes = SCHEMA[name], OWN.upb(name), set()
+    for _ in range(300):
+        fields = rng.sample(oracle.fields_of(twin.DESCRIPTOR), 4)
+        data = inputs.random_message(rng, twin.DESCRIPTOR, fields=fields)
+        try:
+            pair = [built(cls.decode(near(rng, twin, data, fields))) for _ in range(2)]
+        except ValueError:
+            continue
+        left, right = (cls(**{child: {child: each}}) for each in pair)
+        expected = left.encode(deterministic=True) == right.encode(deterministic=True)
+        unread = cls.decode(left.encode())
+        assert (left == right, unread == right, right == unread) == (expected,) * 3, pair
+        outcomes.add(expected)
+    assert outcomes == {False, True}
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "expected"),
+    [
+        ({"map_int32_int32": {1: 2, 3: 4, 5: 6}}, {"map_int32_int32": {5: 6, 1: 2, 3: 4}}, True),
+        ({"map_int32_int32": {1: 2, 3: 4}}, {"map_int32_int32": {3: 2, 1: 4}}, False),
+        ({"repeated_string": [], "repeated_int32": []}, {}, True),
+        ({"optional_message": {}}, {}, False),
+        ({"explicit_string": ""}, {}, False),
+        ({"repeated_double": [0.0]}, {"repeated_double": [-0.0]}, False),
+        ({"optional_double": float("nan")}, {"optional_double": float("nan")}, True),
+    ],
+)
+def test_equality_deep_in_built_messages(left, right, expected):
+    left, right = (Three(recursive_message={"recursive_message": each}) for each in (left, right))
+    assert (left == right, right == left) == (expected, expected)
+
+
+@pytest.mark.parametrize("width", [1, 40, 600])
+def test_one_difference_is_found_wherever_it_is_in_long_lists(width):
+    """The lists are compared in batches, through a queue that a wide item overflows."""
+
+    def tree(changed=None):
+        items = [{"repeated_message": [{"s": f"leaf {leaf}"} for leaf in range(width)]} for _ in range(3)]
+        message = Three(repeated_message=[{"a": item} for item in range(50)])
+        below = message
+        for item in items:
+            below.recursive_message = item
+            below = below.recursive_message
+        leaves = [*message.repeated_message, *below.repeated_message]
+        if changed is not None:
+            leaves[changed].r.append(1)
+        return message
+
+    original = tree()
+    assert original == tree() == Three.decode(original.encode())
+    for changed in [*range(51), -1]:
+        assert original != tree(changed) and Three.decode(original.encode()) != tree(changed)

@@ -209,3 +209,29 @@ def test_required_looks_only_at_what_remains(data):
 
 def test_legacy_required_in_editions():
     assert "id" in str(refusal(EncodeError, SCHEMA["edition.Needy"]().encode))
+
+
+@pytest.mark.parametrize("has_fields", [False, True])
+def test_a_merge_that_runs_out_of_memory(has_fields):
+    """An empty message stays empty. Any other may keep a part of the input, and is valid."""
+    faults = pytest.importorskip("_testcapi")
+    data = Three(optional_string="new", optional_int64=1 << 40, repeated_string=["ab", "cd"]).encode()
+    refused = 0
+    for allowed in range(20):
+        message = Three(repeated_string=["old"]) if has_fields else Three()
+        merge, failed = message.merge, True
+        try:
+            faults.set_nomemory(allowed, allowed + 1)
+            merge(data)
+            failed = False
+        except MemoryError:
+            pass
+        finally:
+            faults.remove_mem_hooks()
+        refused += failed
+        assert Three.decode(message.encode()) == message
+        if has_fields:
+            assert message.repeated_string in (["old"], ["old", "ab"], ["old", "ab", "cd"])
+        else:
+            assert message.encode() == (b"" if failed else Three.decode(data).encode())
+    assert 0 < refused < 20

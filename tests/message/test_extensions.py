@@ -1,5 +1,6 @@
 """Extensions of a message's own schema and of another, and MessageSet."""
 
+import copy
 import pickle
 
 import pytest
@@ -141,3 +142,23 @@ def test_message_set_depth_is_limited():
         data = item(1000, wire.delimited(2, data))
     with pytest.raises(fastproto.DecodeError, match="max_depth"):
         Set.decode(data)
+
+
+def by_method(name):
+    def duplicate(message):
+        twin = type(message)()
+        getattr(twin, name)(message)
+        return twin
+
+    return duplicate
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, by_method("clone_from"), by_method("merge_from")])
+@pytest.mark.parametrize("weights", [b"", bytes(10**5)], ids=["small", "mostly bytes"])
+def test_a_copy_still_names_the_extensions_of_another_schema(duplicate, weights):
+    key, message = extension("foreign.number"), Two(recursive_message={}, optional_bytes=weights)
+    message.recursive_message[key] = 5
+    twin = duplicate(message)
+    assert "[foreign.number]=5" in repr(twin) and twin == message
+    twin.recursive_message[key] = 6
+    assert message.recursive_message[key] == 5

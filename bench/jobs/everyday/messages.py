@@ -49,7 +49,8 @@ def _objects(classes: dict[str, Any], decode: Callable[[Any, bytes], Any], build
         "graph": graph(),
         "twin": graph(),
         "scratch": graph(),
-        "reordered": reordered,
+        "reordered": build(reordered),
+        "partly_read": reordered,
         "first_differs": first_differs,
         "last_differs": last_differs,
         "read": decode(classes["Graph"], data),
@@ -90,12 +91,13 @@ def _comparisons(race: Race) -> Iterator[Row]:
     yield race("==, small and unequal", "small == small_other", target=1.5)
     yield race("!=, small and unequal", "small != small_other", target=1.5)
     yield race("==, a message and None", "small == None")
-    yield race("==, a graph and itself", "graph == graph")
+    yield race("==, a graph and itself", "graph == graph", target=None, note="a cycle is an error")
     yield race("==, built graphs whose first node differs", "graph == first_differs", target=1.5)
     yield race("==, built graphs whose last node differs", "graph == last_differs", target=1.5)
     yield race("==, unread graphs whose first node differs", "read == read_first_differs", target=1.5)
     yield race("==, equal built graphs", "graph == twin")
     yield race("==, equal built graphs, another map order", "graph == reordered")
+    yield race("==, a built and a partly read graph", "graph == partly_read")
     yield race("==, equal unread graphs", "read == read_twin")
     yield race("==, equal unread graphs, another map order", "read == read_reordered")
     yield race("==, an unread and a built graph", "read == graph")
@@ -180,7 +182,7 @@ def _edits(race: Race) -> Iterator[Row]:
         "read one node's name": "Graph.FromString(data).node[7].name",
         "count the nodes": "len(Graph.FromString(data).node)",
         "index the nodes by name": "len({n.name: n for n in Graph.FromString(data).node})",
-        "keep some nodes": "Graph(node=[n for n in Graph.FromString(data).node if n.op != 'Const']).SerializeToString()",
+        "keep some nodes": "m = Graph.FromString(data)\nlen(Graph(node=[n for n in m.node if n.op != 'Const']).node)",
         "set every device": "m = Graph.FromString(data)\nfor n in m.node:\n    n.device = 'cpu'\nm.SerializeToString()",
         "sort the nodes": "m = Graph.FromString(data)\nm.node.sort(key=lambda n: n.op)\nm.SerializeToString()",
     }.items():

@@ -105,7 +105,6 @@ cdef extern from "_message/objects.h":
     PyObject* new_int "PyLong_FromLongLong"(long long) except NULL
     PyObject* new_unsigned "PyLong_FromUnsignedLongLong"(unsigned long long) except NULL
     unsigned long long low_bits_of_int "PyLong_AsUnsignedLongLongMask"(PyObject*)
-    long long int_or_overflow "PyLong_AsLongLongAndOverflow"(PyObject*, int*)
 
     bint is_exact_float "PyFloat_CheckExact"(PyObject*)
     PyObject* new_float "PyFloat_FromDouble"(double) except NULL
@@ -135,6 +134,7 @@ cdef extern from "_message/objects.h":
     PyObject* new_list "PyList_New"(Py_ssize_t) except NULL
     Py_ssize_t list_size "PyList_GET_SIZE"(PyObject*)
     PyObject* list_item "PyList_GET_ITEM"(PyObject*, Py_ssize_t)
+    PyObject** list_items "PySequence_Fast_ITEMS"(PyObject*)
     void list_put "PyList_SET_ITEM"(PyObject*, Py_ssize_t, PyObject*)
     Py_ssize_t tuple_size "PyTuple_GET_SIZE"(PyObject*)
     PyObject* tuple_item "PyTuple_GET_ITEM"(PyObject*, Py_ssize_t)

@@ -5,12 +5,10 @@
 #include <Python.h>
 #include <frameobject.h>
 #include <structmember.h>
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
 
 #include "compiler.h"
 #include "inline.h"
+#include "pages.h"
 
 /* Cython adds a frame to the traceback for each of our functions that an error passes, which took two thirds of the
  * time of a refused call. It does without a frame that it cannot get, but its `except` relies on there being one. */
@@ -63,14 +61,6 @@ FP_INLINE void fp_revive(PyObject *object) {
 #else
     Py_INCREF(Py_TYPE(object));
     Py_SET_REFCNT(object, 1);
-#endif
-}
-
-/* Fresh memory that is about to be filled. In small pages, its faults take several times as long as the copy. */
-FP_INLINE void fp_ask_for_huge_pages(void *memory, size_t size) {
-#ifdef MADV_HUGEPAGE
-    size_t before = -(uintptr_t)memory & 4095;
-    if (size >= 4 << 20) madvise((char *)memory + before, size - before, MADV_HUGEPAGE); /* a hint: it may fail */
 #endif
 }
 

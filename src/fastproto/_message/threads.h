@@ -12,6 +12,7 @@
 #define FP_LANES 32
 #define fp_own_lane() (PyThreadState_GetUnchecked()->id % FP_LANES)
 #define fp_exchange(place, value) _Py_atomic_exchange_ptr(place, value)
+#define fp_lane_item(lanes) ((PyObject *)_Py_atomic_load_ptr_acquire(&((PyListObject *)(lanes))->ob_item[fp_own_lane()]))
 typedef PyCriticalSection fp_lock;
 typedef PyCriticalSection2 fp_pair_lock;
 #define fp_lock_object(lock, object) PyCriticalSection_Begin(lock, (PyObject *)(object))
@@ -44,6 +45,7 @@ FP_INLINE void fp_make_immortal(PyObject *object) { Py_SET_REFCNT(object, (Py_ss
 #define FP_HAS_GIL 1
 #define FP_LANES 1
 #define fp_own_lane() 0
+#define fp_lane_item(lanes) PyList_GET_ITEM(lanes, 0)
 typedef char fp_lock, fp_pair_lock;
 #define fp_lock_object(lock, object) ((void)(lock))
 #define fp_unlock_object(lock) ((void)(lock))

@@ -20,9 +20,51 @@ cdef object source_from(Encoder* w, const Table* table):
     return checked_source(table, <PyObject*>data, DEPTH_CEILING, 0) if may_be_deep else data
 
 
-cdef object copy_through_bytes(Encoder* w, const Table* table):
-    source = source_from(w, table)
-    return message_from(table.owner, table, <PyObject*>source)
+cdef int carry_over(object copy, object original) except -1:
+    """Name the extensions of other schemas that were used in `original`. In bytes they are only unknown fields."""
+    cdef const Field* field
+    cdef list waiting = [(copy, original)]
+    while waiting:
+        copy, original = waiting.pop()
+        if not (is_message(copy) and is_instance_of(<PyObject*>original, table_in(<Instance*>copy))):
+            continue
+        with cython.critical_section(original):
+            for carrier in carriers_of(<Instance*>original):
+                try:
+                    with cython.critical_section(copy):
+                        waiting.append((carrier_in(<Instance*>copy, table_in(<Instance*>carrier)), carrier))
+                except DecodeError:  # A merge met unknown fields of the same number, which stay as they are.
+                    pass
+            field = next_set_field(<Instance*>original, NULL)
+            while field != NULL:
+                if field.holds_messages and not is_span((<Instance*>original).slots[field.slot]):
+                    theirs = adopt(read_field(<Instance*>original, field))
+                    ours = adopt(get_field(<PyObject*>copy, <void*>field))
+                    if field.shape == SHAPE_SINGLE:
+                        waiting.append((ours, theirs))
+                    elif field.shape == SHAPE_LIST:
+                        waiting += zip(reversed(ours), reversed(theirs))  # A merge appends.
+                    else:
+                        waiting += [((<dict>ours).get(key), value) for key, value in dict(theirs).items()]
+                field = next_set_field(<Instance*>original, field)
+    return 0
+
+
+cdef object copy_through_bytes(Encoder* w, Instance* m):
+    cdef bint has_carriers = w.has_carriers
+    source = source_from(w, table_in(m))
+    copy = message_from(table_in(m).owner, table_in(m), <PyObject*>source)
+    if unlikely(has_carriers):
+        carry_over(copy, <object>m)
+    return copy
+
+
+cdef int merge_message(Instance* m, object other) except -1:
+    cdef Encoder* w = write_top(same_type(m, other), PARTIAL | FOR_MERGE)
+    cdef bint has_carriers = w.has_carriers
+    source = source_from(w, table_in(m))
+    fill_from(m, <PyObject*>source)
+    return carry_over(<object>m, other) if unlikely(has_carriers) else 0
 
 
 cdef bint copy_spans(Instance* copy, Instance* m) except -1:
@@ -59,7 +101,7 @@ cdef object copy_objects(object original, int depth):
     cdef Instance* copy = <Instance*>message
     with cython.critical_section(original):
         if m.extra != NULL or depth > RECURSIVE_LEVELS or not copy_spans(copy, m):
-            return copy_through_bytes(write_top(m, PARTIAL), table_in(m))
+            return copy_through_bytes(write_top(m, PARTIAL), m)
         field = next_set_field(m, NULL)
         while field != NULL:
             if is_set(copy, field):
@@ -90,7 +132,7 @@ cdef object copy_of(Instance* m):
     cdef Encoder* w = write_top(m, PARTIAL)
     cdef size_t large = w.deferred_size - w.items_size
     if large <= MOSTLY * (written(w, w.first) - large):
-        return copy_through_bytes(w, table_in(m))
+        return copy_through_bytes(w, m)
     close_encoder(w)
     return copy_objects(<object>m, 0)
 

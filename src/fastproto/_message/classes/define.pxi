@@ -24,12 +24,20 @@ cdef object construct(PyObject* cls, PyObject** args, size_t flags, PyObject* na
 
 cdef object decode_bound(PyObject* cls, PyObject** args, Py_ssize_t count, PyObject* names):
     if likely(count == 1 and names == NULL and is_exact_bytes(args[0])):
-        return decode_source(cls, (<MessageType>cls).table, args[0], DEFAULT_DEPTH, 0)
+        # This is `decode_source`, but that the error passes no other function: each adds to its cost.
+        if unlikely(depth_of((<MessageType>cls).table, args[0], DEFAULT_DEPTH) < 0):
+            raise error_in((<MessageType>cls).table, args[0], DEFAULT_DEPTH, 0)
+        return message_from(cls, (<MessageType>cls).table, args[0])
+    if count == 1 and names == NULL:
+        return decode_message(<object>cls, <object>args[0], DEFAULT_DEPTH)
     return PyObject_Vectorcall(generic_decode(<object>cls), args, count, names)
 
 
+cdef object bind_decode = Message.__dict__["decode"].__get__
+
+
 cdef object generic_decode(object cls):
-    return Message.__dict__["decode"].__get__(None, cls)
+    return bind_decode(None, cls)
 
 
 @cython.final
@@ -40,10 +48,11 @@ cdef class BoundDecode:
     def __get__(self, message, cls):
         if unlikely(type_of(<PyObject*>cls) != <Type*>MessageType or (<MessageType>cls).decoders is None):
             return generic_decode(type(message) if cls is None else cls)
-        bound = item_for_lane(<PyObject*>(<MessageType>cls).decoders)
+        bound = <object>lane_item(<PyObject*>(<MessageType>cls).decoders)
         if unlikely(bound is None):
-            bound = (<MessageType>cls).decoders[own_lane()] = PyCFunction_NewEx(&BOUND_DECODE, cls, NULL)
+            bound = PyCFunction_NewEx(&BOUND_DECODE, cls, NULL)
             defer_refcount(<PyObject*>bound)
+            return fill_lane((<MessageType>cls).decoders, bound)
         return bound
 
 

@@ -2,11 +2,13 @@
 #
 # The result has no cycle, yet the collections that its growth sets off would walk it again and again, which doubles the
 # time for a large graph. So each finished container is untracked, and listed in `hidden`, until the whole is done.
+# From Python 3.12 on, no collection starts in the middle of a call.
 
 cdef dict plain_dict(Instance* m):
     cdef dict result = {}
     cdef list waiting = [<object>m]  # then, if the message is deep, a None and the work that is left
     cdef list hidden = []
+    cdef Py_ssize_t index
     PyObject_GC_UnTrack(<PyObject*>hidden)
     fill_dict(result, <object>m, 0, waiting, hidden)
     while len(waiting) > 2:
@@ -14,14 +16,13 @@ cdef dict plain_dict(Instance* m):
         if depth > DEPTH_CEILING:
             raise EncodeError(f"nested deeper than {DEPTH_CEILING} levels", path=text_of(table_in(m).name))
         fill_dict(values, message, depth, waiting, hidden)
-    while hidden:
-        container = hidden.pop()
-        track_container(<size_t><PyObject*>container)
+    for index in range(len(hidden)):
+        track_container(<size_t>list_item(<PyObject*>hidden, index))
     return result
 
 
 cdef inline object hide(object container, list hidden):
-    if PyObject_GC_IsTracked(<PyObject*>container):
+    if PY_VERSION_HEX < 0x030C0000 and PyObject_GC_IsTracked(<PyObject*>container):
         hidden.append(container)
         PyObject_GC_UnTrack(<PyObject*>container)
     return container

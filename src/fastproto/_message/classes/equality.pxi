@@ -14,6 +14,8 @@ cdef enum:
 
 cdef enum:
     MOST_COMPARED = 1 << 24  # messages. Children that are shared can stand for more than could ever be written.
+    BATCH = 16  # items of two lists, for `are_twins`
+    BYTES_A_MESSAGE = 16  # To write so many takes about as long as to compare one.
 
 cdef struct Operand:  # A value: an object, or a span.
     PyObject* held  # the object, NULL for an empty container, or else the span's source. Borrowed
@@ -21,15 +23,13 @@ cdef struct Operand:  # A value: an object, or a span.
 
 cdef struct Comparison:
     int depth
-    size_t compared
+    size_t compared  # messages
+    size_t wasted_on_twins  # likewise, by each short way where it gave up
+    size_t wasted_on_writing
 
 
 cdef inline Operand operand_in(Instance* m, uint64_t slot) noexcept:
     return Operand(m.source, span_in(m.source, slot)) if is_span(slot) else Operand(object_in(slot), Span(NULL, 0))
-
-
-cdef inline bint have_same_bytes(Span a, Span b) noexcept:
-    return a.size == b.size and (a.size == 0 or memcmp(a.data, b.data, a.size) == 0)
 
 
 cdef inline bint are_same_spans(Operand a, Operand b) noexcept:
@@ -104,9 +104,63 @@ cdef inline bint differ_in_first_string(const Table* table, Operand a, Operand b
     return not (has_field_tag(a.span, tag) or has_field_tag(b.span, tag))  # A later value would win.
 
 
+cdef inline bint differ_in_first_item(Instance* m, Instance* other, const Field* field) noexcept:
+    """`differ_in_first_string` for a field that both have set."""
+    if not is_span(m.slots[field.slot]):
+        m, other = other, m
+    cdef uint64_t a_slot = m.slots[field.slot], b_slot = other.slots[field.slot]
+    cdef Operand a = Operand(NULL, Span(NULL, 0)), b = Operand(NULL, Span(NULL, 0))
+    if field.shape != SHAPE_LIST or not is_span(a_slot) or is_scattered(a_slot) or is_scattered(b_slot):
+        return False
+    take_span(span_in(m.source, a_slot).data + field.tag_size, &a.span)
+    if is_span(b_slot):
+        take_span(span_in(other.source, b_slot).data + field.tag_size, &b.span)
+    elif HAS_GIL and list_size(object_in(b_slot)):
+        b.held = list_item(object_in(b_slot), 0)
+    else:
+        return False
+    return differ_in_first_string(field.message, a, b)
+
+
 cdef inline bint has_field_tag(Span fields, uint64_t wanted) noexcept:
     cdef Span unused
     return fields.size != 0 and count_tags(fields.data, fields.data + fields.size, wanted, &unused) != 0
+
+
+cdef inline bint may_try_short_way(const Comparison* comparison, size_t wasted) noexcept:
+    """Messages that differ often do so at once. Later, what is wasted stays a small part of the work."""
+    return 1 < comparison.compared < MOST_COMPARED and 8 * wasted <= comparison.compared
+
+
+cdef inline bint is_shown_same(bint is_same, size_t work, Comparison* comparison, size_t* wasted) noexcept:
+    if is_same:
+        comparison.compared += work
+    else:
+        wasted[0] += work
+    return is_same
+
+
+cdef inline bint are_shown_twins(
+    const Field* field, PyObject** a, PyObject** b, size_t count, Comparison* comparison
+) noexcept:
+    cdef size_t messages = 0
+    if not (HAS_GIL and may_try_short_way(comparison, comparison.wasted_on_twins)):
+        return False
+    cdef bint are_same = are_twins(field, a, b, count, &messages)
+    return is_shown_same(are_same, messages, comparison, &comparison.wasted_on_twins)
+
+
+cdef inline Py_ssize_t skip_twin_items(
+    const Field* field, PyObject* a, PyObject* b, Py_ssize_t index, Comparison* comparison
+) noexcept:
+    """For two lists of messages. Returns the index from which they have to be compared the general way."""
+    cdef Py_ssize_t count
+    while HAS_GIL and index < min(list_size(a), list_size(b)):
+        count = min(list_size(a) - index, list_size(b) - index, <Py_ssize_t>BATCH)
+        if not are_shown_twins(field, list_items(a) + index, list_items(b) + index, count, comparison):
+            break
+        index += count
+    return index
 
 
 cdef inline int compare_values(const Field* field, Operand a, Operand b, Comparison* comparison) except -1:
@@ -118,6 +172,8 @@ cdef inline int compare_values(const Field* field, Operand a, Operand b, Compari
         return compare_texts(field, a, b)
     if unlikely(a.span.data != NULL or b.span.data != NULL):
         return compare_unread(field.message, a, b, comparison)
+    if are_shown_twins(field, &a.held, &b.held, 1, comparison):
+        return SAME
     if unlikely(not (is_instance_of(a.held, field.message) and is_instance_of(b.held, field.message))):
         return UNSURE
     left, right = <object>a.held, <object>b.held
@@ -125,11 +181,20 @@ cdef inline int compare_values(const Field* field, Operand a, Operand b, Compari
 
 
 cdef int compare_unread(const Table* table, Operand a, Operand b, Comparison* comparison) except -1:
+    cdef size_t size = 0
+    cdef bint are_same
     if are_same_spans(a, b):
         return SAME
-    if differ_in_first_string(table, a, b) if a.span.size else differ_in_first_string(table, b, a):
+    if a.span.size == 0 and b.span.data != NULL:
+        a, b = b, a
+    if differ_in_first_string(table, a, b):
         return DIFFERENT
     right = <object>b.held
+    cdef size_t* wasted = &comparison.wasted_on_writing
+    if b.span.data == NULL and a.span.size < LARGE_VALUE and may_try_short_way(comparison, wasted[0]):
+        are_same = is_instance_of(b.held, table) and is_written_as(right, a.span, &size)
+        if is_shown_same(are_same, 1 + size // BYTES_A_MESSAGE, comparison, wasted):
+            return SAME
     left = message_in(table, a)
     right = message_in(table, b)
     return UNSURE if left is None or right is None else compare_messages(<Instance*>left, <Instance*>right, comparison)
@@ -153,28 +218,21 @@ cdef inline bint pin_next_item(const Field* field, Operand* items, Py_ssize_t in
     return True
 
 
-cdef inline Py_ssize_t length_of(const Field* field, Operand built) noexcept:
-    if built.held == NULL:
-        return 0
-    return list_size(built.held) if field.shape == SHAPE_LIST else dict_size(built.held)
-
-
 cdef int compare_lists(const Field* field, Operand a, Operand b, Comparison* comparison) except -1:
     cdef Operand a_item = a, b_item = b
     cdef Py_ssize_t index = 0
     cdef bint a_has_more = True, b_has_more
     cdef int outcome = SAME
-    if a.span.data == NULL and b.span.data == NULL and length_of(field, a) != length_of(field, b):
+    if a.span.data == NULL and b.span.data == NULL and length_of(field, a.held) != length_of(field, b.held):
         # A wrong value that was appended is an error still.
-        a = a if length_of(field, a) > length_of(field, b) else b
-        if a.held == NULL or not pin_next_item(field, &a, max(length_of(field, a) - 1, 0), &a_item):
+        a = a if length_of(field, a.held) > length_of(field, b.held) else b
+        if a.held == NULL or not pin_next_item(field, &a, max(length_of(field, a.held) - 1, 0), &a_item):
             return UNSURE
         outcome = DIFFERENT if is_ready(field, a_item.held) else UNSURE
         unpin(a_item.held)
-    if comparison.compared > 2 and a.span.data == NULL == b.span.data and a.held != NULL != b.held:
-        prefetch_elements(a.held)
-        prefetch_elements(b.held)
     while outcome == SAME and a_has_more:
+        if field.holds_messages and a.span.data == NULL == b.span.data and a.held != NULL != b.held:
+            index = skip_twin_items(field, a.held, b.held, index, comparison)
         a_has_more, b_has_more = pin_next_item(field, &a, index, &a_item), pin_next_item(field, &b, index, &b_item)
         try:
             outcome = a_has_more == b_has_more
@@ -218,7 +276,7 @@ cdef int compare_dicts(const Field* field, Operand a, Operand b, Comparison* com
     cdef PyObject* key
     cdef PyObject* value
     cdef MapKey unused
-    cdef int outcome = length_of(field, a) == length_of(field, b)
+    cdef int outcome = length_of(field, a.held) == length_of(field, b.held)
     entries = None if a.held == NULL or b.held == NULL else <object>a.held
     while outcome == SAME and entries is not None:
         held_key = held_value = None
@@ -275,13 +333,14 @@ cdef int compare_run_with_map(const Field* field, Operand a, Operand b, Comparis
     cdef const Field* parts = field.message.fields
     cdef Operand a_value = a, b_value = b
     cdef const MapEntry* entry
-    cdef size_t count, index
+    cdef size_t count, b_count, index
     cdef int outcome = SAME
     cdef Buffer listed
     buffer_init(&listed)
     try:
         count = collect_entries(field, a.span, &listed)
-        if count != (collect_entries(field, b.span, &listed) if b.span.data != NULL else <size_t>length_of(field, b)):
+        b_count = collect_entries(field, b.span, &listed) if b.span.data != NULL else <size_t>length_of(field, b.held)
+        if count != b_count:
             return unless_keys_are_unusual(field, a, b)
         for index in range(count):
             entry = <MapEntry*>listed.data + index
@@ -306,20 +365,18 @@ cdef inline object array_of(const Table* table, const Field* field, Operand valu
     return value_from_span(table, field, value.held, slot) if is_span(slot) or slot == 0 else <object>value.held
 
 
-cdef inline bint have_same_elements(Array a, Array b) noexcept:
-    cdef PairLock lock
-    lock_pair(&lock, <void*>a, <void*>b)
-    cdef bint are_same = have_same_bytes(Span(a.data, a.length * a.field.width), Span(b.data, b.length * b.field.width))
-    unlock_pair(&lock)
-    return are_same
-
-
 cdef int compare_containers(Instance* m, Instance* other, const Field* field, Comparison* comparison) except -1:
     """Children too."""
     cdef uint64_t a_slot = m.slots[field.slot], b_slot = other.slots[field.slot]
     cdef Operand a = operand_in(m, a_slot), b = operand_in(other, b_slot)
     if is_scattered(a_slot) == is_scattered(b_slot) and are_same_spans(a, b):
         return SAME
+    if a_slot and b_slot and (field.shape == SHAPE_LIST or field.shape == SHAPE_MAP):
+        if field.holds_messages:
+            if comparison.compared == 1 and differ_in_first_item(m, other, field):
+                return DIFFERENT
+        elif HAS_GIL and not is_span(a_slot | b_slot) and hold_twin_scalars(field, a.held, b.held):
+            return SAME
     held, other_held = <object>a.held if a_slot else None, <object>b.held if b_slot else None  # no-cython-lint
     if field.shape == SHAPE_ARRAY:
         return have_same_elements(array_of(table_in(m), field, a, a_slot), array_of(table_in(m), field, b, b_slot))
@@ -396,7 +453,7 @@ cdef inline int compare_fields(Instance* m, Instance* other, Comparison* compari
 
 
 cdef inline bint are_equal(Instance* m, Instance* other) except -1:
-    cdef Comparison comparison = Comparison(0, 0)
+    cdef Comparison comparison = Comparison(0, 0, 0, 0)
     cdef int outcome = compare_messages(m, other, &comparison)
     if likely(outcome != UNSURE):
         return outcome

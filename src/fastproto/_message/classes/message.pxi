@@ -106,9 +106,7 @@ cdef class Message:
 
     def merge_from(self, other):
         """Merge a copy of another message of this type into this one."""
-        cdef Instance* m = <Instance*>self
-        source = source_from(write_top(same_type(m, other), PARTIAL | FOR_MERGE), table_in(m))
-        fill_from(m, <PyObject*>source)
+        merge_message(<Instance*>self, other)
 
     def merge_length_delimited(self, data, Py_ssize_t offset=0, *, max_depth=100):
         """Merge the message behind the length at `offset`, and return the bytes consumed."""

@@ -44,6 +44,10 @@ cdef class Display:
             return self.add_literal("'")
         if cls is int and -10**18 < value < 10**18:
             return self.add_str(f"{<int64_t>value}")
+        if isinstance(value, int) and type(cls) is not type and hasattr(cls, "_member_map_"):
+            self.add_str(f"{cls.__name__}")
+            self.add_literal(".")
+            return self.add_str(f"{value._name_}")
         if is_message(value):
             with cython.critical_section(value):
                 return self.add_message(<Instance*>value, level)
@@ -52,8 +56,6 @@ cdef class Display:
         if isinstance(value, (str, bytes)) and len(value) > SHOWN_CHARACTERS:
             unit = "characters" if isinstance(value, str) else "bytes"
             return self.add_str(f"{value[:SHOWN_CHARACTERS // 2]!r}...({len(value)} {unit})")
-        if isinstance(value, int) and type(cls) is not type and hasattr(cls, "_member_map_"):
-            return self.add_str(f"{cls.__name__}.{value._name_}")
         try:
             text = repr(value)
         except Exception:  # A list can hold anything, and the repr is how its owner finds out.

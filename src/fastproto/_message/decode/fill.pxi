@@ -40,6 +40,18 @@ cdef inline const uint8_t* end_of_run(const Field* field, const uint8_t* p, cons
     return p
 
 
+cdef const uint8_t* end_of_unknown(const Table* table, const uint8_t* p, const uint8_t* end) noexcept:
+    cdef const uint8_t* after
+    cdef uint64_t tag
+    cdef Span value
+    while p < end:
+        after = take_field(p, &tag, &value)
+        if resolve_field(table, tag, &value) != NULL:
+            break
+        p = after
+    return p
+
+
 cdef inline bint can_wait(Instance* m, const Field* field, PyObject* source) noexcept:
     return m.slots[field.slot] == 0 and (m.source == source or m.source == NULL)
 
@@ -80,7 +92,7 @@ cdef int fill(Instance* m, PyObject* source, Span body, Filling filling) except 
                 if likely(can_wait(m, field, source)):
                     store_span(m, field, source, span)
                 else:
-                    merge_rare(m, source, start, body, filling)
+                    p = merge_rare(m, source, start, body, filling)
                 continue
             if unlikely(span.size >= LARGE_VALUE and field.family == FAMILY_BYTES or filling == SKETCH and span.size):
                 if m.source == source or m.source == NULL:
@@ -95,7 +107,7 @@ cdef int fill(Instance* m, PyObject* source, Span body, Filling filling) except 
             if raw < CACHED_INTS and PLAIN_INTEGERS >> field.kind & 1:
                 value = box_signed(raw)
             elif is_undeclared(field, raw):
-                merge_rare(m, source, start, body, filling)
+                p = merge_rare(m, source, start, body, filling)
                 continue
             else:
                 raw = number_from_wire(field, raw)
@@ -111,12 +123,14 @@ cdef int fill(Instance* m, PyObject* source, Span body, Filling filling) except 
 cdef const uint8_t* merge_rare(
     Instance* m, PyObject* source, const uint8_t* start, Span body, Filling filling
 ) except NULL:
-    """Merge the one value whose tag is at `start`, somewhere in `body`."""
+    """Merge the value whose tag is at `start`, somewhere in `body`. Returns where to go on."""
     cdef uint64_t tag, old
     cdef Span value
     cdef const uint8_t* end = take_field(start, &tag, &value)
     cdef const Field* field = resolve_field(table_in(m), tag, &value)
     if field == NULL:
+        if filling != MERGE:  # The message has no carrier yet, so unknown fields can be taken together.
+            end = end_of_unknown(table_in(m), end, body.data + body.size)
         merge_unknown(m, source, Span(start, end - start))
     elif field.shape == SHAPE_SINGLE and can_wait(m, field, source):
         store_span(m, field, source, value)
@@ -181,6 +195,15 @@ cdef int merge_closed_enums(Instance* m, Array array, Span run) except -1:
     """What the enum lacks goes to the unknown fields."""
     cdef const uint8_t* p = run.data
     cdef uint64_t raw
+    cdef Py_ssize_t before, index
+    with cython.critical_section(array):  # Nearly always it lacks none, and the kernel can take the run.
+        before = index = array.length
+        append_packed(array, run.data, run.size)
+        while index < array.length and not is_undeclared(array.field, load32(array.data + 4 * index)):
+            index += 1
+        if index == array.length:
+            return 0
+        array.length = before
     while p < run.data + run.size:
         p = take_varint(p, &raw)
         if not is_undeclared(array.field, raw):

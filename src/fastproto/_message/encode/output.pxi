@@ -31,6 +31,7 @@ cdef struct Encoder:
     int purpose
     bint may_be_unordered  # so the output may not be in the deterministic form
     bint may_be_deep  # deeper than DEFAULT_DEPTH
+    bint has_carriers
     size_t least_deferred
     size_t deferred_size
     size_t items_size  # the part of that which is items of lists, copied from their origin
@@ -44,7 +45,7 @@ cdef inline Encoder* open_encoder(int purpose) except NULL:
     cdef Encoder* w = <Encoder*>take_idle_encoder()
     if unlikely(w == NULL):
         w = new_encoder()
-    w.purpose, w.may_be_unordered, w.may_be_deep = purpose, False, False
+    w.purpose, w.may_be_unordered, w.may_be_deep, w.has_carriers = purpose, False, False, False
     return w
 
 

@@ -171,6 +171,7 @@ cdef uint8_t* write_preamble(Encoder* w, uint8_t* p, Instance* m, int depth) noe
     w.may_be_unordered = w.may_be_deep = True
     p = prepend_raw(w, p, Span(unknown.data, unknown.size), NULL)
     if p != NULL and (<Extra>m.extra).carriers:
+        w.has_carriers = True
         p = write_carriers(w, p, <Extra>m.extra, depth)
     return p
 

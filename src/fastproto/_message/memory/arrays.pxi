@@ -18,11 +18,15 @@ cdef class Elements:
     cdef uint64_t small[INLINE_WORDS]
 
 
-cdef inline object keeper_of(const Field* field):
-    keeper = <object>field.info if HAS_GIL else item_for_lane(<PyObject*>(<FieldInfo>field.info).keepers)
-    if not HAS_GIL and unlikely(keeper is None):
-        keeper = info_of(field).keepers[own_lane()] = (info_of(field),)
-    return keeper
+cdef inline PyObject* keeper_of(const Field* field) except NULL:
+    """Borrowed from the field."""
+    if HAS_GIL:
+        return field.info
+    cdef PyObject* keeper = lane_item(<PyObject*>(<FieldInfo>field.info).keepers)
+    if likely(keeper != <PyObject*>None):
+        return keeper
+    made = fill_lane(info_of(field).keepers, (info_of(field),))
+    return <PyObject*>made
 
 
 cdef inline void give_field(Elements array, const Field* field, PyObject* keeper) noexcept:
@@ -30,10 +34,10 @@ cdef inline void give_field(Elements array, const Field* field, PyObject* keeper
 
 
 cdef inline Elements new_elements(Type* array_type, const Field* field):
-    keeper = keeper_of(field)
+    cdef PyObject* keeper = keeper_of(field)
     cdef PyObject* spare = take_spare_array()
     cdef Elements array = <Elements>adopt(spare if spare != NULL else _PyObject_New(array_type))
-    give_field(array, field, <PyObject*>keeper)
+    give_field(array, field, keeper)
     array.data, array.length, array.capacity, array.snapshot = <uint8_t*>array.small, 0, INLINE_BYTES, NULL
     return array
 

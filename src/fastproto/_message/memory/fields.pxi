@@ -18,7 +18,8 @@ cdef class EnumTable:
     cdef object cls
     cdef int32_t first_number
 
-    def __cinit__(self, str full_name not None, values, *, bint closed):
+    def __cinit__(self, str full_name not None, values, *, bint closed, bint lasting=False):
+        """A `lasting` enum belongs to a module and is never freed, so threads need not count references to it."""
         cdef EnumValue* value
         self.full_name = full_name
         self.values = [(name, member) for name, member in values]
@@ -42,6 +43,9 @@ cdef class EnumTable:
             if self.table.dense == self.table.count == value.number:
                 self.table.dense += 1
             self.table.count += 1
+        if lasting:
+            for part in (self, self.by_name, *self.by_name.values()):
+                make_immortal(<PyObject*>part)
 
     def __dealloc__(self):
         free(self.table.values)

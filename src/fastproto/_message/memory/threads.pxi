@@ -33,12 +33,15 @@ cdef extern from "_message/threads.h":
     PyObject* pinned_item "fp_pinned_item"(PyObject* items, Py_ssize_t index)  # NULL past the end
 
     size_t own_lane "fp_own_lane"()
+    PyObject* lane_item "fp_lane_item"(PyObject* lanes)  # From a list of our own, with LANES items that start as None.
     void* exchange "fp_exchange"(void** place, void* value)
     void make_immortal "fp_make_immortal"(PyObject*)
     void defer_refcount "fp_defer_refcount"(PyObject*)  # Then the interpreter's own references are not counted.
 
 
-cdef inline object item_for_lane(PyObject* lanes):
-    """`lanes` is a list of our own, with LANES items."""
-    cdef PyObject* item = pinned_item(lanes, own_lane())
-    return <object>item if HAS_GIL else adopt(item)
+cdef object fill_lane(list lanes, object item):
+    """An item is set only once, so that `lane_item` can lend it. Returns the one that counts."""
+    with cython.critical_section(lanes):
+        if lanes[own_lane()] is None:
+            lanes[own_lane()] = item
+        return lanes[own_lane()]

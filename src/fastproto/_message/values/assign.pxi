@@ -74,12 +74,20 @@ cdef object checked_element(const Field* owner, const Field* field, object value
         raise
 
 
+cdef inline bint is_kept_as_is(const Field* field, PyObject* value) noexcept:
+    """`is_ready`, for integers too."""
+    cdef uint64_t unused
+    if field.family == FAMILY_SIGNED or field.family == FAMILY_UNSIGNED:
+        return quick_bits(field, value, &unused)
+    return is_ready(field, value)
+
+
 cdef inline int check_entry(const Field* field, object key, object value, dict entries, int depth) except -1:
     """Put what the map holds for a key and a value in `entries`, unless that is None."""
     cdef const Field* parts = field.message.fields
-    if not is_ready(&parts[0], <PyObject*>key):
+    if not is_kept_as_is(&parts[0], <PyObject*>key):
         key = checked_element(field, &parts[0], key, None, depth)
-    if not is_ready(&parts[1], <PyObject*>value):
+    if not is_kept_as_is(&parts[1], <PyObject*>value):
         value = checked_element(field, &parts[1], value, key, depth + 1)
     if entries is not None:
         entries[key] = value
@@ -157,15 +165,12 @@ cdef int assign_object(Instance* m, const Field* field, object value, int depth)
 
 
 cdef int set_field(PyObject* message, PyObject* value, void* field) except -1:
-    cdef Lock lock
-    lock_object(&lock, message)
-    try:
+    holder = <object>message
+    with cython.critical_section(holder):
         if value != NULL:
             return assign(<Instance*>message, <const Field*>field, value, 0)
         reset_slot(<Instance*>message, (<const Field*>field).slot)
         return 0
-    finally:
-        unlock_object(&lock)
 
 
 cdef object message_from_dict(PyObject* cls, const Table* table, object values, int depth):

@@ -152,7 +152,8 @@ def _build_enum(info: TypeInfo, enum: Enum) -> None:
     for key in {"name", "value"}.difference(by_name):  # Three times as fast as those of `Enum`, which yield to members.
         setattr(info.value, key, property(attrgetter(f"_{key}_")))
     values = [(value.name, by_name[member]) for value, (member, _) in zip(enum.values, members, strict=True)]
-    info.enum_table = EnumTable(info.full_name, values, closed=enum.closed)
+    lasting = info.full_name in info.schema._catalog.module_names
+    info.enum_table = EnumTable(info.full_name, values, closed=enum.closed, lasting=lasting)
     info.json_names = {
         each.name: text for each in enum.values if each.options and (text := _json_name(each.options)) is not None
     }
