@@ -1,5 +1,6 @@
 """`fastproto.compat` gives what Google's `json_format` and `text_format` give, for any input."""
 
+import contextlib
 import random
 
 from google.protobuf import json_format, message, text_format
@@ -32,10 +33,8 @@ def seeds():
         for count in range(16):
             source, into_content = differential.random_google(rng, cls), 144 * (count % 2)
             yield bytes([index + 8 * BINARY]) + source.SerializePartialToString()
-            text = differential.varied(rng, text_format.MessageToString(source, **pool), differential.TEXT_TOKENS)
-            yield bytes([index + 8 * TEXT + into_content]) + (text if isinstance(text, bytes) else text.encode())
-            try:
-                text = json_format.MessageToJson(source, **pool)
-            except (json_format.Error, TypeError, ValueError):
-                continue
-            yield bytes([index + 8 * JSON + into_content]) + text.encode()
+            with contextlib.suppress(message.DecodeError):  # for an Any whose payload is not of its type
+                text = differential.varied(rng, text_format.MessageToString(source, **pool), differential.TEXT_TOKENS)
+                yield bytes([index + 8 * TEXT + into_content]) + (text if isinstance(text, bytes) else text.encode())
+            with contextlib.suppress(json_format.Error, message.DecodeError, TypeError, ValueError):
+                yield bytes([index + 8 * JSON + into_content]) + json_format.MessageToJson(source, **pool).encode()

@@ -115,7 +115,7 @@ def random_known(rng, depth=2):
         lambda: known.options.Extensions.__setitem__(pool.FindExtensionByName("known.weight"), rng.randrange(2)),
         lambda: known.options.uninterpreted_option.add(),
         lambda: known.any.Pack(
-            rng.choice([known.time, known.empty, known.struct, known.value, known.int64, known.any])
+            rng.choice([known.time, known.empty, known.struct, known.value, known.int64, copy.deepcopy(known.any)])
         ),
         lambda: depth and known.any.Pack(random_known(rng, depth - 1)),
     ]
