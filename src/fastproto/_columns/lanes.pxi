@@ -1,5 +1,5 @@
 # A *flat* message has only singular numbers and strings, and no rule between them. A band of its rows is written a
-# field at a time, each row in a *lane* of its own, from which it is then copied. Flat messages are written 1.6 times
+# field at a time, each row in a *lane* of its own, from which it is then copied. Flat messages are written 1.5 times
 # as fast for it, and test_round_trips.py holds the result to upb's.
 
 cdef enum:
