@@ -10,13 +10,25 @@ cdef struct Names:  # Open addressing, never more than half full.
     size_t mask
 
 
+cdef inline bint same_name(Span one, Span other) noexcept:
+    """Most names are covered by two loads that overlap, which is quicker than a call of `memcmp`."""
+    cdef size_t size = one.size
+    if size != other.size:
+        return False
+    if 8 <= size <= 16:
+        return load64(one.data) == load64(other.data) and load64(one.data + size - 8) == load64(other.data + size - 8)
+    if 4 <= size < 8:
+        return load32(one.data) == load32(other.data) and load32(one.data + size - 4) == load32(other.data + size - 4)
+    return memcmp(one.data, other.data, size) == 0
+
+
 cdef inline NameSlot* slot_for(const Names* names, Span name) noexcept:
     """The slot that holds the name, or the free one where it belongs."""
     cdef size_t at = hash_of_ends(name)
     cdef NameSlot* slot
     while True:
         slot = &names.slots[at & names.mask]
-        if slot.target == NULL or span_is(name, <const char*>slot.name.data, slot.name.size):
+        if slot.target == NULL or same_name(name, slot.name):
             return slot
         at += 1
 

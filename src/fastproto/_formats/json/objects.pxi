@@ -11,7 +11,7 @@ cdef inline void stand_on(Reader r, const char* token, size_t size) noexcept:
     r.end = r.p + size
 
 
-cdef inline int turn_to_object(Reader r, object value) except -1:
+cdef int turn_to_object(Reader r, object value) except -1:
     cdef object kind = type(value)
     r.value = value
     if kind is str:
@@ -70,12 +70,22 @@ cdef int open_object(Reader r) except -1:
     return next_object(r)
 
 
-cdef inline int object_string(Reader r, str text) except -1:
+cdef int object_string(Reader r, str text) except -1:
     """Point `r.token` at a string, for as long as `r.string` holds it. A NUL follows."""
     cdef Py_ssize_t size
     r.token.data = <const uint8_t*>PyUnicode_AsUTF8AndSize(text, &size)
     r.token.size, r.string = size, text
     return 0
+
+
+# These two keep reference counting out of the scanner's inline functions.
+
+cdef int string_in_hand(Reader r) except -1:
+    return object_string(r, r.value)
+
+
+cdef int turn_to_value_of_key(Reader r) except -1:
+    return turn_to_object(r, r.value_of_key)
 
 
 cdef int object_number(Reader r) except -1:

@@ -26,7 +26,7 @@ cdef inline bint json_word(Reader r, const char* word, size_t size) noexcept:
 cdef inline int json_string(Reader r) except -1:
     """Read the string at the cursor into `r.token`, which a quote or a NUL follows."""
     if unlikely(r.from_objects):
-        return object_string(r, r.value)
+        return string_in_hand(r)
     cdef uint64_t seen = 0
     cdef const uint8_t* quote = r.p
     cdef const uint8_t* p = skip_plain(quote + 1, r.end, c'"', &seen)
@@ -134,7 +134,7 @@ cdef inline int json_key(Reader r) except -1:
 cdef inline int json_colon(Reader r) except -1:
     """Go on to the value."""
     if unlikely(r.from_objects):
-        return turn_to_object(r, r.value_of_key)
+        return turn_to_value_of_key(r)
     if unlikely(json_peek(r) != c':'):
         expected(r, r.p, b"':'")
     r.p += 1 + (r.p[1] == c' ')
