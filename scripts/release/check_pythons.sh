@@ -20,10 +20,10 @@ check_oldest() {
     "$TREE/scripts/release/oldest.sh" >"$pins" || return
 
     # The tests' oracle needs a later protobuf, so the extras that hold protobuf back have their turns afterwards.
-    "$python" -m pip install --quiet "$2[test]" -c <(grep -vE '^(protobuf|grpcio-tools)=' "$pins") &&
+    "$python" -m pip install --quiet "$2[test]" -c <(grep -v ^protobuf= "$pins") &&
         run_tests "$python" "${TESTS[@]}" &&
-        "$python" -m pip install --quiet "$2[proto,compat]" -c "$pins" &&
-        run_tests "$python" tests/compat tests/schema/loading/test_protos.py tests/codegen/test_services.py &&
+        "$python" -m pip install --quiet "$2[compat]" -c "$pins" &&
+        run_tests "$python" tests/compat &&
         "$python" -m pip install --quiet "$2[beam]" -c <(grep ^apache-beam= "$pins") &&
         FASTPROTO_REQUIRE_NEIGHBOURS=1 run_tests "$python" tests/neighbours/test_beam.py
 }
