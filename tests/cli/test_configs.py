@@ -122,7 +122,7 @@ def test_merge_names_the_layer_at_fault(run, serving):
 
 
 def test_yaml_in_every_command(run, serving, yaml):
-    Path("a.yaml").write_text(YAML)
+    Path("a.yaml").write_text(YAML, newline="")
     assert yaml.load(run(f"convert base.pbtxt --to yaml {serving}").data)["input"][0]["dims"] == [3, 224]
     assert run(f"show a.yaml {serving}").lines == ['name: "resnet"', "batch: 8", "rate: 0.6"]
     assert run(f"set a.yaml batch=16 {serving}").data.decode() == YAML.replace("8", "16")
