@@ -7,7 +7,7 @@
 cdef enum:
     QUEUE_SIZE = 512
     SMALL_MAP = 16  # entries. Up to here, the keys of two dicts may come in any order.
-    SMALL_FOREST = 1024  # messages, after which the queue gives up
+    SMALL_FOREST = 384  # messages, after which the queue gives up. So few cannot lead past DEPTH_CEILING.
 
 cdef enum Stage:
     AT_VALUES  # single ones, or what was found in a list or dict, which may be anything

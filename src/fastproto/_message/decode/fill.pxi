@@ -312,7 +312,7 @@ cdef object value_from_scattered(const Table* table, const Field* field, PyObjec
 
 cdef inline object value_from_span(const Table* table, const Field* field, PyObject* source, uint64_t slot):
     """A slot of 0 gives an empty container."""
-    cdef Span span = span_in(source, slot) if slot else Span(NULL, 0)
+    cdef Span span = span_in(source, slot) if slot else Span(<const uint8_t*>b"", 0)  # C may not add 0 to NULL.
     if unlikely(is_scattered(slot)):
         return value_from_scattered(table, field, source, span)
     if field.shape == SHAPE_SINGLE:

@@ -53,7 +53,7 @@ cdef inline bint push_entries(Encoder* w, const Field* field, PyObject* entries)
     cdef Lock lock
     lock_object(&lock, entries)
     cdef Py_ssize_t position = 0, count = dict_size(entries), index
-    if unlikely(not buffer_reserve(&w.entries, count * sizeof(Entry))):
+    if unlikely(not buffer_reserve(&w.entries, (count + 1) * sizeof(Entry))):  # Never 0, which may leave it NULL.
         unlock_object(&lock)
         return fail(w, MemoryError) != NULL
     cdef Entry* entry = <Entry*>(w.entries.data + w.entries.size)

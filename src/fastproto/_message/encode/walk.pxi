@@ -5,6 +5,7 @@
 
 cdef enum:
     NEARLY_DEEP = DEFAULT_DEPTH - 1  # A message's map of leaves adds two levels that the walk does not count.
+    SHORT_LIST = 16  # items. At the top of a message, so few cost more to prefetch than it saves.
 
 
 cdef uint8_t* write_message(Encoder* w, uint8_t* p, Instance* m, int depth) noexcept:
@@ -99,10 +100,13 @@ cdef uint8_t* write_items(Encoder* w, uint8_t* p, const Field* field, PyObject* 
     cdef PyObject* item
     cdef PyObject* source
     cdef Span whole
-    prefetch_last_items(items)
+    cdef bint may_be_cold = depth > 0 or index > SHORT_LIST
+    if may_be_cold:
+        prefetch_last_items(items)
     while index:
         index -= 1
-        prefetch_items(items, index, -1, field.message)
+        if may_be_cold:
+            prefetch_items(items, index, -1, field.message)
         item = pinned_item(items, index)
         if unlikely(item == NULL):
             continue
