@@ -115,7 +115,7 @@ def test_index_lists_each_record_as_an_offset_and_a_size(run):
         ("index data/a.tfrecord -o one.index", "one.index"),
         ("index data/a.tfrecord two.idx", "two.idx"),
     ]:
-        assert run(line).lines[0] == f"{Path(made)}: 2 records"
+        assert run(line).lines[0].replace("\\", "/") == f"{made}: 2 records"
         assert Path(made).read_bytes() == b"0 17\n17 19\n"
     run("index data/a.tfrecord -o data/a.tfrecord").refused("also the output")
     run("index data -o all.idx").refused("folder")
