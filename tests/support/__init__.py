@@ -40,6 +40,8 @@ def manifest():
 def run_python(source, *arguments, timeout=120, **environment):
     """Run source in a new interpreter that can import `tests`, and return its output. It must exit with 0."""
     path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(ROOT)]))
+    # A free-threaded CPython would reserve a gibibyte of addresses, which is all that some tests allow it.
+    environment.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
     done = subprocess.run(
         [sys.executable, "-X", "faulthandler", "-c", textwrap.dedent(source), *map(str, arguments)],
         env={**os.environ, "PYTHONPATH": path, "PYTHONIOENCODING": "utf-8", **environment},
