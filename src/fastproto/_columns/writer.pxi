@@ -50,24 +50,24 @@ cdef class MessageWriter(RowWriter):
     cdef Source* sources
     cdef Py_ssize_t source_count
     cdef Output output
-    cdef Lanes lanes
+    cdef Strips strips
 
     def __dealloc__(self):
         free(self.sources)
-        free(self.lanes.memory)
+        free(self.strips.memory)
 
     cdef int build_sources(self, Node top) except -1:
         free(self.sources)
-        free(self.lanes.memory)
-        self.sources, self.source_count, self.lanes.memory, self.lanes.count = NULL, 0, NULL, 0
+        free(self.strips.memory)
+        self.sources, self.source_count, self.strips.memory, self.strips.count = NULL, 0, NULL, 0
         self.sources = <Source*>allocate(count_nodes(top), sizeof(Source))
         self.output.builder, self.output.scratch = &self.builder, &self.scratch
         self.add_source(top, NULL, top.length)
         self.output.room = SHORTCUT_ROOM * self.source_count
         self.writes_bands = is_flat(self.sources)
         if self.writes_bands:
-            self.lanes.width = self.output.room + LANE_COPY
-            self.lanes.memory = <uint8_t*>allocate(BAND_ROWS, self.lanes.width)
+            self.strips.width = self.output.room + STRIP_COPY
+            self.strips.memory = <uint8_t*>allocate(BAND_ROWS, self.strips.width)
         return 0
 
     cdef int add_source(self, Node node, Source* parent, size_t rows) except -1:
@@ -110,27 +110,27 @@ cdef class MessageWriter(RowWriter):
         return write_fields(&self.output, self.sources, row)
 
     cdef size_t write_band(self, size_t row, size_t count, int64_t* ends) noexcept nogil:
-        cdef Lanes* lanes = &self.lanes
+        cdef Strips* strips = &self.strips
         cdef Buffer* out = &self.builder.out
         cdef const uint8_t* valid = self.valid
         count = min(count, <size_t>BAND_ROWS)
-        if not buffer_reserve(out, count * lanes.width):
+        if not buffer_reserve(out, count * strips.width):
             return 0
-        if not lanes.first < row < lanes.first + lanes.count:
-            if fill_lanes(lanes, self.sources, row, count) > BAND_ROWS // 4:  # Its strings are too long.
+        if not strips.first < row < strips.first + strips.count:
+            if fill_strips(strips, self.sources, row, count) > BAND_ROWS // 4:  # Its strings are too long.
                 self.writes_bands = False
-        cdef size_t index = row - lanes.first, done = 0, size, used = out.size, width = lanes.width
-        cdef const uint8_t* lane = lanes.memory + index * width
+        cdef size_t index = row - strips.first, done = 0, size, used = out.size, width = strips.width
+        cdef const uint8_t* strip = strips.memory + index * width
         cdef uint8_t* data = out.data
-        count = min(count, lanes.count - index)
-        while done < count and lanes.ends[index + done] != NULL:
-            size = lanes.ends[index + done] - lane if valid == NULL or valid[row + done] else 0
-            memcpy(data + used, lane, LANE_COPY)
-            if unlikely(size > LANE_COPY):
-                copy_bytes(data + used + LANE_COPY, lane + LANE_COPY, size - LANE_COPY)
+        count = min(count, strips.count - index)
+        while done < count and strips.ends[index + done] != NULL:
+            size = strips.ends[index + done] - strip if valid == NULL or valid[row + done] else 0
+            memcpy(data + used, strip, STRIP_COPY)
+            if unlikely(size > STRIP_COPY):
+                copy_bytes(data + used + STRIP_COPY, strip + STRIP_COPY, size - STRIP_COPY)
             used += size
             ends[done] = used
-            lane += width
+            strip += width
             done += 1
         out.size = used
         return done
