@@ -39,6 +39,10 @@ MESSAGES = {
     "end_time_unix_nano:fixed64 attributes:KeyValue* events:SpanEvent*",
     "Trace": "resource:KeyValue* scope:string spans:Span*",
     "Tick": "id:int64 price:double size:int32 buy:bool spread:float",
+    "Log": "when:Timestamp level:Status request:string message:string host:string labels:Log.LabelsEntry* code:sint32",
+    "Sensor": "device:string readings:float* ids:int64* ok:bool",
+    "Point": "x:double y:double",
+    "Route": "id:uint64 path:Point* name:StringValue",
 }
 
 
@@ -66,7 +70,7 @@ def descriptors():
 
     for name, fields in MESSAGES.items():
         fill(message := file.message_type.add(name=name), fields)
-        if name == "Order":
+        if "LabelsEntry" in fields:
             fill(message.nested_type.add(name="LabelsEntry", options={"map_entry": True}), "key:string value:string")
     return files
 
@@ -110,6 +114,29 @@ def make_trace(rng, index):
 
 def make_tick(rng, index):
     return {"id": 10**7 + index, "price": rng.random(), "size": rng.randrange(1000), "buy": True, "spread": 0.5}
+
+
+def make_log(rng, index):
+    words = ["the", "request", "to", "Zürich", "timed", "out", "after", "3", "tries"]
+    return {
+        "when": {"seconds": 1_700_000_000 + index},
+        "level": rng.randrange(3),
+        "request": rng.randbytes(18).hex(),
+        "message": " ".join(rng.choices(words, k=rng.randint(3, 40))),
+        "host": f"web-{rng.randrange(99)}.example.internal",
+        "labels": {"shard": str(index)},
+        "code": -rng.randrange(99),
+    }
+
+
+def make_sensor(rng, index):
+    readings = [rng.random() for _ in range(rng.randint(4, 40))]
+    return {"device": f"d{index}", "readings": readings, "ids": rng.sample(range(10**6), rng.randrange(9)), "ok": True}
+
+
+def make_route(rng, index):
+    path = [{"x": rng.random(), "y": rng.random()} for _ in range(rng.randint(2, 12))]
+    return {"id": rng.getrandbits(64), "path": path, "name": {"value": "home"}}
 
 
 class Job:
@@ -233,6 +260,9 @@ def rows():
     yield from message_rows(arrow, orders, f"{ROWS:,} orders", 3)
     yield from message_rows(arrow, Job(files, "Trace", make_trace, 10_000), "10,000 traces", 3)
     yield from message_rows(arrow, Job(files, "Tick", make_tick, 500_000), "500,000 flat messages", 3)
+    yield from message_rows(arrow, Job(files, "Log", make_log, 30_000), "30,000 log lines", 3)
+    yield from message_rows(arrow, Job(files, "Sensor", make_sensor, ROWS), f"{ROWS:,} packed sensor readings", 3)
+    yield from message_rows(arrow, Job(files, "Route", make_route, ROWS), f"{ROWS:,} lists of points", 3)
     yield from message_rows(arrow, Job(files, "Order", make_order, 100), "100 orders", 1.5)
     yield bad_payloads_row(arrow, orders)
 
