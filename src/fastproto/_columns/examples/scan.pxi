@@ -193,7 +193,8 @@ cdef inline bint is_list_kind(uint64_t tag) noexcept nogil:
 
 cdef int note_stranger(const Scanner* scanner, Span name, uint8_t kind, bint has_steps) noexcept nogil:
     """Only a rewritten payload can be believed: in any other, a later entry may replace this one."""
-    cdef Stranger stranger = Stranger(name, kind, has_steps)
+    cdef Stranger stranger
+    stranger.name, stranger.kind, stranger.has_steps = name, kind, has_steps
     if not scanner.is_rewritten:
         return NOT_PLAIN
     return OK if buffer_append(scanner.strangers, &stranger, sizeof(Stranger)) else NO_MEMORY
