@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError
 
 import fastproto
 from fastproto import arrow
-from tests.arrow.schemas import JSON, SCALARS, TIMES, WRAPPERS, add_field, fill, new_file, random_schema
+from tests.arrow.schemas import JSON, SCALARS, TIMES, WRAPPERS, F, add_field, fill, new_file, random_schema
 from tests.support.inputs import damage, random_message
 from tests.support.oracle import is_map
 from tests.support.schemas import ALL_NAMES, OWN, SCHEMA, Pair
@@ -181,6 +181,18 @@ def test_any_payload_reads_as_decode_reads_it(name, threads):
     assert 50 < len(errors) < 300
 
 
+def assert_reads_as_upb(rng, ours, theirs, payloads):
+    errors = []
+    table = arrow.decode(ours, rng.choice([list, pa.array])(payloads), on_error=errors.append, valid="ok")
+    reasons = {error.record: str(error) for error in errors}
+    for row, again in enumerate(arrow.encode(ours, table, valid="ok").to_pylist()):
+        if again is not None:
+            assert known_fields(theirs, again) == known_fields(theirs, payloads[row])
+        elif "which Arrow needs" not in reasons[row]:
+            with pytest.raises(DecodeError):
+                theirs.FromString(payloads[row])
+
+
 @pytest.mark.parametrize("syntax", ["proto2", "proto3"])
 def test_flat_messages_read_as_upb_reads_them(syntax):
     """Their fields are read for many rows at once, as far as they come in order and are whole."""
@@ -195,15 +207,51 @@ def test_flat_messages_read_as_upb_reads_them(syntax):
         payloads = [fill(rng, theirs()).SerializeToString() for _ in range(300)]
         for row in range(130, 300, 2):
             payloads[row] = rng.choice([damage(rng, payloads[row]), random_message(rng, theirs.DESCRIPTOR)])
-        errors = []
-        table = arrow.decode(ours, rng.choice([list, pa.array])(payloads), on_error=errors.append, valid="ok")
-        reasons = {error.record: str(error) for error in errors}
-        for row, again in enumerate(arrow.encode(ours, table, valid="ok").to_pylist()):
-            if again is not None:
-                assert known_fields(theirs, again) == known_fields(theirs, payloads[row])
-            elif "which Arrow needs" not in reasons[row]:
-                with pytest.raises(DecodeError):
-                    theirs.FromString(payloads[row])
+        assert_reads_as_upb(rng, ours, theirs, payloads)
+
+
+@pytest.mark.parametrize("syntax", ["proto2", "proto3"])
+def test_lists_of_points_read_as_upb_reads_them(syntax):
+    """Elements that have only numbers are read by a loop of their own, as far as they are in order and whole."""
+    rng = random.Random(syntax)
+    numbers = [kind for kind in SCALARS if kind not in (F.TYPE_STRING, F.TYPE_BYTES)]
+    for _ in range(12):
+        files, file = new_file(syntax)
+        point = file.message_type.add(name="Point")
+        for number in sorted(rng.sample(range(1, 17), rng.randint(1, 5))):
+            add_field(point, f"f{number}", rng.choice([*numbers, ".t.Color"]), number)
+        route = file.message_type.add(name="Route")
+        add_field(route, "path", ".t.Point", repeated=True)
+        add_field(route, "detour", ".t.Point", repeated=True)
+        pair = Pair(files.SerializeToString())
+        whole = [fill(rng, pair.upb("t.Point")()).SerializeToString() for _ in range(50)]
+        odd = [damage(rng, body) for body in whole] + [rng.choice(whole) + body for body in whole]
+        payloads = []
+        for _ in range(200):
+            bodies = [rng.choice(odd if rng.random() < 0.1 else whole)[:127] for _ in range(rng.randrange(12))]
+            payload = b"".join(bytes([rng.choice(b"\x0a\x0a\x0a\x12"), len(body)]) + body for body in bodies)
+            payloads.append(damage(rng, payload) if rng.random() < 0.1 else payload)
+        assert_reads_as_upb(rng, pair.schema["t.Route"], pair.upb("t.Route"), payloads)
+
+
+@pytest.mark.parametrize("form", [list, pa.array])
+def test_each_byte_of_a_text_is_checked(form):
+    """Strings are copied and checked in several ways, by their size."""
+    files, file = new_file()
+    add_field(file.message_type.add(name="Note"), "text", F.TYPE_STRING)
+    note = Pair(files.SerializeToString()).schema["t.Note"]
+    places = [(before, size - before) for size in range(80) for before in range(size + 1)]
+    good = [b"a" * before + middle + b"z" * after for before, after in places for middle in (b"m", "\u00e9".encode())]
+    bad = [b"a" * before + b"\xff" + b"z" * after for before, after in places]
+    payloads = [bytes([0x0A, len(text)]) + text for text in good + bad]
+    errors = []
+    table = arrow.decode(note, form(payloads), on_error=errors.append)
+    assert [error.record for error in errors] == list(range(len(good), len(payloads)))
+    assert table["text"][: len(good)].to_pylist() == [text.decode() for text in good]
+    assert arrow.encode(note, table[: len(good)]).to_pylist() == payloads[: len(good)]
+    for text in bad[::7]:
+        with pytest.raises(fastproto.EncodeError, match="invalid UTF-8, in row 0"):
+            arrow.encode(note, pa.table({"text": pa.array([text, b"x" * 40]).view(pa.string())}))
 
 
 def known_fields(upb_type, payload):

@@ -2,6 +2,7 @@
 
 cdef enum:
     SAMPLE_SHARE = 16  # This fraction of a part's rows tells how large its columns will be.
+    CACHE_LINE = 64
 
 
 @cython.final
@@ -47,6 +48,7 @@ cdef class ColumnPart(Part):
             step.slot_size, step.lead = self.offset_size, self.offset_size & 4
             if step.lead and sink_number(&step.sinks[SINK_SLOTS], 0, step.lead) != OK:
                 raise MemoryError
+            step.sinks[SINK_ITEMS].patience = LONG_IN_CHUNK if step.lead else 0
             step.shift = lowest_bit(step.field.width) if step.field.width else 0
             step.text_bits = HIGH_BITS if step.field.checks_utf8 and step.field.family == FAMILY_STRING else 0
         if step.role == ROLE_RUN and step.has_valid and step.field.family != FAMILY_MESSAGE and not step.lead:
@@ -58,6 +60,7 @@ cdef class ColumnPart(Part):
                 if step.role == ROLE_LIST:
                     self.add_step(child, step, outer)
                     step[1].closes_row = step.first_to_close != NULL
+                    mark_points(step)
                     step.maps_strings = step.field.shape == SHAPE_MAP and has_two_strings(step + 1)
                 else:
                     self.add_step(child, level, step)
@@ -102,18 +105,24 @@ cdef class ColumnPart(Part):
         cdef Step* batch = self.steps
         cdef Step* step
         cdef Band band
+        cdef Span ahead
         cdef Py_ssize_t row, rows = self.stop - self.start, sample = rows // SAMPLE_SHARE & -BAND_ROWS
-        cdef size_t index, done = 1
+        cdef size_t index, size, done = 1
         cdef int status
         while batch.rows < rows:
             if batch.rows == batch.filled_rows and open_block(batch) != OK:
                 return NO_MEMORY
-            done += self.open_band(&band, is_framed)
+            size = self.open_band(&band, is_framed)
+            done += size
             read_leading(&band, batch + 1)
             if is_finished(&band) and not is_framed and batch.first_to_close == NULL:
                 batch.rows += band.count
                 continue
             for index in range(band.count):
+                if size > CACHE_LINE * BAND_ROWS and batch.rows + BAND_ROWS < rows:  # The next band hops over them.
+                    ahead = self.held.at(batch.rows + BAND_ROWS)
+                    prefetch(ahead.data)
+                    prefetch(ahead.data + ahead.size // 2)
                 status = finish_row(&self.walk, batch, &band, index)
                 if unlikely(status != OK):
                     row = band.first + index

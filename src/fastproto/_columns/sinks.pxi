@@ -12,6 +12,7 @@ cdef enum:
     VERBATIM = -1  # in place of a Form
     LONG_COPY = 128  # bytes from which a run is worth a Piece
     LONG_VARINTS = 32
+    LONG_IN_CHUNK = 1024  # added to those in a chunk, where one piece makes the whole sink move once more
     SPARE_KEPT = 4096  # less is not worth giving back
 
 
@@ -27,6 +28,7 @@ cdef struct Sink:
     Buffer ready  # the output without the pieces
     Buffer pieces
     size_t size_of_pieces
+    size_t patience  # how much longer than usual a run must be to become a piece
     bint is_lent
     bint holds_ends  # int64 end offsets that count from the start of the part
     int64_t base  # what the earlier parts add to those
@@ -51,7 +53,7 @@ cdef int sink_defer(
 
 cdef inline int sink_copy(Sink* sink, const uint8_t* wire, size_t size) noexcept nogil:
     """Append bytes of a payload, which must outlive the sink."""
-    if size >= LONG_COPY:
+    if size >= LONG_COPY + sink.patience:
         return sink_defer(sink, wire, size, size, 0, VERBATIM)
     if unlikely(not buffer_reserve(&sink.ready, size)):
         return NO_MEMORY
@@ -72,7 +74,7 @@ cdef int sink_varints(
     Sink* sink, const uint8_t* wire, size_t size, size_t count, Form form, size_t width
 ) noexcept nogil:
     """Append a packed run of `count` varints, as the kernel has counted them."""
-    if size >= LONG_VARINTS:
+    if size >= LONG_VARINTS + sink.patience:
         return sink_defer(sink, wire, size, count * width, count, form)
     if not buffer_reserve(&sink.ready, count * width):
         return NO_MEMORY

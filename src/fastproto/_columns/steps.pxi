@@ -68,6 +68,8 @@ cdef struct Step:
     size_t lead  # bytes before the first slot: in a chunk, offsets start with a zero
     int shift  # a RUN's items have 1 << shift bytes
     Span default_string
+    uint32_t action  # of a number in a point, and its tag
+    uint8_t tag
 
     # A LIST as a level.
     int64_t rows  # the last of them is being read
@@ -90,6 +92,7 @@ cdef struct Step:
     Step* outer  # the message that holds it
     const uint8_t* outer_end  # of that message's bytes, while the walk is inside this one
     int64_t outer_row
+    uint8_t point_tag  # of its list, if its elements are points; else 0
     bint closes_row  # it is the element of a list that has something to close
 
 

@@ -2,6 +2,7 @@
 
 cdef enum:
     SHORT_TEXT = 16
+    MEDIUM_TEXT = 64  # Up to here, one loop that copies and looks is quicker than a copy and a check.
 
 cdef extern from *:
     """
@@ -19,6 +20,16 @@ cdef inline uint64_t copy_short_text(uint8_t* target, const uint8_t* text, size_
     store64(target, low)
     store64(target + 8, high)
     return seen
+
+
+cdef inline uint64_t copy_text(uint8_t* target, const uint8_t* text, size_t size) noexcept nogil:
+    """`copy_short_text` for any size. Both sides must have `size + SHORT_TEXT` bytes."""
+    cdef uint64_t seen = 0
+    cdef size_t done = 0
+    while size - done > SHORT_TEXT:
+        seen |= copy_short_text(target + done, text + done, SHORT_TEXT)
+        done += SHORT_TEXT
+    return seen | copy_short_text(target + done, text + done, size - done)
 
 
 cdef inline uint64_t head_of(const uint8_t* text, size_t size) noexcept nogil:

@@ -105,6 +105,7 @@ cdef int add_numbers_of(Walk* walk, Step* step, int64_t row, Span run) noexcept 
     cdef const uint8_t* p = run.data
     cdef const uint8_t* end = p + run.size
     cdef size_t before = sink_size(sink)
+    cdef uint32_t* length = length_at(step, row)
     cdef uint64_t raw
     cdef ptrdiff_t count
     cdef int status = OK
@@ -122,20 +123,32 @@ cdef int add_numbers_of(Walk* walk, Step* step, int64_t row, Span run) noexcept 
                 walk.has_unknown = True
             else:
                 status = sink_number(sink, number_from_wire(field, raw), field.width)
-    length_at(step, row)[0] += (sink_size(sink) - before) >> step.shift
+    length[0] += (sink_size(sink) - before) >> step.shift
     return status
 
 
 cdef const uint8_t* put_any_string(
     Walk* walk, Step* step, int64_t row, const uint8_t* p, const uint8_t* end
 ) noexcept nogil:
+    cdef Buffer* items = &step.sinks[SINK_ITEMS].ready
+    cdef uint32_t* length = length_at(step, row)
+    cdef size_t used = items.size
     cdef Span string
     p = read_span(p, end, &string)
-    if unlikely(p == NULL or (step.text_bits and not is_utf8(string.data, string.size))):
+    if unlikely(p == NULL):
         return NULL
-    if unlikely(length_at(step, row)[0] != 0):
-        sink_rewind(&step.sinks[SINK_ITEMS], sink_size(&step.sinks[SINK_ITEMS]) - length_at(step, row)[0])
-    length_at(step, row)[0] = string.size
+    if string.size <= MEDIUM_TEXT and walk.load_limit - p >= SHORT_TEXT and length[0] == 0:
+        if likely(items.capacity - used >= string.size + SHORT_TEXT):
+            if copy_text(items.data + used, string.data, string.size) & step.text_bits:
+                if not is_utf8(string.data, string.size):
+                    return NULL
+            length[0], items.size = string.size, used + string.size
+            return p
+    if unlikely(step.text_bits and not is_utf8(string.data, string.size)):
+        return NULL
+    if unlikely(length[0] != 0):
+        sink_rewind(&step.sinks[SINK_ITEMS], sink_size(&step.sinks[SINK_ITEMS]) - length[0])
+    length[0] = string.size
     if unlikely(sink_copy(&step.sinks[SINK_ITEMS], string.data, string.size) != OK):
         walk.status = NO_MEMORY
         return NULL
@@ -193,7 +206,7 @@ cdef const uint8_t* walk_rare(
     p = read_value(walk, p, end, tag, &value)
     if p == NULL:
         return NULL
-    if route.action == ADD_NUMBER or route.action == ADD_PACKED:
+    if route.action == ADD_NUMBER:
         status = add_numbers_of(walk, step, message.level.rows - 1, value)
     elif route.action == ENTER:
         status = add_message(walk, step, value) if step.role == ROLE_LIST else enter_message(walk, step, value)
@@ -216,6 +229,7 @@ cdef inline int walk_fields(Walk* walk, Step* top, Span body) noexcept nogil:
     """Read the fields of a message. A step is inside no other of its own, so it is its own frame on the way down."""
     cdef const uint8_t* p = body.data
     cdef const uint8_t* end = p + body.size
+    cdef const uint8_t* after
     cdef Step* message = top
     cdef int64_t row = top.level.rows - 1
     cdef uint64_t tag, raw
@@ -274,6 +288,11 @@ cdef inline int walk_fields(Walk* walk, Step* top, Span body) noexcept nogil:
             if unlikely(p == NULL):
                 break
         elif action & (DESCEND | ADD_AND_DESCEND):
+            if action & ADD_AND_DESCEND and step[1].point_tag:
+                after = read_points(step, row, p, end)
+                if after != p:
+                    p = after
+                    continue
             if unlikely(read_span(p, end, &span) == NULL):
                 break
             message = step if action & DESCEND else step + 1
@@ -307,6 +326,11 @@ cdef inline int walk_fields(Walk* walk, Step* top, Span body) noexcept nogil:
                     status = note_entry(walk, step, span)
                     if unlikely(status != OK):
                         return status
+            elif action & ADD_PACKED:
+                p = read_span(p, end, &span)
+                status = INVALID if p == NULL else add_numbers_of(walk, step, row, span)
+                if unlikely(status != OK):
+                    return status
             else:
                 p = walk_rare(walk, message, route, tag, p, end)
             if unlikely(p == NULL):

@@ -136,16 +136,20 @@ cdef int write_run(Output* output, const Source* source, size_t row) noexcept no
         return OK
     if unlikely(size > MAX_MESSAGE_SIZE):
         return ROW_TOO_LARGE
-    if unlikely(not buffer_reserve(out, TAG_AND_NUMBER + size)):
+    if unlikely(not buffer_reserve(out, TAG_AND_NUMBER + size + SHORT_TEXT)):
         return NO_MEMORY
     p = put_tag(out.data + out.size, field)
     if field.kind != KIND_GROUP:
         p = put_varint(p, size)
-    copy_bytes(p, source.values + first, size)
+    cdef uint64_t seen = HIGH_BITS
+    if size <= MEDIUM_TEXT and first + size + SHORT_TEXT <= source.offsets.limit:
+        seen = copy_text(p, source.values + first, size)
+    else:
+        copy_bytes(p, source.values + first, size)
     out.size = p + size - out.data
     if field.family == FAMILY_MESSAGE:
         return check_message(output, source, Span(p, size))
-    if source.text_bits and not is_utf8(p, size):
+    if seen & source.text_bits and valid_utf8_prefix(p, size) != size:
         return fail_at(output, source, BAD_TEXT)
     return OK
 
