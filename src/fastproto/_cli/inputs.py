@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from typing import TypeVar
 
 from fastproto._cli import clashes
 from fastproto._cli.batches import Batch
@@ -14,6 +15,8 @@ from fastproto._cli.input import Input, Item, share_scope
 from fastproto._cli.progress import Progress
 from fastproto._errors import DecodeError
 from fastproto._files import sources
+
+_T = TypeVar("_T")
 
 
 def expand(names: Sequence[str]) -> list[sources.File]:
@@ -93,3 +96,9 @@ def in_range(files: Iterable[Input], skip: int, limit: int | None) -> Iterator[B
             limit = None if limit is None else limit - len(taken)
             if limit == 0:
                 return
+
+
+def then_close(items: Iterable[_T], close: Callable[[], object]) -> Iterator[_T]:
+    """Let go of the inputs before the output is put in place: it may be one, and Windows replaces no open file."""
+    yield from items
+    close()

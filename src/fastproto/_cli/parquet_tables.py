@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from fastproto._cli import features
 from fastproto._cli.batches import MOST_BYTES, MOST_ROWS, Batch, regroup
-from fastproto._cli.inputs import Inputs, in_range
+from fastproto._cli.inputs import Inputs, in_range, then_close
 from fastproto._cli.outputs import Output
 from fastproto._cli.parquet_rows import EXAMPLE, SEQUENCE_EXAMPLE, TYPE_KEY, check_features
 from fastproto._files.remote import Url
@@ -48,7 +48,7 @@ def write(inputs: Inputs, output: Output, options: argparse.Namespace) -> None:
         else:
             decoder = checker = _message_decoder(scope, options)
         schema = decoder.schema.with_metadata({TYPE_KEY: name})
-        output.write_bytes(_pieces(_row_groups(batches, decoder), schema, codec))
+        output.write_bytes(then_close(_pieces(_row_groups(batches, decoder), schema, codec), stack.close))
         output.lossy = checker.rows_with_unknown
 
 

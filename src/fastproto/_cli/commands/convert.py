@@ -10,7 +10,7 @@ from itertools import islice
 from fastproto._cli import clashes, terminal
 from fastproto._cli.catalog import Catalog
 from fastproto._cli.input import MANY_FORMATS, Input, Item
-from fastproto._cli.inputs import Inputs
+from fastproto._cli.inputs import Inputs, then_close
 from fastproto._cli.outputs import Output
 from fastproto._cli.progress import Progress
 from fastproto._errors import DecodeError
@@ -33,8 +33,8 @@ def run(options: argparse.Namespace) -> int:
         else:
             end = None if options.limit is None else options.skip + options.limit
             with closing(inputs.items()) as items:
-                chosen = _from_parquet(items) if options.fields else items
-                output.write(islice(chosen, options.skip, end), sources.name_of(inputs.files[-1]))
+                chosen = islice(_from_parquet(items) if options.fields else items, options.skip, end)
+                output.write(then_close(chosen, items.close), sources.name_of(inputs.files[-1]))
     output.warn_of_losses()
     return 0
 
