@@ -19,12 +19,19 @@ TITLES = {
     "small": "Small messages",
     "packed": "Packed runs",
     "corpus": "Graphs, HLO modules and TPU configs",
+    "everyday": "Everyday operations",
     "formats": "JSON and text format",
+    "compat": "Google's classes",
+    "configs": "Configs",
+    "arrow": "Tables",
+    "command": "The command line",
     "records": "Record files",
+    "training": "Training input and clusters",
     "columns": "Batches and columns",
     "graph": "Graph builders and tensors",
     "imports": "Imports, and a user's schema",
     "scaling": "Growth and memory",
+    "threads": "Free-threaded CPython",
 }
 # One for each kind of work.
 HEADLINES = {
@@ -41,13 +48,13 @@ HEADLINES = {
 }
 
 
-def tables(facts: dict[str, str], results: list[dict[str, Any]]) -> str:
+def tables(run: dict[str, Any]) -> str:
     order = list(TITLES)
-    ranked = sorted(results, key=lambda result: order.index(result["family"]))
-    parts = [f"{report.describe(facts)}."]
+    ranked = sorted(run["results"], key=lambda result: order.index(result["family"]))
+    parts = []
     for family, members in groupby(ranked, lambda result: result["family"]):
         parts += [f"## {TITLES[family]}", report.tables(list(members))]
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join(parts)
 
 
 def chart(ratios: dict[str, float]) -> str:
@@ -79,12 +86,16 @@ def chart(ratios: dict[str, float]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.publish", description=__doc__)
     parser.add_argument("file", type=Path, help="the results of a whole run, with the corpus and TensorFlow")
-    run = json.loads(parser.parse_args().file.read_text())
+    parser.add_argument("threads", type=Path, help="the results of the family `threads`, on a free-threaded CPython")
+    options = parser.parse_args()
+    run, threads = (json.loads(file.read_text()) for file in (options.file, options.threads))
     by_job = {result["job"]: result for result in run["results"]}
     if missing := [job for job in HEADLINES.values() if job not in by_job]:
         parser.error(f"the results lack {missing[0]!r}")
     page = DOCS / "results.md"
-    text = TABLES.sub(lambda _: tables(run["environment"], run["results"]), page.read_text("utf-8"))
+    machine, without_gil = (f"{report.describe(each['environment'])}." for each in (run, threads))
+    body = "\n\n".join([machine, tables(run), tables(threads), without_gil])
+    text = TABLES.sub(lambda _: f"{body}\n", page.read_text("utf-8"))
     page.write_text(text, "utf-8")
     (DOCS / "ratios.svg").write_text(chart({label: by_job[job]["ratio"] for label, job in HEADLINES.items()}), "utf-8")
 
