@@ -2,7 +2,6 @@
 
 cdef enum:
     SAMPLE_SHARE = 16  # This fraction of a part's rows tells how large its columns will be.
-    CACHE_LINE = 64
 
 
 @cython.final
@@ -105,24 +104,18 @@ cdef class ColumnPart(Part):
         cdef Step* batch = self.steps
         cdef Step* step
         cdef Band band
-        cdef Span ahead
         cdef Py_ssize_t row, rows = self.stop - self.start, sample = rows // SAMPLE_SHARE & -BAND_ROWS
-        cdef size_t index, size, done = 1
+        cdef size_t index, done = 1
         cdef int status
         while batch.rows < rows:
             if batch.rows == batch.filled_rows and open_block(batch) != OK:
                 return NO_MEMORY
-            size = self.open_band(&band, is_framed)
-            done += size
+            done += self.open_band(&band, is_framed)
             read_leading(&band, batch + 1)
             if is_finished(&band) and not is_framed and batch.first_to_close == NULL:
                 batch.rows += band.count
                 continue
             for index in range(band.count):
-                if size > CACHE_LINE * BAND_ROWS and batch.rows + BAND_ROWS < rows:  # The next band hops over them.
-                    ahead = self.held.at(batch.rows + BAND_ROWS)
-                    prefetch(ahead.data)
-                    prefetch(ahead.data + ahead.size // 2)
                 status = finish_row(&self.walk, batch, &band, index)
                 if unlikely(status != OK):
                     row = band.first + index

@@ -83,11 +83,14 @@ cdef int note_entry(Walk* walk, Step* level, Span body) noexcept nogil:
     cdef const uint8_t* p = body.data
     cdef const uint8_t* end = p + body.size
     cdef const Field* parts = level.field.message.fields
-    cdef MapEntry entry
+    if unlikely(not buffer_reserve(&level.entries, sizeof(MapEntry))):
+        return NO_MEMORY
+    cdef MapEntry* entry = <MapEntry*>(level.entries.data + level.entries.size)
     entry.data, entry.size = body.data, body.size
     if parts[0].width == parts[1].width == 0 and is_plain_entry(body):
         entry.key = MapKey(p[1], p + 2)
-        return OK if buffer_append(&level.entries, &entry, sizeof(MapEntry)) else NO_MEMORY
+        level.entries.size += sizeof(MapEntry)
+        return OK
     while p != NULL and p < end:  # `take_key` relies on the fields lying inside the entry.
         p = read_past(p + 1, end, p[0]) if p[0] < 0x80 else NULL
     if unlikely(p == NULL) and not check_payload(walk):
@@ -95,7 +98,8 @@ cdef int note_entry(Walk* walk, Step* level, Span body) noexcept nogil:
     if unlikely(not take_key(level.field.message, body, &entry.key)):
         walk.has_unknown = True
         return OK if check_payload(walk) else INVALID
-    return OK if buffer_append(&level.entries, &entry, sizeof(MapEntry)) else NO_MEMORY
+    level.entries.size += sizeof(MapEntry)
+    return OK
 
 
 cdef int add_numbers_of(Walk* walk, Step* step, int64_t row, Span run) noexcept nogil:
@@ -379,8 +383,10 @@ cdef inline int add_map_row(Walk* walk, Step* level, Span body) noexcept nogil:
 
 cdef int read_entries(Walk* walk, Step* level) noexcept nogil:
     cdef MapEntry* entries = <MapEntry*>level.entries.data
-    cdef size_t index, count = unique_entries(entries, level.entries.size // sizeof(MapEntry))
+    cdef size_t index, count = level.entries.size // sizeof(MapEntry)
     cdef int status = OK
+    if count > 1:
+        count = unique_entries(entries, count)
     walk.has_lost |= count * sizeof(MapEntry) != level.entries.size
     level.entries.size = 0
     for index in range(count):
