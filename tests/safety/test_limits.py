@@ -24,6 +24,8 @@ LINKS = [
     lambda node: Node(children=[node]),
     lambda node: Node(named={"k": node}),
     lambda node: Sub(next=node),
+    lambda node: Sub(children=[node]),
+    lambda node: Sub(named={"k": node}),
 ]
 OUTPUTS = [
     Node.encode, Node.encoded_len, Node.clone, Node.to_dict, Node.to_json, Node.to_text, copy.deepcopy, pickle.dumps,
@@ -84,6 +86,11 @@ def at_the_ceiling():
         assert Node.from_json(node.to_json(), max_depth=depth) == node == Node.from_dict(node.to_dict())
         assert Node.from_text(node.to_text(), max_depth=depth) == node
         node.merge(data, max_depth=depth)
+    for link, plain, levels in zip(LINKS[3:], LINKS, (depth, depth, depth // 2)):
+        node = build(link, levels)
+        assert node.encode() == build(plain, levels).encode()
+        for output in OUTPUTS:
+            output(node)
     groups = Node.decode(b"\\x33" * depth + b"\\x34" * depth, max_depth=depth)
     assert groups == groups.clone() and groups.to_text(unknown_fields=True) and fastproto.unknown_fields(groups)
 

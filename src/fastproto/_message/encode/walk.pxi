@@ -64,10 +64,12 @@ cdef inline uint8_t* write_container(Encoder* w, uint8_t* p, const Field* field,
         return write_strings(w, p, field, value)
     cdef int purpose = w.purpose
     w.purpose = purpose & ~FOR_MERGE  # Items and entries are added whole, not merged into others.
-    if field.shape == SHAPE_LIST:
+    if field.shape != SHAPE_LIST:
+        p = write_map(w, p, field, value, depth)
+    elif likely(depth <= DEFAULT_DEPTH):
         p = write_items(w, p, field, value, depth)
     else:
-        p = write_map(w, p, field, value, depth)
+        p = write_deep_items(w, p, field, value, depth)
     w.purpose = purpose
     return p
 
@@ -122,6 +124,21 @@ cdef uint8_t* write_items(Encoder* w, uint8_t* p, const Field* field, PyObject* 
         unpin(item)
         if unlikely(p == NULL):
             return note_step(w, NULL, NULL, NULL, index)
+    return p
+
+
+cdef inline uint8_t* write_deep_items(Encoder* w, uint8_t* p, const Field* field, PyObject* items, int depth) noexcept:
+    """The short ways of `write_items` need a frame that is too large to have at every level."""
+    cdef Py_ssize_t index = list_size(items)
+    cdef PyObject* item
+    while index:
+        index -= 1
+        item = pinned_item(items, index)
+        if item != NULL:
+            p = write_other_nested(w, p, field, item, depth + 1)
+            unpin(item)
+            if p == NULL:
+                return note_step(w, NULL, NULL, NULL, index)
     return p
 
 
