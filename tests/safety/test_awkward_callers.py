@@ -8,6 +8,7 @@ import gc
 import operator
 import pickle
 import sys
+import sysconfig
 import threading
 
 import numpy as np
@@ -181,25 +182,29 @@ def test_containers_that_change_while_they_are_walked(walk, meddle):
 @pytest.mark.parametrize("walk", WALKS)
 def test_finalizers_that_run_at_every_allocation(walk):
     class Garbage:
-        def __init__(self, action, lives):
-            self.action, self.lives, self.cycle = action, lives, self
+        def __init__(self, actions, lives):
+            self.actions, self.lives, self.cycle = actions, lives, self
 
         def __del__(self):
-            self.action() if self.lives == 0 else Garbage(self.action, self.lives - 1)
+            if self.actions:
+                self.actions.pop()() if self.lives == 0 else Garbage(self.actions, self.lives - 1)
 
     thresholds = gc.get_threshold()
+    # A free-threaded CPython has no generations, and puts collections off unless the second threshold is 0.
+    older = 0 if sysconfig.get_config_var("Py_GIL_DISABLED") else 10**6
     for meddle in MEDDLING.values():
         for delay in (0, 1, 3, 9):
             message = Three.decode(DATA)
-            gc.set_threshold(1, 10**6, 10**6)
+            actions = [lambda m=message, f=meddle: f(m)]
+            gc.set_threshold(1, older, older)
             try:
-                Garbage(lambda m=message, f=meddle: f(m), delay)
+                Garbage(actions, delay)
                 with contextlib.suppress(*ORDINARY):
                     WALKS[walk](message)
             finally:
                 gc.set_threshold(*thresholds)
-            for _ in range(delay + 2):
-                gc.collect(1)
+            if actions:  # To collect until its turn came would walk the whole heap each time, without a GIL.
+                actions.pop()()
             assert_sound(message)
 
 
