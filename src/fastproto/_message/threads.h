@@ -19,11 +19,40 @@ typedef PyCriticalSection2 fp_pair_lock;
 #define fp_unlock_object(lock) PyCriticalSection_End(lock)
 #define fp_lock_pair(lock, a, b) PyCriticalSection2_Begin(lock, (PyObject *)(a), (PyObject *)(b))
 #define fp_unlock_pair(lock) PyCriticalSection2_End(lock)
+#define fp_peek(place) _Py_atomic_load_ptr_acquire(place)
 #define fp_pin(object) Py_INCREF(object)
 #define fp_unpin(object) Py_DECREF(object)
 
 /* The interpreter reads a member with an atomic load and no lock. */
 #define fp_put_slot(slot, value) _Py_atomic_store_uint64_release(slot, value)
+
+/* ThreadSanitizer cannot see the interpreter's atomics, with which those below pair. It learns of them only by a call
+ * into the interpreter: see scripts/release/tsan_border.c. */
+#ifdef __SANITIZE_THREAD__
+#define fp_meet_interpreter() ((void)PyThreadState_GetUnchecked())
+#else
+#define fp_meet_interpreter() ((void)0)
+#endif
+
+FP_INLINE int fp_lock_briefly(void *object) {
+    uint8_t expected = _Py_UNLOCKED;
+    if (!_Py_atomic_compare_exchange_uint8(&((PyObject *)object)->ob_mutex._bits, &expected, _Py_LOCKED)) return 0;
+    fp_meet_interpreter();
+    return 1;
+}
+
+FP_INLINE void fp_unlock_briefly(void *object) {
+    fp_meet_interpreter();
+    PyMutex_Unlock(&((PyObject *)object)->ob_mutex);
+}
+
+/* The last load orders what follows after all that another thread did while it held the object. */
+FP_INLINE int fp_is_unique(PyObject *object) {
+    if (!_Py_IsOwnedByCurrentThread(object) || _Py_atomic_load_uint32_relaxed(&object->ob_ref_local) != 1) return 0;
+    if (_Py_atomic_load_ssize_acquire(&object->ob_ref_shared) != 0) return 0;
+    fp_meet_interpreter();
+    return 1;
+}
 
 FP_INLINE PyObject *fp_pinned_item(PyObject *list, Py_ssize_t index) {
     PyObject *item = index < PyList_GET_SIZE(list) ? PyList_GetItemRef(list, index) : NULL;
@@ -51,6 +80,10 @@ typedef char fp_lock, fp_pair_lock;
 #define fp_unlock_object(lock) ((void)(lock))
 #define fp_lock_pair(lock, a, b) ((void)(lock))
 #define fp_unlock_pair(lock) ((void)(lock))
+#define fp_peek(place) (*(place))
+#define fp_lock_briefly(object) 1
+#define fp_unlock_briefly(object) ((void)(object))
+#define fp_is_unique(object) (Py_REFCNT(object) == 1)
 #define fp_pin(object) ((void)(object))
 #define fp_unpin(object) ((void)(object))
 #define fp_put_slot(slot, value) (*(slot) = (value))

@@ -207,7 +207,7 @@ cdef inline bint pin_next_item(const Field* field, Operand* items, Py_ssize_t in
         item.held, item.span = NULL, Span(NULL, 0)
         if items.held != NULL:
             item.held = pinned_item(items.held, index)
-        if index and item.held != NULL:  # Lists that differ often do so at once.
+        if HAS_GIL and index and item.held != NULL:  # Lists that differ often do so at once.
             prefetch_items(items.held, index, 1, field.message)
         return item.held != NULL
     if items.span.size == 0:

@@ -50,11 +50,9 @@ cdef bint order_last_entries(Encoder* w, const Field* key_field, size_t count) n
 
 
 cdef inline bint push_entries(Encoder* w, const Field* field, PyObject* entries) noexcept:
-    cdef Lock lock
-    lock_object(&lock, entries)
+    """The caller has the dict's lock."""
     cdef Py_ssize_t position = 0, count = dict_size(entries), index
     if unlikely(not buffer_reserve(&w.entries, (count + 1) * sizeof(Entry))):  # Never 0, which may leave it NULL.
-        unlock_object(&lock)
         return fail(w, MemoryError) != NULL
     cdef Entry* entry = <Entry*>(w.entries.data + w.entries.size)
     w.entries.size += count * sizeof(Entry)
@@ -65,7 +63,6 @@ cdef inline bint push_entries(Encoder* w, const Field* field, PyObject* entries)
     for index in range(count):
         incref(entry[index].key)
         incref(entry[index].value)
-    unlock_object(&lock)
     if unlikely(w.purpose & DETERMINISTIC) and count > 1 and not order_last_entries(w, field.message.fields, count):
         w.may_be_unordered = True
     return True

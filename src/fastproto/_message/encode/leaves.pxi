@@ -45,8 +45,8 @@ cdef inline uint8_t* write_short_text(uint8_t* p, const uint8_t* limit, const Fi
 
 cdef inline uint8_t* write_leaf(Encoder* w, uint8_t* p, Instance* m) noexcept:
     """Write the fields and leave headroom, or return NULL."""
-    cdef Lock lock
-    lock_object(&lock, m)
+    if unlikely(not lock_briefly(m)):
+        return NULL
     p = write_locked_leaf(w, p, m)
-    unlock_object(&lock)
+    unlock_briefly(m)
     return p

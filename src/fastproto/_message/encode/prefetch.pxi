@@ -3,50 +3,43 @@
 # An item of a list leads to its values, those that are containers to their arrays, and those to more objects. Each of
 # these steps is taken a few items before the next, so that it reads only what the one before has brought in.
 #
-# That reads objects without their locks, so it is done only under a GIL.
+# The caller has the lock of the list or the message. What lies below is locked briefly, or else passed over.
 
 cdef enum:
     FIRST_ELEMENTS = 6  # of a container in an item
 
 
-cdef inline void prefetch_object(PyObject* value) noexcept:
-    prefetch(value)
-    prefetch(<void*>(<size_t><void*>value + 64))
-
-
-cdef inline void prefetch_values(Instance* m) noexcept:
-    cdef uint64_t pending = bitmap_of(m)[0] if HAS_GIL else 0, slot
-    while pending:
-        slot = m.slots[lowest_bit(pending)]
-        if not is_span(slot):  # As an address it would cost a walk of the page tables.
-            prefetch_object(object_in(slot))
-        pending &= pending - 1
+cdef inline void prefetch_unlocked(PyObject* message) noexcept:
+    if lock_briefly(message):
+        prefetch_values(<Instance*>message)
+        unlock_briefly(message)
 
 
 cdef inline void prefetch_child(PyObject* value, const Table* table) noexcept:
     if <PyObject*>type_of(value) == table.owner:
-        prefetch_values(<Instance*>value)
+        prefetch_unlocked(value)
 
 
 cdef inline void prefetch_elements(PyObject* container) noexcept:
     cdef Py_ssize_t index, position = 0
     cdef PyObject* key
     cdef PyObject* value
-    if not HAS_GIL:
+    if not lock_briefly(container):
         return
     if is_exact_list(container):
         for index in range(min(list_size(container), FIRST_ELEMENTS)):
             prefetch_object(list_item(container, index))
-        return
-    for index in range(min(dict_size(container), FIRST_ELEMENTS)):
-        dict_next(container, &position, &key, &value)
-        prefetch(key)
-        prefetch_object(value)
+    else:
+        for index in range(min(dict_size(container), FIRST_ELEMENTS)):
+            dict_next(container, &position, &key, &value)
+            prefetch(key)
+            prefetch_object(value)
+    unlock_briefly(container)
 
 
 cdef inline void prefetch_below(PyObject* item, const Table* table, bint is_last_step) noexcept:
     cdef uint64_t pending, slot
-    if <PyObject*>type_of(item) != table.owner:
+    if <PyObject*>type_of(item) != table.owner or not lock_briefly(item):
         return
     pending = bitmap_of(<Instance*>item)[0] & storage_of(table).nested_mask[0]
     while pending:
@@ -55,18 +48,20 @@ cdef inline void prefetch_below(PyObject* item, const Table* table, bint is_last
             pass
         elif field_at(table, lowest_bit(pending)).shape == SHAPE_SINGLE:
             if not is_last_step:
-                prefetch_values(<Instance*>object_in(slot))
+                prefetch_unlocked(object_in(slot))
         elif is_last_step:
             prefetch_elements(object_in(slot))
-        else:
+        elif lock_briefly(object_in(slot)):
             prefetch_object(<PyObject*>items_address(object_in(slot)))
+            unlock_briefly(object_in(slot))
         pending &= pending - 1
+    unlock_briefly(item)
 
 
 cdef inline void prefetch_items(PyObject* items, Py_ssize_t index, Py_ssize_t step, const Table* table) noexcept:
     """The item at `index` is next, and `step` is 1 or -1. `table` is NULL to ask for the items alone."""
     cdef Py_ssize_t ahead = index if step < 0 else list_size(items) - 1 - index
-    if not HAS_GIL or index >= list_size(items):
+    if index >= list_size(items):
         return
     if table == NULL or ahead < 8:
         if ahead >= 4:
@@ -82,5 +77,5 @@ cdef inline void prefetch_items(PyObject* items, Py_ssize_t index, Py_ssize_t st
 
 cdef inline void prefetch_last_items(PyObject* items) noexcept:
     cdef Py_ssize_t index
-    for index in range(max(list_size(items) - 4, 0), list_size(items) if HAS_GIL else 0):
+    for index in range(max(list_size(items) - 4, 0), list_size(items)):
         prefetch_object(list_item(items, index))

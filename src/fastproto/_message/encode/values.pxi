@@ -73,12 +73,13 @@ cdef PyObject* checked_or_noted(Encoder* w, const Field* field, PyObject* value)
 
 
 cdef inline uint8_t* write_strings(Encoder* w, uint8_t* p, const Field* field, PyObject* items) noexcept:
+    """The caller has the list's lock."""
     cdef Py_ssize_t index = list_size(items)
     cdef PyObject* item
     while index:
         index -= 1
         prefetch_items(items, index, -1, NULL)
-        item = pinned_item(items, index)
+        item = pinned_item_of_locked(items, index)
         if likely(item != NULL):
             p = write_element(w, p, field, item)
             unpin(item)

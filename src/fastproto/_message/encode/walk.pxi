@@ -55,11 +55,17 @@ cdef inline uint8_t* write_container(Encoder* w, uint8_t* p, const Field* field,
     cdef Lock lock
     if field.shape == SHAPE_SINGLE:
         return write_nested(w, p, field, value, depth + 1)
+    lock_object(&lock, value)
+    p = write_locked_container(w, p, field, value, depth)
+    unlock_object(&lock)
+    return p
+
+
+cdef inline uint8_t* write_locked_container(
+    Encoder* w, uint8_t* p, const Field* field, PyObject* value, int depth
+) noexcept:
     if field.shape == SHAPE_ARRAY:
-        lock_object(&lock, value)
-        p = write_array(w, p, field, <Array>value)
-        unlock_object(&lock)
-        return p
+        return write_array(w, p, field, <Array>value)
     if field.message == NULL:
         return write_strings(w, p, field, value)
     cdef int purpose = w.purpose
@@ -109,7 +115,7 @@ cdef uint8_t* write_items(Encoder* w, uint8_t* p, const Field* field, PyObject* 
         index -= 1
         if may_be_cold:
             prefetch_items(items, index, -1, field.message)
-        item = pinned_item(items, index)
+        item = pinned_item_of_locked(items, index)
         if unlikely(item == NULL):
             continue
         source = pin_origin(field, item, &whole)
@@ -133,7 +139,7 @@ cdef inline uint8_t* write_deep_items(Encoder* w, uint8_t* p, const Field* field
     cdef PyObject* item
     while index:
         index -= 1
-        item = pinned_item(items, index)
+        item = pinned_item_of_locked(items, index)
         if item != NULL:
             p = write_other_nested(w, p, field, item, depth + 1)
             unpin(item)

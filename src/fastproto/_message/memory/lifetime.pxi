@@ -125,6 +125,7 @@ cdef void dealloc_nested(PyObject* message) noexcept:
 
 cdef void dealloc_base(PyObject* message) noexcept:
     """With no GIL, CPython's `tp_dealloc` calls this. That bounds the stack, and counts the class for each thread."""
+    prefetch_values(<Instance*>message)
     clear_instance(<Instance*>message)
     type_of(message).tp_free(message)
 

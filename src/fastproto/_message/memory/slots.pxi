@@ -89,6 +89,20 @@ cdef inline Span span_in(PyObject* source, uint64_t slot) noexcept:
     return Span(data_of(source) + (slot << 1 >> 33), <uint32_t>slot >> 1)
 
 
+cdef inline void prefetch_object(PyObject* value) noexcept:
+    prefetch(value)
+    prefetch(<void*>(<size_t><void*>value + 64))
+
+
+cdef inline void prefetch_values(Instance* m) noexcept:
+    cdef uint64_t pending = bitmap_of(m)[0], slot
+    while pending:
+        slot = m.slots[lowest_bit(pending)]
+        if not is_span(slot):  # As an address it would cost a walk of the page tables.
+            prefetch_object(object_in(slot))
+        pending &= pending - 1
+
+
 cdef inline void release(uint64_t slot) noexcept:
     if not is_span(slot):
         decref(object_in(slot))

@@ -7,7 +7,10 @@
 # holds, and gets each back when it is the innermost again. To take a second lock is therefore like running other code,
 # and the rule is the same: hold what you will use afterwards, and read the slots afresh.
 #
-# To *pin* an object is to hold it where only another thread could free it. A list is not locked; its items are pinned.
+# A *brief* lock is the same mutex, for less: it is refused if it is taken, and its holder must not wait or run code.
+#
+# To *pin* an object is to hold it where only another thread could free it. A list need not be locked if its items are
+# pinned. The encoder locks it all the same, so as to look ahead.
 #
 # Threads that count references to one object take turns at its cache line, and two are then slower than one. So what
 # every call would touch is immortal, or there is one for each *lane*. A thread keeps to one lane, but may share it.
@@ -27,6 +30,9 @@ cdef extern from "_message/threads.h":
     void unlock_object "fp_unlock_object"(Lock*)
     void lock_pair "fp_lock_pair"(PairLock*, void*, void*)
     void unlock_pair "fp_unlock_pair"(PairLock*)
+    bint lock_briefly "fp_lock_briefly"(void*)
+    void unlock_briefly "fp_unlock_briefly"(void*)
+    bint is_unique "fp_is_unique"(PyObject*)  # It has one reference. With no GIL, only the thread that made it can tell.
     void put_slot "fp_put_slot"(uint64_t* slot, uint64_t value)
     void pin "fp_pin"(PyObject*)
     void unpin "fp_unpin"(PyObject*)
@@ -34,9 +40,17 @@ cdef extern from "_message/threads.h":
 
     size_t own_lane "fp_own_lane"()
     PyObject* lane_item "fp_lane_item"(PyObject* lanes)  # From a list of our own, with LANES items that start as None.
+    void* peek "fp_peek"(void** place)
     void* exchange "fp_exchange"(void** place, void* value)
     void make_immortal "fp_make_immortal"(PyObject*)
     void defer_refcount "fp_defer_refcount"(PyObject*)  # Then the interpreter's own references are not counted.
+
+
+cdef inline PyObject* pinned_item_of_locked(PyObject* items, Py_ssize_t index) noexcept:
+    if unlikely(index >= list_size(items)):
+        return NULL
+    pin(list_item(items, index))
+    return list_item(items, index)
 
 
 cdef object fill_lane(list lanes, object item):
