@@ -147,6 +147,29 @@ def readers_see_the_same_children(scale):
 
 
 @scenario
+def empty_containers(scale):
+    """One that was only looked at may pass to another field, but never one that a thread is about to add to."""
+    arrays = ["repeated_int64", "repeated_float", "repeated_enum", "unpacked_sint32"]
+    lists = ["repeated_string", "repeated_bytes", "repeated_message", "repeated_recursive"]
+    items = dict.fromkeys(arrays, 1) | dict(zip(lists, ["a", b"b", Leaf(a=1), All()], strict=True))
+    messages, barrier = [All() for _ in range(200 * scale)], threading.Barrier(THREADS)
+
+    def work(thread):
+        for message in messages:
+            barrier.wait(60)
+            for own in list(items)[thread::THREADS]:
+                held = getattr(message, own)
+                for name in items:
+                    len(getattr(message, name))
+                message.encode()
+                held.append(items[own])
+
+    together(work)
+    expected = All(**{name: [item] for name, item in items.items()}).encode()
+    assert all(message.encode() == expected for message in messages)
+
+
+@scenario
 def readers_of_every_kind(scale):
     """Some build the unread parts of a message while others copy, compare or print those parts as bytes."""
     model = All.decode(SMALL)

@@ -1,7 +1,7 @@
 # Everything that the codec keeps from one call to the next.
 #
-# Only the GIL guards this state, the idle encoders aside. With `KEEPS_CACHES` off (objects.h) nothing else is put here,
-# in the ring of sealing.pxi or in the loans of loans.pxi, and every object comes from the allocator.
+# Only the GIL guards this state, the idle encoders and the keys aside. With `KEEPS_CACHES` off (objects.h) nothing else
+# is put here, in the ring of sealing.pxi or in the loans of loans.pxi, and every object comes from the allocator.
 
 cdef enum:
     SPARE_BYTES = 1 << 16  # of freed messages that a class keeps
@@ -88,10 +88,14 @@ cdef inline void* keep_idle_encoder(void* encoder, size_t size) noexcept:
 
 
 cdef inline PyObject* cached_key(uint64_t key_hash) noexcept:
-    return key_cache[key_hash % KEY_CACHE_SIZE]
+    return <PyObject*>peek(<void**>&key_cache[key_hash % KEY_CACHE_SIZE])
 
 
 cdef inline void cache_key(uint64_t key_hash, PyObject* key) noexcept:
+    """`key` is new. With no GIL a reader could meet one that is being freed, so the first to come stays for good."""
     if KEEPS_CACHES:
         xdecref(cached_key(key_hash))
         key_cache[key_hash % KEY_CACHE_SIZE] = share(key)
+    elif not HAS_GIL and cached_key(key_hash) == NULL:
+        make_immortal(key)
+        exchange(<void**>&key_cache[key_hash % KEY_CACHE_SIZE], key)

@@ -1,6 +1,8 @@
 # Reading an unset repeated field or map must give a container that the message keeps, in case the reader adds to it.
 # Most readers only look. So such a container is a "loan": if it is still empty when its turn comes, and the reader
 # has let go of it, it is taken back and serves the next such read.
+#
+# With no GIL, a message takes back only its own loans, under its lock.
 
 cdef enum:
     LOANS = 8  # two for each shape, so that a variable may hold one
@@ -18,7 +20,7 @@ cdef inline PyObject* take_back_empty(Loan* loan, const Field* field) noexcept:
     cdef Instance* lender = loan.lender
     cdef uint64_t slot = 0 if lender == NULL else lender.slots[loan.slot]
     cdef PyObject* value = object_in(slot)
-    if slot == 0 or is_span(slot) or refcount(value) != 1:
+    if slot == 0 or is_span(slot) or not is_unique(value):
         return NULL
     if field.shape == SHAPE_ARRAY:
         if (<Elements>value).length or (<Elements>value).data != <uint8_t*>(<Elements>value).small:
@@ -32,23 +34,46 @@ cdef inline PyObject* take_back_empty(Loan* loan, const Field* field) noexcept:
     return value
 
 
-cdef inline PyObject* lend_empty(Instance* m, const Field* field) noexcept:
-    """Note a loan for an unset field. Returns a new reference to its container, or NULL if the caller must make one."""
-    if not KEEPS_CACHES:
-        return NULL
+cdef inline PyObject* renew_loan(Instance* m, const Field* field) noexcept:
+    """Note a loan for `field` in place of an older one, and return that one's container, or NULL."""
     next_loan[field.shape] ^= 1
     cdef Loan* loan = &loans[2 * field.shape + next_loan[field.shape]]
     cdef PyObject* value = take_back_empty(loan, field)
-    cdef PyObject* keeper
     loan[0] = Loan(m, field.slot)
     m.has_lent = True
+    return value
+
+
+cdef inline PyObject* take_back_own(Instance* m, const Field* field) noexcept:
+    """Only one word of the bitmap is searched, so that a wide message takes no longer."""
+    cdef size_t word = field.slot >> 6
+    cdef uint64_t pending = bitmap_of(m)[word] & ~storage_of(table_in(m)).scalar_mask[word]
+    cdef PyObject* value = NULL
+    cdef Loan loan
+    while pending and value == NULL:
+        loan = Loan(m, 64 * word + lowest_bit(pending))
+        pending &= pending - 1
+        if field_at(table_in(m), loan.slot).shape == field.shape:
+            value = take_back_empty(&loan, field)
+    return value
+
+
+cdef inline PyObject* lend_empty(Instance* m, const Field* field) noexcept:
+    """Give an unset field a used container. Returns a new reference to that, or NULL if the caller must make one."""
+    cdef PyObject* keeper = field.info
+    cdef PyObject* old_keeper
+    if not HAS_GIL and field.shape == SHAPE_ARRAY:
+        keeper = lane_item(<PyObject*>(<FieldInfo>field.info).keepers)
+        if unlikely(keeper == <PyObject*>None):
+            return NULL
+    cdef PyObject* value = renew_loan(m, field) if KEEPS_CACHES else take_back_own(m, field)
     if value == NULL:
         return NULL
     publish(m, field, share(value))
     if field.shape == SHAPE_ARRAY:
-        keeper = (<Elements>value).keeper
-        give_field(<Elements>value, field, field.info)
-        decref(keeper)
+        old_keeper = (<Elements>value).keeper
+        give_field(<Elements>value, field, keeper)
+        decref(old_keeper)
     return value
 
 
