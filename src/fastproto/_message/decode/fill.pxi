@@ -147,20 +147,20 @@ cdef const uint8_t* merge_rare(
         held = adopt(read_field(m, field))
         if held is None:
             store_container(m, field, new_child(field.message, source, value))
+        elif field.shape == SHAPE_SINGLE:  # This recurses, and has no room on a small stack for another frame.
+            merge_fields(held, source, value)
         else:
             add_value(held, field, source, value)
     return end
 
 
-cdef int merge_fields(object message, PyObject* source, Span body) except -1:
+cdef inline int merge_fields(object message, PyObject* source, Span body) except -1:
     with cython.critical_section(message):
         return fill(<Instance*>message, source, body, MERGE)
 
 
 cdef int add_value(object held, const Field* field, PyObject* source, Span value) except -1:
-    """Merge one value into a field's child or container."""
-    if field.shape == SHAPE_SINGLE:
-        return merge_fields(held, source, value)
+    """Merge one value into a field's container."""
     if field.shape == SHAPE_MAP:
         return add_entry(<dict>held, field.message, source, value)
     if field.shape == SHAPE_ARRAY:  # One number is a packed run of one.
