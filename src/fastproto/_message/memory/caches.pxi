@@ -8,7 +8,7 @@ cdef enum:
     SPARE_ARRAYS = 64
     SMALLEST_KEPT_BLOCK = 1 << 17
     LARGEST_KEPT_BLOCK = 16 << 20  # for an array, and for the one encoder of a build with a GIL
-    LARGEST_KEPT_IN_LANE = 2 << 20
+    LARGEST_KEPT_IN_LANE = 4 << 20
     KEY_CACHE_SIZE = 1024
 
 cdef PyObject* spare_arrays[SPARE_ARRAYS]

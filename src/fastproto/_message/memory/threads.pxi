@@ -32,7 +32,7 @@ cdef extern from "_message/threads.h":
     void unlock_pair "fp_unlock_pair"(PairLock*)
     bint lock_briefly "fp_lock_briefly"(void*)
     void unlock_briefly "fp_unlock_briefly"(void*)
-    bint is_unique "fp_is_unique"(PyObject*)  # It has one reference. With no GIL, only the thread that made it can tell.
+    bint is_unique "fp_is_unique"(PyObject*)  # It has one reference. With no GIL, only its maker's thread can tell.
     void put_slot "fp_put_slot"(uint64_t* slot, uint64_t value)
     void pin "fp_pin"(PyObject*)
     void unpin "fp_unpin"(PyObject*)
