@@ -7,6 +7,7 @@ import io
 import os
 import pickle
 import sys
+import tracemalloc
 import weakref
 
 import numpy as np
@@ -297,3 +298,15 @@ def test_loading_again_and_again_stays_flat(frozen):
     least_held(range(1, 400))
     before, after = least_held(range(400, 800)), least_held(range(800, 1200))
     assert after[0] - before[0] < 400 and after[1] - before[1] < 400 * 64
+
+
+def test_few_of_a_long_list_of_messages_are_kept():
+    tracemalloc.start()
+    try:
+        for _ in range(3):
+            items = [Three() for _ in range(30_000)]
+            assert tracemalloc.get_traced_memory()[0] > 10 << 20
+            del items
+            assert tracemalloc.get_traced_memory()[0] < 5 << 20
+    finally:
+        tracemalloc.stop()

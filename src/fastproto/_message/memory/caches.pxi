@@ -5,12 +5,14 @@
 
 cdef enum:
     SPARE_BYTES = 1 << 16  # of freed messages that a class keeps
+    SHARED_SPARE_BYTES = 4 << 20  # of further ones, for all classes together: the items of a long list die at once
     SPARE_ARRAYS = 64
     SMALLEST_KEPT_BLOCK = 1 << 17
     LARGEST_KEPT_BLOCK = 16 << 20  # for an array, and for the one encoder of a build with a GIL
     LARGEST_KEPT_IN_LANE = 4 << 20
     KEY_CACHE_SIZE = 1024
 
+cdef Py_ssize_t shared_room = SHARED_SPARE_BYTES
 cdef PyObject* spare_arrays[SPARE_ARRAYS]
 cdef size_t spare_array_count = 0
 cdef PyObject* key_cache[KEY_CACHE_SIZE]  # ASCII map keys, owned
@@ -26,16 +28,28 @@ cdef void* idle_encoders[LANES][16]
 
 cdef inline Instance* take_spare_message(Table* table) noexcept:
     """A blank message that was freed, or NULL. Spares are chained through `source`."""
+    global shared_room
     cdef Instance* m = <Instance*>storage_of(table).spare
+    cdef size_t size, line
     if m != NULL:
         storage_of(table).spare, m.source = m.source, NULL
+        if unlikely(storage_of(table).spare_room < 0):
+            size = type_of(<PyObject*>m).tp_basicsize
+            shared_room += size
+            for line in range(size // 64 + 1):  # Of so many, the next is likely to be wanted soon, and to be cold.
+                prefetch(<void*>(<size_t>storage_of(table).spare + 64 * line))
         storage_of(table).spare_room += 1
     return m
 
 
 cdef inline bint keep_spare_message(Table* table, Instance* blank) noexcept:
-    if not (KEEPS_CACHES and REUSES_MEMORY and storage_of(table).spare_room):
+    global shared_room
+    if not (KEEPS_CACHES and REUSES_MEMORY):
         return False
+    if unlikely(storage_of(table).spare_room <= 0):
+        if shared_room < type_of(<PyObject*>blank).tp_basicsize:
+            return False
+        shared_room -= type_of(<PyObject*>blank).tp_basicsize
     blank.source, storage_of(table).spare = <PyObject*>storage_of(table).spare, blank
     storage_of(table).spare_room -= 1
     return True

@@ -17,7 +17,7 @@ cdef struct Storage:
     size_t attribute_mask
     void* descriptors  # what CPython's descriptors point to
     void* spare  # a chain of blank messages, for reuse
-    uint32_t spare_room
+    int32_t spare_room  # in messages; below 0, so many are in the room that all classes share
     const Field* slot_zero  # minus a slot gives its field
     uint64_t leaf_mask  # the bits that a leaf cannot have; bit 0, which is no field's, rules all out
     size_t leaf_room  # for a tag and a number for every field
