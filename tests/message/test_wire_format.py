@@ -1,6 +1,7 @@
 """The edges of the binary format. Each row holds the specified result, and is put to upb as well."""
 
 import pytest
+from google.protobuf import descriptor_pb2
 
 import fastproto
 from tests.support import wire
@@ -157,6 +158,19 @@ def test_good_utf8_is_read_at_every_position(character):
     for before in range(40):
         text = "a" * before + character + "z" * (before % 3)
         assert Three.decode(wire.delimited(14, text.encode())).optional_string == text
+
+
+@pytest.mark.parametrize("number", [1, 15, 16, 127, 128, 1000, 2047, 2048, 2**29 - 1])
+def test_a_field_is_checked_whatever_its_number(number):
+    files = descriptor_pb2.FileDescriptorSet()
+    declared = files.file.add(name="lines.proto", syntax="proto3").message_type.add(name="Lines")
+    declared.field.add(name="lines", number=number, type="TYPE_STRING", label="LABEL_REPEATED")
+    cls = fastproto.load(files.SerializeToString())["Lines"]
+    lines = ["", "a" * 127, "b" * 128, "c"]
+    data = b"".join(wire.delimited(number, line.encode()) for line in lines)
+    assert cls.decode(data).lines == lines
+    with pytest.raises(fastproto.DecodeError, match="UTF-8"):
+        cls.decode(data + wire.delimited(number, b"\xff"))
 
 
 def test_a_character_cannot_borrow_bytes_from_the_next_field():

@@ -15,6 +15,7 @@ cdef enum:
     DEPTH_CEILING = 1000  # Recursive code must fit this many levels in a 512 KiB stack.
     MAX_MESSAGE_SIZE = 0x7FFFFFFF
     MAX_FIELD_NUMBER = 0x1FFFFFFF
+    LISTED_CHECKS = 128  # They are in the table itself, since each step down waits for one to load.
 
 cdef enum Shape:
     SHAPE_SINGLE
@@ -81,7 +82,6 @@ cdef struct Table:
     uint32_t field_count
     uint32_t dense_count
     const Field** by_number  # for numbers below dense_count; NULL where there is no field
-    size_t* checks  # by number too: what a length-delimited value must be, as `check_for` in validate.pxi says
     uint32_t oneof_count
     uint8_t is_map_entry
     uint8_t is_message_set
@@ -91,6 +91,7 @@ cdef struct Table:
     Name name  # the full name
     PyObject* owner  # the class
     void* text_tables  # for the text formats, which keep it alive in MessageType.text_cache
+    size_t checks[LISTED_CHECKS]  # by number: what a length-delimited value must be, from `check_for` in validate.pxi
 
 
 cdef inline const Field* find_field(const Table* table, uint32_t number) noexcept nogil:

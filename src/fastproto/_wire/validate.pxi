@@ -86,12 +86,12 @@ cdef Problem scan_message(
     cdef Span value
     cdef Item item
     while size <= MAX_MESSAGE_SIZE:  # This never changes: it is here so that TOO_LARGE leaves like any other fault.
-        if p == end:
+        if p >= end:  # They are equal, but `end` was known long ago: to go on from it waits for no length in the child.
             if top == scan.frames:
                 scan.deepest = limit - top
                 return NO_PROBLEM
             top -= 1
-            table, end = top.table, top.end
+            table, p, end = top.table, end, top.end
             if unlikely(top.group != 0):
                 if top.group != IN_ITEM:
                     field, at, problem = top.field, p, UNCLOSED_GROUP
@@ -99,19 +99,20 @@ cdef Problem scan_message(
                 p = take_item_at(table, top.field, &item)
             continue
 
-        field = p
-        p = read_tag(p, end, &tag)
-        if unlikely(p == NULL or tag < 8):  # field number 0
-            at, problem = field, BAD_TAG if p == NULL else BAD_FIELD_NUMBER
-            break
+        field, tag, p = p, p[0], p + 1
+        if unlikely(tag - 8 >= 0x80 - 8):  # It has more bytes, or the field number 0.
+            p = read_tag(field, end, &tag)
+            if unlikely(p == NULL or tag < 8):
+                at, problem = field, BAD_TAG if p == NULL else BAD_FIELD_NUMBER
+                break
 
         at = p
-        if tag & 7 == WIRE_LENGTH:
+        if likely(tag & 7 == WIRE_LENGTH):
             p = read_span(p, end, &value)
             if unlikely(p == NULL):
                 problem = BAD_LENGTH
                 break
-            if likely(tag >> 3 < table.dense_count):
+            if likely(tag >> 3 < LISTED_CHECKS):
                 check = table.checks[tag >> 3]
             else:
                 check = check_for(find_field(table, tag >> 3))
@@ -123,7 +124,7 @@ cdef Problem scan_message(
                     continue
                 group = 0
             else:
-                if check == CHECK_UTF8:
+                if likely(check == CHECK_UTF8):
                     if unlikely(not is_utf8(value.data, value.size)):
                         at, problem = value.data + valid_utf8_prefix(value.data, value.size), BAD_UTF8
                         break

@@ -105,11 +105,11 @@ cdef int index_numbers(Table* table) except -1:
         if count <= table.fields[index].number < limit:
             count = table.fields[index].number + 1
     table.by_number = <const Field**>zeroed(count, sizeof(Field*))
-    table.checks = <size_t*>zeroed(count, sizeof(size_t))
     for index in range(table.field_count):
         number = table.fields[index].number
         if number < count:
             table.by_number[number] = &table.fields[index]
+        if number < LISTED_CHECKS:
             table.checks[number] = check_for(&table.fields[index])
     table.dense_count = count
     return 0

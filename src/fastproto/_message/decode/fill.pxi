@@ -12,6 +12,8 @@ cdef enum Filling:
 cdef inline bint has_tag(const Field* field, const uint8_t* p) noexcept:
     """No tag starts another, so this stops within the one at `p`."""
     cdef uint64_t tag = field.tag
+    if likely(tag < 0x80):
+        return p[0] == tag
     while tag:
         if p[0] != <uint8_t>tag:
             return False
@@ -20,23 +22,35 @@ cdef inline bint has_tag(const Field* field, const uint8_t* p) noexcept:
     return True
 
 
-cdef inline const uint8_t* end_of_run(const Field* field, const uint8_t* p, const uint8_t* end) noexcept:
-    """Pass the *run* from `p` on, which is the values that can wait: those with our own tag and a shortest length."""
+cdef inline const uint8_t* end_of_values(
+    const Field* field, const uint8_t* p, const uint8_t* end, bint is_map
+) noexcept:
+    """`end_of_run` for values with a length. `is_map` is a constant, so that each kind gets a loop of its own."""
     cdef const uint8_t* body
     cdef uint64_t size
-    cdef uint32_t wire_type = field.tag & 7
-    if field.is_closed_enum:
-        return p
     while p < end and has_tag(field, p):
-        if wire_type != WIRE_LENGTH:
-            p = take_number(p + field.tag_size, wire_type, &size)
-            continue
-        body = take_varint(p + field.tag_size, &size)
-        if unlikely(body[-1] == 0) and body - p > field.tag_size + 1:
-            break
-        if field.shape == SHAPE_MAP and unlikely(not is_known_entry(field.message, Span(body, size))):
+        body, size = p + field.tag_size + 1, p[field.tag_size]
+        if unlikely(size >= 0x80):
+            body = take_varint(body - 1, &size)
+            if unlikely(body[-1] == 0):
+                break
+        if is_map and unlikely(not is_known_entry(field.message, Span(body, size))):
             break
         p = body + size
+    return p
+
+
+cdef inline const uint8_t* end_of_run(const Field* field, const uint8_t* p, const uint8_t* end) noexcept:
+    """Pass the *run* from `p` on, which is the values that can wait: those with our own tag and a shortest length."""
+    cdef uint64_t raw
+    if field.shape == SHAPE_MAP:
+        return end_of_values(field, p, end, True)
+    if unlikely(field.is_closed_enum):
+        return p
+    if likely(field.tag & 7 == WIRE_LENGTH):
+        return end_of_values(field, p, end, False)
+    while p < end and has_tag(field, p):
+        p = take_number(p + field.tag_size, field.tag & 7, &raw)
     return p
 
 

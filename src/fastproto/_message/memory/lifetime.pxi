@@ -45,13 +45,15 @@ cdef inline void clear_instance(Instance* m) noexcept:
     cdef PyObject* source = m.source
     cdef PyObject* extra = m.extra
     cdef size_t word, slot
-    cdef uint64_t old
+    cdef const uint64_t* blank = storage_of(table).blank
+    cdef uint64_t pending, old
     for word in range(storage_of(table).words):
-        while bitmap[word]:
-            slot = word * 64 + lowest_bit(bitmap[word])
-            bitmap[word] &= bitmap[word] - 1
-            old = m.slots[slot]
-            m.slots[slot] = storage_of(table).blank[slot]
+        pending = bitmap[word]
+        while pending:
+            slot = word * 64 + lowest_bit(pending)
+            pending &= pending - 1
+            bitmap[word], old = pending, m.slots[slot]
+            m.slots[slot] = blank[slot]
             release(old)
     m.source, m.extra, m.origin = NULL, NULL, 0
     xdecref(source)

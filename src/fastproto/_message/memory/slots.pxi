@@ -133,15 +133,16 @@ cdef inline Py_ssize_t member_of_oneof(Instance* m, size_t oneof) noexcept:
 cdef inline void store(Instance* m, const Field* field, uint64_t value) noexcept:
     """Set a field to a span, or to an object whose reference it takes over."""
     cdef uint64_t* word = &bitmap_of(m)[field.slot >> 6]
-    cdef uint64_t old = m.slots[field.slot]
+    cdef uint64_t* slot = &m.slots[field.slot]
+    cdef uint64_t bit = bit_of(field), bits = word[0], old = slot[0]
     cdef Py_ssize_t replaced
-    put_slot(&m.slots[field.slot], value)
+    put_slot(slot, value)
     m.origin = 0
-    if unlikely(word[0] & bit_of(field) != 0):
+    if unlikely(bits & bit != 0):
         release(old)
         return
-    replaced = -1 if field.oneof < 0 else member_of_oneof(m, field.oneof)
-    word[0] |= bit_of(field)
+    replaced = -1 if likely(field.oneof < 0) else member_of_oneof(m, field.oneof)
+    word[0] = bits | bit
     if unlikely(replaced >= 0):
         reset_slot(m, replaced)
 

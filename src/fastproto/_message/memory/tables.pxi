@@ -12,7 +12,6 @@ cdef void free_table(Table* table) noexcept:
         (<Type*>table.owner).tp_free(take_spare_message(table))
     free(table.fields)
     free(table.by_number)
-    free(table.checks)
     free(storage_of(table).blank)
     free(storage_of(table).required_mask)
     free(storage_of(table).nested_mask)
