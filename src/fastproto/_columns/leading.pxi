@@ -7,7 +7,6 @@
 
 cdef enum:
     BAND_ROWS = 64  # divides BLOCK_ROWS
-    MOST_LEADING = 15
 
 
 cdef struct Band:
@@ -22,18 +21,6 @@ cdef struct Band:
     size_t string_count
     Step* string_steps[MOST_LEADING]
     const uint8_t* strings[MOST_LEADING][BAND_ROWS]
-
-
-cdef inline const uint8_t* read_small_varint(const uint8_t* p, const uint8_t* end, uint64_t* raw) noexcept nogil:
-    """`read_varint` with no branch between sizes of one to four bytes, which a column mixes at random."""
-    cdef uint32_t word = load32(p) if likely(end - p >= 4) else 0x80808080U
-    cdef uint32_t stops = ~word & 0x80808080U
-    if stops == 0:
-        return read_varint(p, end, raw)
-    word &= stops ^ (stops - 1)
-    word = (word & 0x007F007FU) | (word & 0x7F007F00U) >> 1
-    raw[0] = (word & 0x3FFFU) | word >> 16 << 14
-    return p + (<size_t>lowest_bit(stops) >> 3) + 1
 
 
 cdef inline void read_leading_numbers(Band* band, const Step* step, uint8_t tag, uint32_t action) noexcept nogil:

@@ -6,6 +6,10 @@
 # sub-message that arrives in pieces is merged with no further work.
 
 cdef enum:
+    MOST_LEADING = 15  # the greatest number whose tag is one byte
+
+
+cdef enum:
     BLOCK_ROWS = 256  # slots get their defaults this many rows at a time
     MOST_ROUTES = 1024
 
@@ -270,3 +274,22 @@ cdef void close_slots(Step* step) noexcept nogil:
         for row in range(rows):
             end += (<int64_t*>slots)[row]
             (<int64_t*>slots)[row] = end
+
+
+cdef inline const uint8_t* read_small_varint(const uint8_t* p, const uint8_t* end, uint64_t* raw) noexcept nogil:
+    """`read_varint` with no branch between sizes of one to four bytes, which a column mixes at random."""
+    cdef uint32_t word = load32(p) if likely(end - p >= 4) else 0x80808080U
+    cdef uint32_t stops = ~word & 0x80808080U
+    if stops == 0:
+        return read_varint(p, end, raw)
+    word &= stops ^ (stops - 1)
+    word = (word & 0x007F007FU) | (word & 0x7F007F00U) >> 1
+    raw[0] = (word & 0x3FFFU) | word >> 16 << 14
+    return p + (<size_t>lowest_bit(stops) >> 3) + 1
+
+
+cdef inline void store_number(uint8_t* slot, uint64_t bits, size_t width) noexcept nogil:
+    if width == 4:
+        store32(slot, <uint32_t>bits)
+    else:
+        store64(slot, bits)

@@ -39,13 +39,6 @@ cdef void take_oneof(
     claim.rows, claim.field = row + 1, field
 
 
-cdef inline void store_number(uint8_t* slot, uint64_t bits, size_t width) noexcept nogil:
-    if width == 4:
-        store32(slot, <uint32_t>bits)
-    else:
-        store64(slot, bits)
-
-
 cdef inline const uint8_t* read_past(const uint8_t* p, const uint8_t* end, uint64_t tag) noexcept nogil:
     """Skip a number or a length-delimited value. NULL for anything else, valid or not."""
     cdef uint64_t raw
