@@ -12,4 +12,5 @@ if [ $# -eq 0 ]; then
     python3 -m venv build/neighbours
     "$python" -m pip install --quiet ".[beam,dask]" pytest distributed torch grain tfrecord array-record
 fi
-FASTPROTO_REQUIRE_NEIGHBOURS=1 exec "$python" -m pytest -q tests/neighbours tests/records/test_index.py
+FASTPROTO_REQUIRE_NEIGHBOURS=1 exec "$python" -m pytest -q tests/neighbours tests/records/test_index.py \
+    tests/safety/test_golden.py tests/safety/test_public_names.py
