@@ -296,8 +296,10 @@ def test_loading_again_and_again_stays_flat(frozen):
         return [min(column) for column in zip(*samples, strict=True)]
 
     least_held(range(1, 400))
-    before, after = least_held(range(400, 800)), least_held(range(800, 1200))
-    assert after[0] - before[0] < 400 and after[1] - before[1] < 400 * 64
+    # A leak shows in every stretch. One of the interpreter's tables that doubles shows in only one.
+    blocks, sizes = zip(*(least_held(range(start, start + 400)) for start in (400, 800, 1200)), strict=True)
+    assert min(blocks[1] - blocks[0], blocks[2] - blocks[1]) < 400
+    assert min(sizes[1] - sizes[0], sizes[2] - sizes[1]) < 400 * 64
 
 
 def test_few_of_a_long_list_of_messages_are_kept():
