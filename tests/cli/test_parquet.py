@@ -155,3 +155,13 @@ def test_features_are_listed(run):
 def test_the_row_labels_of_pandas_are_no_field(run):
     pytest.importorskip("pandas").DataFrame({"name": ["a", "b", "c"]}, index=[5, 7, 6]).to_parquet("a.parquet")
     assert run("convert a.parquet -t NodeDef --to jsonl --limit 1").lines == ['{"name":"a"}']
+
+
+def test_nested_enums_are_read_across_row_groups(run):
+    values = [[{"tensor": {"dtype": name}}] for name in ("DT_FLOAT", "DT_INT32", "DT_FLOAT")]
+    events = [Event(summary={"value": value}) for value in values]
+    records.write("a.tfrecord", events)
+    assert run("convert a.tfrecord a.parquet --type tensorflow.Event").status == 0
+    pq.write_table(pq.read_table("a.parquet"), "b.parquet", row_group_size=2)
+    assert run("convert b.parquet b.tfrecord") == (0, b"", "")
+    assert list(records.read("b.tfrecord", Event)) == events

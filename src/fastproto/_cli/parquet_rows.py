@@ -77,7 +77,9 @@ class Rows:
         row_size = max((group.total_byte_size // max(1, group.num_rows) for group in groups), default=0)
         rows = max(1, min(MOST_ROWS, MOST_BYTES // (row_size + 1)))
         with self._explaining(None):
-            yield from self._file.iter_batches(rows, columns=columns, use_threads=False)
+            # Each row group has dictionaries of its own, which pyarrow cannot join in a nested column.
+            for group in range(self._file.num_row_groups):
+                yield from self._file.iter_batches(rows, [group], columns, use_threads=False)
 
     @contextmanager
     def _explaining(self, what: str | None) -> Iterator[None]:
