@@ -57,7 +57,7 @@ def _row_cells(row: dict[str, Any]) -> list[str]:
     if isinstance(target, dict):
         wanted = ", ".join(f"{least:g}x {peer} (is {row['ratios'][peer]:.1f}x)" for peer, least in target.items())
     else:
-        wanted = f"{target:g}x" if target else ""
+        wanted = f"{target:.3g}x" if target else ""
     notes = [f"{peer} {duration(time)}" for peer, time in seconds.items() if peer not in COLUMNS]
     notes += [f"{seconds[OURS] / time:.1f}x the time of {name}" for name, time in row["references"].items()]
     return [
