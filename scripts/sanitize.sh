@@ -16,10 +16,12 @@ out=$PWD/build/sanitize
 # Python's own flags hold -fwrapv, which would hide signed overflow.
 CC=gcc CFLAGS=-fno-wrapv FASTPROTO_SANITIZE=1 "$python" setup.py -q build --build-base "$out" --build-lib "$out/lib"
 
+# The sanitizer wraps C++ exceptions and crypt(), which other packages use, and looks for the real ones only at the start.
+preload=$(for library in libasan.so libstdc++.so.6 libcrypt.so.1; do gcc -print-file-name=$library; done | xargs)
+
 sanitized() {
-    # The C++ runtime must be there from the start for the sanitizer to follow other packages' exceptions.
     # CPython never frees everything at exit; tests/safety/test_memory.py looks for leaks instead.
-    LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so.6)" \
+    LD_PRELOAD=$preload \
         ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=2 UBSAN_OPTIONS=print_stacktrace=1 \
         PYTHONMALLOC=malloc PYTHONPATH=$out/lib "$python" "$@"
 }
