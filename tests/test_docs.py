@@ -105,7 +105,7 @@ def test_the_grpc_snippet_makes_a_call():
         port = server.add_insecure_port("127.0.0.1:0")
         with grpc.insecure_channel(f"127.0.0.1:{port}", options=[("grpc.enable_http_proxy", 0)]) as channel:
             names = {"grpc": grpc, "channel": channel, "on_place": on_place, "Order": NodeDef, "Receipt": GraphDef}
-            exec(support.guide_snippet("migration.md", "unary_unary"), names)
+            exec(support.guide_snippet("schemas.md", "unary_unary"), names)
             service = grpc.method_handlers_generic_handler("shop.Till", {"Place": names["handler"]})
             server.add_generic_rpc_handlers([service])
             server.start()
