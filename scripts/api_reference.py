@@ -5,6 +5,7 @@ It imports the package instead of reading its source, because the compiled class
 
 from __future__ import annotations
 
+import enum
 import importlib
 import inspect
 import re
@@ -38,13 +39,20 @@ def call(name: str, value: Any) -> str:
     return f"{name}{inspect.Signature(bare)}"
 
 
+def has_public_constructor(value: Any) -> bool:
+    """A class that only fastproto makes has private parameters."""
+    return "__init__" in vars(value) and not any(name[0] == "_" for name in inspect.signature(value).parameters)
+
+
 def describe(name: str, value: Any) -> Iterator[str]:
     if not value.__doc__:
         raise ValueError(f"{name} is public and has no docstring")
     yield f"### {name}"
-    if inspect.isroutine(value) or "__init__" in vars(value):
+    if inspect.isroutine(value) or has_public_constructor(value):
         yield f"`{call(name, value)}`"
     yield prose(value)
+    if isinstance(value, enum.EnumMeta):
+        yield ", ".join(f"`{key} = {member.value}`" for key, member in value.__members__.items())
     for member_name in vars(value) if isinstance(value, type) else ():
         member = getattr(value, member_name, None)
         if not member_name.startswith("_") and (inspect.isroutine(member) or isinstance(member, property)):
