@@ -41,7 +41,8 @@ def call(name: str, value: Any) -> str:
 
 def has_public_constructor(value: Any) -> bool:
     """A class that only fastproto makes has private parameters."""
-    return "__init__" in vars(value) and not any(name[0] == "_" for name in inspect.signature(value).parameters)
+    init = vars(value).get("__init__")
+    return init is not None and not any(name[0] == "_" for name in inspect.signature(init).parameters)
 
 
 def describe(name: str, value: Any) -> Iterator[str]:
