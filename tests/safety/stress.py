@@ -309,6 +309,37 @@ def racing_containers(scale):
 
 
 @scenario
+def encoding_what_others_reach_into(scale):
+    """A thread takes no lock on the parts of its own making that nobody else holds. Others come for them meanwhile."""
+    current = [All.from_dict(content(1)) for _ in range(THREADS)]
+
+    def change(leaf):
+        leaf.s = "é" * random.randrange(99)
+        leaf.r.extend(range(40))
+
+    calls = [
+        lambda m: change(m.optional_message),
+        lambda m: change(m.repeated_message[-1]),
+        lambda m: change(m.map_string_message["x"]),
+        lambda m: change(m.repeated_recursive[0].map_string_message["y"]),
+        lambda m: [change(leaf) for leaf in m.recursive_message.repeated_message],
+        lambda m: m.repeated_message.append(Leaf(s="s" * 50)),
+        lambda m: m.repeated_string.__setitem__(0, "x" * random.randrange(99)),
+        lambda m: m.map_string_string.update({"a": "x" * random.randrange(99)}),
+    ]
+
+    def work(thread):
+        for turn in range(300 * scale):
+            if turn % 10 == 0:
+                current[thread] = All.from_dict(content(1))
+            well_formed(current[thread].encode())
+            for _ in range(4):
+                random.choice(calls)(current[thread - 1])
+
+    together(work)
+
+
+@scenario
 def racing_extensions(scale):
     number, leaf, numbers = (SCHEMA[f"two.{name}"] for name in ("ext_int32", "ext_message", "ext_packed"))
     model = Two()
