@@ -69,6 +69,7 @@ include "_message/decode/fill.pxi"
 include "_message/decode/entry.pxi"
 
 include "_message/encode/output.pxi"
+include "_message/encode/guards.pxi"
 include "_message/encode/prefetch.pxi"
 include "_message/encode/entries.pxi"
 include "_message/encode/values.pxi"

@@ -390,8 +390,11 @@ cdef inline object message_from(PyObject* cls, const Table* table, PyObject* sou
 
 
 cdef PyObject* get_field(PyObject* message, void* field) except NULL:
-    """`read_field`, with the lock."""
+    """`read_field`, with the lock. An unset child needs none."""
     cdef Lock lock
+    if not HAS_GIL and (<const Field*>field).shape == SHAPE_SINGLE:
+        if peek(<void**>&(<Instance*>message).slots[(<const Field*>field).slot]) == NULL:
+            return share(<PyObject*>None)
     lock_object(&lock, message)
     try:
         return read_field(<Instance*>message, <const Field*>field)

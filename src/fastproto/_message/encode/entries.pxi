@@ -2,7 +2,10 @@
 # values are listed first, and held.
 
 cdef inline bint utf8_in(PyObject* text, Span* utf8) noexcept:
-    """Find the bytes of an exact `str`, which it then keeps. False if it has a surrogate, or memory ran out."""
+    """Find the bytes of an exact `str`, which it then keeps. False if it has a surrogate, or memory ran out.
+
+    Unless it is ASCII, this can wait for the lock of the `str`.
+    """
     cdef Py_ssize_t size
     if likely(is_ascii_str(text)):
         utf8[0] = Span(ascii_data(text), str_length(text))
@@ -37,10 +40,14 @@ cdef bint order_last_entries(Encoder* w, const Field* key_field, size_t count) n
     cdef MapEntry* keys = <MapEntry*>(w.entries.data + w.entries.size)
     cdef Entry* entries = <Entry*>keys - count
     cdef Entry* unsorted = <Entry*>(keys + count)
+    cdef PyObject* key
+    cdef bint would_wait
     cdef size_t index
     for index in range(count):
         unsorted[index], keys[index].data = entries[index], <const uint8_t*>&unsorted[index]
-        if unlikely(not key_of(key_field, entries[index].key, &keys[index].key)):
+        key = entries[index].key
+        would_wait = is_brief(w) and is_exact_str(key) and not is_ascii_str(key)
+        if unlikely(would_wait or not key_of(key_field, key, &keys[index].key)):
             w.may_be_unordered = True
             return True
     sort_by_key(keys, count)
@@ -50,7 +57,7 @@ cdef bint order_last_entries(Encoder* w, const Field* key_field, size_t count) n
 
 
 cdef inline bint push_entries(Encoder* w, const Field* field, PyObject* entries) noexcept:
-    """The caller has the dict's lock."""
+    """The caller guards the dict."""
     cdef Py_ssize_t position = 0, count = dict_size(entries), index
     if unlikely(not buffer_reserve(&w.entries, (count + 1) * sizeof(Entry))):  # Never 0, which may leave it NULL.
         return fail(w, MemoryError) != NULL
@@ -59,10 +66,10 @@ cdef inline bint push_entries(Encoder* w, const Field* field, PyObject* entries)
     for index in range(count):
         dict_next(entries, &position, &entry[index].key, &entry[index].value)
         prefetch(entry[index].key)
-        prefetch_object(entry[index].value)
+        prefetch_item(entry[index].value)
     for index in range(count):
-        incref(entry[index].key)
-        incref(entry[index].value)
+        hold(w, entry[index].key)
+        hold(w, entry[index].value)
     if unlikely(w.purpose & DETERMINISTIC) and count > 1 and not order_last_entries(w, field.message.fields, count):
         w.may_be_unordered = True
     return True

@@ -1,11 +1,27 @@
 # The ways into the encoder.
 
+cdef inline uint8_t* write_pass(Encoder* w, Instance* m) noexcept:
+    cdef Guard guard
+    if unlikely(not take_guard(w, &guard, <PyObject*>m, False)):
+        return NULL
+    cdef uint8_t* p = write_leaf(w, w.end, m)
+    if p == NULL:
+        p = write_message(w, w.end, m, 0)
+    drop_guard(w, &guard, <PyObject*>m)
+    return p
+
+
 cdef inline Encoder* write_top(Instance* m, int purpose) except NULL:
     """Return an encoder, for the caller to close, whose output starts at `first`."""
     cdef Encoder* w = open_encoder(purpose)
-    w.first = write_leaf(w, w.end, m)
-    if w.first == NULL:
-        w.first = write_message(w, w.end, m, 0)
+    if not HAS_GIL:
+        w.is_brief = True
+    w.first = write_pass(w, m)
+    if not HAS_GIL:
+        w.is_brief = False
+        if unlikely(w.first == NULL):
+            drop_deferred(w)
+            w.first = write_guarded(w, w.end, m, 0)
     if likely(w.first != NULL):
         if likely(written(w, w.first) <= MAX_MESSAGE_SIZE):
             return w

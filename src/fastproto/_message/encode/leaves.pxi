@@ -2,7 +2,8 @@
 #
 # Nothing here fails, allocates or runs other code. At anything unusual, too little room included, it gives up.
 
-cdef inline uint8_t* write_locked_leaf(Encoder* w, uint8_t* p, Instance* m) noexcept:
+cdef inline uint8_t* write_leaf(Encoder* w, uint8_t* p, Instance* m) noexcept:
+    """Write the fields of a guarded message and leave headroom, or return NULL."""
     cdef const Storage* storage = storage_of(table_in(m))
     cdef const uint8_t* limit = w.start + storage.leaf_room
     cdef const Field* slot_zero = storage.slot_zero
@@ -43,10 +44,19 @@ cdef inline uint8_t* write_short_text(uint8_t* p, const uint8_t* limit, const Fi
     return prepend_tag(prepend_varint(p - size, size), field)
 
 
-cdef inline uint8_t* write_leaf(Encoder* w, uint8_t* p, Instance* m) noexcept:
-    """Write the fields and leave headroom, or return NULL."""
-    if unlikely(not lock_briefly(m)):
-        return NULL
-    p = write_locked_leaf(w, p, m)
-    unlock_briefly(m)
+cdef inline uint8_t* write_last_leaves(
+    Encoder* w, uint8_t* p, const Field* field, PyObject* items, Py_ssize_t* count
+) noexcept:
+    """Write the leaves that end a list, with their tags and lengths, and lower `count`. With no GIL it is hidden."""
+    cdef PyObject* item
+    cdef uint8_t* body
+    while count[0]:
+        item = list_item(items, count[0] - 1)
+        if <PyObject*>type_of(item) != field.message.owner or not can_look_into(item):
+            break
+        body = write_leaf(w, p, <Instance*>item)
+        if body == NULL:
+            break
+        p = prepend_tag(prepend_varint(body, p - body), field)
+        count[0] -= 1
     return p

@@ -29,6 +29,7 @@ cdef struct Encoder:
     uint8_t* end
     uint8_t* first  # of the finished output
     int purpose
+    bint is_brief  # see guards.pxi
     bint may_be_unordered  # so the output may not be in the deterministic form
     bint may_be_deep  # deeper than DEFAULT_DEPTH
     bint has_carriers
@@ -39,6 +40,10 @@ cdef struct Encoder:
     PyObject* error
     PyObject* steps  # a list of (label, id of the message), from the fault upward
     Buffer entries  # of the maps that are being written
+
+
+cdef inline bint is_brief(Encoder* w) noexcept:
+    return not HAS_GIL and w.is_brief
 
 
 cdef inline Encoder* open_encoder(int purpose) except NULL:
@@ -99,11 +104,14 @@ cdef inline void copy_output(Encoder* w, uint8_t* out) noexcept:
 
 
 cdef uint8_t* fail(Encoder* w, object error) noexcept:
-    w.error = share(<PyObject*>error)
+    if not is_brief(w):
+        w.error = share(<PyObject*>error)
     return NULL
 
 
 cdef uint8_t* fail_because(Encoder* w, const char* reason) noexcept:
+    if is_brief(w):
+        return NULL
     try:
         return fail(w, EncodeError(reason.decode()))
     except BaseException as error:
@@ -219,6 +227,8 @@ cdef inline uint8_t* prepend_opening(Encoder* w, uint8_t* p, const Field* field,
 
 cdef uint8_t* note_step(Encoder* w, Instance* m, const Field* field, PyObject* key, Py_ssize_t index) noexcept:
     """Record one step of the path to the fault: a field of `m`, else a map's key, else an index."""
+    if is_brief(w):
+        return NULL
     try:
         if w.steps == NULL:
             w.steps = new_list(0)

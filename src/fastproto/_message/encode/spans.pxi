@@ -70,6 +70,8 @@ cdef bint can_copy_span(Encoder* w, Instance* m, const Field* field, uint64_t sl
 
 cdef uint8_t* write_scattered(Encoder* w, uint8_t* p, Instance* m, const Field* field, uint64_t slot) noexcept:
     """A rare form goes out in the usual one, and still without an object for each of its values."""
+    if is_brief(w):
+        return NULL
     source = <object>m.source
     try:
         data = canonical_bytes(table_in(m), gather(table_in(m), field, span_in(<PyObject*>source, slot), True))
@@ -91,20 +93,21 @@ cdef uint8_t* copy_span(Encoder* w, uint8_t* p, Instance* m, const Field* field,
     return NULL if unlikely(p == NULL) else prepend_opening(w, p, field, before)
 
 
-cdef inline PyObject* pin_origin(const Field* field, PyObject* item, Span* whole) noexcept:
+cdef inline PyObject* pin_origin(
+    Encoder* w, const Field* field, PyObject* item, bint may_be_hidden, Span* whole
+) noexcept:
     """If the item is still just what some bytes say, under this field's tag, find those and return their source."""
     cdef Instance* m = <Instance*>item
     cdef PyObject* source = NULL
     cdef Span body
-    cdef Lock lock
-    if <PyObject*>type_of(item) != field.message.owner:
+    cdef Guard guard
+    if <PyObject*>type_of(item) != field.message.owner or not take_guard(w, &guard, item, may_be_hidden):
         return NULL
-    lock_object(&lock, m)
     if m.origin != 0 and has_tag(field, data_of(m.source) + m.origin - 1):
         source, whole.data = m.source, data_of(m.source) + m.origin - 1
         whole.size = take_span(whole.data + field.tag_size, &body) - whole.data
         pin(source)
-    unlock_object(&lock)
+    drop_guard(w, &guard, item)
     return source
 
 
@@ -117,11 +120,11 @@ cdef uint8_t* copy_untouched_items(
     cdef PyObject* other_source
     cdef Span whole
     while index[0]:
-        item = pinned_item(items, index[0] - 1)
+        item = pin_item(w, items, index[0] - 1)
         if item == NULL:
             break
-        other_source = pin_origin(field, item, &whole)
-        unpin(item)
+        other_source = pin_origin(w, field, item, hides_items(w, items), &whole)
+        unpin_item(w, item)
         if other_source == NULL:
             break
         unpin(other_source)  # Only its address is used from here on.
@@ -135,6 +138,8 @@ cdef uint8_t* copy_untouched_items(
 
 
 cdef bint build_or_note(Encoder* w, Instance* m, const Field* field) noexcept:
+    if is_brief(w):
+        return False
     try:
         decref(read_field(m, field))
     except BaseException as error:

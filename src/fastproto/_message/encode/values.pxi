@@ -29,7 +29,7 @@ cdef inline uint8_t* write_scalar(Encoder* w, uint8_t* p, const Field* field, Py
 cdef uint8_t* write_wide_str(Encoder* w, uint8_t* p, const Field* field, PyObject* value) noexcept:
     cdef Span utf8
     text = <str>value
-    if utf8_in(value, &utf8):
+    if not is_brief(w) and utf8_in(value, &utf8):
         return prepend_bytes(w, p, field, utf8, value)
     try:
         data = utf8_of(field, text)
@@ -52,7 +52,7 @@ cdef uint8_t* write_other_element(Encoder* w, uint8_t* p, const Field* field, Py
         return NULL
     if field.width and quick_bits(field, value, &bits):
         return prepend_tag(prepend_number(p, field, bits), field)
-    value = share(value) if is_ready(field, value) else checked_or_noted(w, field, value)
+    value = checked_or_noted(w, field, value)
     if value == NULL:
         return NULL
     p = write_scalar(w, p, field, value)
@@ -61,6 +61,10 @@ cdef uint8_t* write_other_element(Encoder* w, uint8_t* p, const Field* field, Py
 
 
 cdef PyObject* checked_or_noted(Encoder* w, const Field* field, PyObject* value) noexcept:
+    if is_ready(field, value):
+        return share(value)
+    if is_brief(w):  # `write_wide_str` would find a surrogate.
+        return share(value) if field.family == FAMILY_STRING and is_exact_str(value) else NULL
     held = <object>value
     try:
         try:
@@ -73,16 +77,16 @@ cdef PyObject* checked_or_noted(Encoder* w, const Field* field, PyObject* value)
 
 
 cdef inline uint8_t* write_strings(Encoder* w, uint8_t* p, const Field* field, PyObject* items) noexcept:
-    """The caller has the list's lock."""
+    """The caller guards the list."""
     cdef Py_ssize_t index = list_size(items)
     cdef PyObject* item
     while index:
         index -= 1
         prefetch_items(items, index, -1, NULL)
-        item = pinned_item_of_locked(items, index)
+        item = pin_item(w, items, index)
         if likely(item != NULL):
             p = write_element(w, p, field, item)
-            unpin(item)
+            unpin_item(w, item)
             if unlikely(p == NULL):
                 return note_step(w, NULL, NULL, NULL, index)
     return p

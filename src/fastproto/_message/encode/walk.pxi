@@ -9,13 +9,11 @@ cdef enum:
 
 
 cdef uint8_t* write_message(Encoder* w, uint8_t* p, Instance* m, int depth) noexcept:
-    """Write the fields of `m`, which the caller holds."""
+    """Write the fields of `m`, which the caller holds and guards."""
     cdef const Storage* storage = storage_of(table_in(m))
     cdef const Field* field
     cdef uint64_t pending, slot
     cdef size_t first = 0, position
-    cdef Lock lock
-    lock_object(&lock, m)
     if unlikely(m.extra != NULL or storage.table.has_required or depth >= NEARLY_DEEP):
         p = write_preamble(w, p, m, depth)
     pending = bitmap_of(m)[0]
@@ -40,28 +38,37 @@ cdef uint8_t* write_message(Encoder* w, uint8_t* p, Instance* m, int depth) noex
             p = make_room(w, p, 0)
             p = write_scalar(w, p, field, object_in(slot)) if likely(p != NULL) else p
         elif likely(slot != 0):  # It may have been cleared while we were writing.
-            incref(object_in(slot))
+            hold(w, object_in(slot))
             p = write_container(w, p, field, object_in(slot), depth)
-            decref(object_in(slot))
+            let_go(w, object_in(slot))
         if unlikely(p == NULL):
             note_step(w, m, field, NULL, 0)
         pending &= pending - 1
-    unlock_object(&lock)
+    return p
+
+
+cdef inline uint8_t* write_guarded(Encoder* w, uint8_t* p, Instance* m, int depth) noexcept:
+    cdef Guard guard
+    if unlikely(not take_guard(w, &guard, <PyObject*>m, False)):
+        return NULL
+    p = write_message(w, p, m, depth)
+    drop_guard(w, &guard, <PyObject*>m)
     return p
 
 
 cdef inline uint8_t* write_container(Encoder* w, uint8_t* p, const Field* field, PyObject* value, int depth) noexcept:
     """Or a child. `depth` is that of the message that holds it."""
-    cdef Lock lock
+    cdef Guard guard
     if field.shape == SHAPE_SINGLE:
-        return write_nested(w, p, field, value, depth + 1)
-    lock_object(&lock, value)
-    p = write_locked_container(w, p, field, value, depth)
-    unlock_object(&lock)
+        return write_nested(w, p, field, value, True, depth + 1)
+    if unlikely(not take_guard(w, &guard, value, True)):
+        return NULL
+    p = write_guarded_container(w, p, field, value, depth)
+    drop_guard(w, &guard, value)
     return p
 
 
-cdef inline uint8_t* write_locked_container(
+cdef inline uint8_t* write_guarded_container(
     Encoder* w, uint8_t* p, const Field* field, PyObject* value, int depth
 ) noexcept:
     if field.shape == SHAPE_ARRAY:
@@ -80,16 +87,24 @@ cdef inline uint8_t* write_locked_container(
     return p
 
 
-cdef inline uint8_t* write_nested(Encoder* w, uint8_t* p, const Field* field, PyObject* value, int depth) noexcept:
+cdef inline uint8_t* write_nested(
+    Encoder* w, uint8_t* p, const Field* field, PyObject* value, bint may_be_hidden, int depth
+) noexcept:
     """Write a message at `depth` with its tag. The caller holds `value`, which may be anything."""
     cdef uint8_t* body
+    cdef Guard guard
     if unlikely(<PyObject*>type_of(value) != field.message.owner or field.kind == KIND_GROUP or field.is_item):
         return write_other_nested(w, p, field, value, depth)
+    if unlikely(not take_guard(w, &guard, value, may_be_hidden)):
+        return NULL
     body = write_leaf(w, p, <Instance*>value) if likely(depth < DEPTH_CEILING) else NULL
     if body != NULL:
+        drop_guard(w, &guard, value)
         return prepend_tag(prepend_varint(body, p - body), field)
     cdef size_t before = written(w, p)
-    return prepend_length(w, write_message(w, p, <Instance*>value, depth), field, before)
+    p = write_message(w, p, <Instance*>value, depth)
+    drop_guard(w, &guard, value)
+    return prepend_length(w, p, field, before)
 
 
 cdef uint8_t* write_other_nested(Encoder* w, uint8_t* p, const Field* field, PyObject* value, int depth) noexcept:
@@ -98,7 +113,7 @@ cdef uint8_t* write_other_nested(Encoder* w, uint8_t* p, const Field* field, PyO
     p = NULL if child == NULL else prepend_closing(w, p, field)
     if p != NULL:
         before = written(w, p)
-        p = write_message(w, p, <Instance*>child, depth)
+        p = write_guarded(w, p, <Instance*>child, depth)
     xdecref(child)
     return NULL if p == NULL else prepend_opening(w, p, field, before)
 
@@ -108,26 +123,28 @@ cdef uint8_t* write_items(Encoder* w, uint8_t* p, const Field* field, PyObject* 
     cdef PyObject* item
     cdef PyObject* source
     cdef Span whole
-    cdef bint may_be_cold = depth > 0 or index > SHORT_LIST
+    cdef bint may_be_cold = depth > 0 or index > SHORT_LIST, may_be_hidden = hides_items(w, items)
     if may_be_cold:
         prefetch_last_items(items)
+    if (HAS_GIL or may_be_hidden) and index <= SHORT_LIST and field.kind != KIND_GROUP and not field.is_item:
+        p = write_last_leaves(w, p, field, items, &index)
     while index:
         index -= 1
         if may_be_cold:
-            prefetch_items(items, index, -1, field.message)
-        item = pinned_item_of_locked(items, index)
+            prefetch_items(items, index, -1, field.message if HAS_GIL or may_be_hidden else NULL)
+        item = pin_item(w, items, index)
         if unlikely(item == NULL):
             continue
-        source = pin_origin(field, item, &whole)
+        source = pin_origin(w, field, item, may_be_hidden, &whole)
         if source != NULL and not field.message.reaches_required and can_trust(w, field.message, source, depth):
             p = copy_untouched_items(w, p, field, items, &index, source, whole)
         else:
-            incref(item)
-            p = write_nested(w, p, field, item, depth + 1)
-            decref(item)
+            hold(w, item)
+            p = write_nested(w, p, field, item, may_be_hidden, depth + 1)
+            let_go(w, item)
         if source != NULL:
             unpin(source)
-        unpin(item)
+        unpin_item(w, item)
         if unlikely(p == NULL):
             return note_step(w, NULL, NULL, NULL, index)
     return p
@@ -139,10 +156,10 @@ cdef inline uint8_t* write_deep_items(Encoder* w, uint8_t* p, const Field* field
     cdef PyObject* item
     while index:
         index -= 1
-        item = pinned_item_of_locked(items, index)
+        item = pin_item(w, items, index)
         if item != NULL:
             p = write_other_nested(w, p, field, item, depth + 1)
-            unpin(item)
+            unpin_item(w, item)
             if p == NULL:
                 return note_step(w, NULL, NULL, NULL, index)
     return p
@@ -152,6 +169,7 @@ cdef uint8_t* write_map(Encoder* w, uint8_t* p, const Field* field, PyObject* en
     cdef const Field* parts = field.message.fields
     cdef size_t base = w.entries.size, before
     cdef Entry entry
+    cdef bint may_be_hidden = hides_items(w, entries)
     if unlikely(depth >= DEPTH_CEILING) and dict_size(entries):
         return fail_too_deep(w)
     if not push_entries(w, field, entries):
@@ -162,16 +180,16 @@ cdef uint8_t* write_map(Encoder* w, uint8_t* p, const Field* field, PyObject* en
         if likely(p != NULL):
             before = written(w, p)
             if field.holds_messages:
-                if w.entries.size > base:
+                if w.entries.size > base and (HAS_GIL or may_be_hidden):
                     prefetch_child((<Entry*>(w.entries.data + w.entries.size))[-1].value, parts[1].message)
-                p = write_nested(w, p, &parts[1], entry.value, depth + 2)
+                p = write_nested(w, p, &parts[1], entry.value, may_be_hidden, depth + 2)
             else:
                 p = write_element(w, p, &parts[1], entry.value)
             p = prepend_length(w, write_element(w, p, &parts[0], entry.key) if likely(p != NULL) else p, field, before)
             if unlikely(p == NULL):
                 note_step(w, NULL, NULL, entry.key, 0)
-        decref(entry.key)
-        decref(entry.value)
+        let_go(w, entry.key)
+        let_go(w, entry.value)
     return p
 
 
@@ -199,7 +217,7 @@ cdef uint8_t* write_preamble(Encoder* w, uint8_t* p, Instance* m, int depth) noe
     p = prepend_raw(w, p, Span(unknown.data, unknown.size), NULL)
     if p != NULL and (<Extra>m.extra).carriers:
         w.has_carriers = True
-        p = write_carriers(w, p, <Extra>m.extra, depth)
+        p = NULL if is_brief(w) else write_carriers(w, p, <Extra>m.extra, depth)
     return p
 
 
@@ -218,7 +236,7 @@ cdef uint8_t* write_carriers(Encoder* w, uint8_t* p, Extra extra, int depth) noe
         held = list(extra.carriers.items())
         for number, carrier in reversed(held):
             before = w.end - p
-            p = write_message(w, p, <Instance*>carrier, depth + 3)
+            p = write_guarded(w, p, <Instance*>carrier, depth + 3)
             if p == NULL:
                 return NULL
             data = canonical_bytes(table_in(<Instance*>carrier), bytes_from(p, w.end - p - before))

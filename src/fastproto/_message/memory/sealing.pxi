@@ -163,5 +163,6 @@ cdef inline void store_container(Instance* m, const Field* field, PyObject* owne
 cdef inline void publish(Instance* m, const Field* field, PyObject* owned) noexcept:
     """Like `store_container`, where the object stands for what the slot has: a span, or no elements."""
     watch(m, owned)
-    m.slots[field.slot], m.origin = <size_t>owned, 0
+    put_slot(&m.slots[field.slot], <size_t>owned)
+    m.origin = 0
     bitmap_of(m)[field.slot >> 6] |= bit_of(field)

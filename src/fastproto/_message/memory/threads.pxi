@@ -1,7 +1,7 @@
 # Locks, for a free-threaded CPython. With a GIL they are nothing.
 #
 # A message, an array and a dict are read and changed only under their own lock, unless no other code can reach them.
-# The one exception is the interpreter's read of a scalar, for which `put_slot` is enough.
+# The exceptions are the reads of a scalar and of an unset child, for which `put_slot` is enough.
 #
 # A lock is one of CPython's critical sections, so it cannot deadlock: a thread that has to wait lets go of all that it
 # holds, and gets each back when it is the innermost again. To take a second lock is therefore like running other code,
@@ -44,13 +44,6 @@ cdef extern from "_message/threads.h":
     void* exchange "fp_exchange"(void** place, void* value)
     void make_immortal "fp_make_immortal"(PyObject*)
     void defer_refcount "fp_defer_refcount"(PyObject*)  # Then the interpreter's own references are not counted.
-
-
-cdef inline PyObject* pinned_item_of_locked(PyObject* items, Py_ssize_t index) noexcept:
-    if unlikely(index >= list_size(items)):
-        return NULL
-    pin(list_item(items, index))
-    return list_item(items, index)
 
 
 cdef object fill_lane(list lanes, object item):
