@@ -2,6 +2,7 @@
 
 import collections
 import ctypes
+import functools
 import math
 import random
 
@@ -164,6 +165,32 @@ def test_decimals_are_numbers(connection):
     assert arrow.encode(Three, connection.sql(query)).to_pylist() == expected
     with pytest.raises(ValueError, match="out of range for int32, in row 0"):
         arrow.encode(Leaf, connection.sql("select sum(range) a from range(100000)"))
+
+
+def write_table(table):
+    from fastproto import arrow
+
+    return arrow.encode(Three, table).to_pylist()
+
+
+@pytest.mark.parametrize("write", [write_table, functools.partial(batch.from_columns, Three)], ids=["arrow", "batch"])
+def test_integers_of_128_bits_and_bools_of_8(write):
+    frame = pl.DataFrame(
+        {"repeated_int64": [[0], [-(2**63), 7], None], "optional_uint64": [0, 2**64 - 1, None]},
+        {"repeated_int64": pl.List(pl.Int128), "optional_uint64": pl.UInt128},
+    )
+    assert write(frame[1:]) == [Three(repeated_int64=[-(2**63), 7], optional_uint64=2**64 - 1).encode(), b""]
+    for number, kind in [(-1, pl.Int128), (2**64, pl.Int128), (2**128 - 1, pl.UInt128)]:
+        with pytest.raises(ValueError, match=f"optional_uint64: {number} is out of range for uint64, in row 1"):
+            write(pl.DataFrame({"optional_uint64": [0, number]}, {"optional_uint64": kind}))
+
+    bools = pa.ExtensionArray.from_storage(pa.bool8(), pa.array([1, 0, -3, None], pa.int8()))
+    schema = pa.schema([pa.field("optional_bool", pa.bool8(), metadata={"note": "comes first"})])
+    assert write(pa.table([bools[1:]], schema=schema)) == [b"", Three(optional_bool=True).encode(), b""]
+    lists = pa.table({"repeated_bool": pa.ListArray.from_arrays([0, 3], bools[:3])})
+    assert write(lists) == [Three(repeated_bool=[True, False, True]).encode()]
+    with pytest.raises(TypeError, match="expected bool, got an array of int8"):
+        write(pa.table({"optional_bool": bools.storage}))
 
 
 def test_a_missing_value_is_no_column():

@@ -79,6 +79,20 @@ cdef int64_t int32_at(const uint8_t* p) noexcept nogil:
     return number
 
 
+cdef bytes extension_name(const ArrowSchema* schema):
+    """Metadata is a count of pairs, and then each key and each value after its size."""
+    cdef const uint8_t* p = <const uint8_t*>schema.metadata
+    cdef list texts = []
+    cdef int64_t size, count = 0 if p == NULL else int32_at(p)
+    for _ in range(2 * count):
+        size = int32_at(p + 4)
+        if size < 0:
+            raise malformed("its metadata has a negative size")
+        texts.append(p[8:8 + size])
+        p += 4 + size
+    return dict(zip(texts[::2], texts[1::2])).get(b"ARROW:extension:name")
+
+
 cdef bint is_ascending(Items offsets) noexcept nogil:
     cdef const int32_t* narrow = <const int32_t*>offsets.data
     cdef const int64_t* wide = <const int64_t*>offsets.data
@@ -185,6 +199,8 @@ cdef class Imported:
             node.raw_values = self.items(part, 1, node.type)
             if part.schema.dictionary != NULL:
                 self.read_dictionary(part, node)
+            elif node.type == "int8" and extension_name(part.schema) == b"arrow.bool8":
+                node.type, node.raw_values = "bool", node.values != 0
         elif part.schema.format[0] == b"+":
             self.read_nested(part, format, node)
         else:
@@ -241,6 +257,9 @@ cdef class Imported:
         elif format.startswith(b"d:"):  # the precision, the scale, and the width in bits if it is not 128
             scale, bits = map(int, (format + b",128").split(b",")[1:3])
             node.become(rows.decimals_node(self.items(part, 1, "uint8", bits // 8), bits // 8, scale, node.valid))
+        elif format in (b"_pli128", b"_plu128"):  # Polars' own formats for Int128 and UInt128
+            values = self.items(part, 1, "uint8", 16)
+            node.become(rows.decimals_node(values, 16, 0, node.valid, signed=format == b"_pli128"))
         else:  # Nothing takes such a node, but it may be one that is ignored.
             node.type = f"format {format.decode()!r}"
         return 0

@@ -155,10 +155,10 @@ def list_of_views(child: Node, starts: Any, sizes: Any, valid: Any) -> Node:
     return list_node(take(child, _spread(starts, offsets)), offsets, valid)
 
 
-def decimals_node(data: Any, width: int, scale: int, valid: Any) -> Node:
+def decimals_node(data: Any, width: int, scale: int, valid: Any, *, signed: bool = True) -> Node:
     """Arrow's decimals, which DuckDB makes of sums and of literals: as ints if they have no places, else as floats."""
     block, unit = bytes(data), 10 ** abs(scale)
-    numbers = [int.from_bytes(block[at : at + width], "little", signed=True) for at in range(0, len(block), width)]
+    numbers = [int.from_bytes(block[at : at + width], "little", signed=signed) for at in range(0, len(block), width)]
     return Node("objects", len(numbers), [n / unit if scale > 0 else n * unit for n in numbers], None, valid)
 
 
