@@ -174,6 +174,20 @@ def test_other_units_and_widths(message_type, column, value):
     assert arrow.encode(message_type, pa.table({"one": column})).to_pylist() == [message_type(one=value).encode()]
 
 
+def test_objects_of_pandas_for_times_and_maps():
+    pd = pytest.importorskip("pandas")
+
+    def encode(name, *items):
+        return arrow.encode(Times, pd.DataFrame({name: pd.Series(items, dtype=object)})).to_pylist()
+
+    assert encode("one", np.int64(5), np.datetime64("NaT", "ns")) == [Times(one={"nanos": 5}).encode(), b""]
+    assert encode("named", [("a", 5)], [["a", 5]], {"a": 5}) == [Times(named={"a": {"nanos": 5}}).encode()] * 3
+    with pytest.raises(EncodeError, match=r"one: .* does not fit in 64 bits, in row 1"):
+        encode("one", 0, 2**63)
+    with pytest.raises(TypeError, match="named: expected a dict, got tuple in row 1"):
+        encode("named", [], [("a", 5, 6)])
+
+
 def test_integers_take_whole_floats():
     table = pa.table({"oneof_sint64": [2.0**53 - 1, math.nan, -0.0]})
     expected = [Three(oneof_sint64=2**53 - 1), Three(), Three(oneof_sint64=0)]
@@ -310,3 +324,7 @@ def test_a_bad_option_is_named(options):
 def test_a_misspelt_option_gets_the_nearest_name():
     with pytest.raises(TypeError, match="no option 'on_errors'; did you mean 'on_error'"):
         arrow.decode(Leaf, [], on_errors=print)
+    with pytest.raises(TypeError, match="no option 'thread'; did you mean 'threads'"):
+        arrow.read_examples(io.BytesIO(), thread=2)
+    with pytest.raises(TypeError, match="no option 'max_depth' for this function"):
+        arrow.schema(Leaf, max_depth=5)

@@ -165,6 +165,7 @@ def test_text_must_be_utf8():
         ([np.float64], TypeError, "int64, float32, bytes or str"),
         ([None], TypeError, "not None"),
         (["int64", [-1]], ValueError, "use Ragged"),
+        (["int64", [None]], TypeError, "use Ragged"),
         (["int64", [2], [1, 2, 3]], ValueError, "default: expected one value or the 2 of shape"),
         (["int64", (), 0.5], TypeError, "default: expected int64, got float"),
         (["int64", (), 2**63], ValueError, "out of range"),

@@ -1,1 +1,1 @@
-"""The machinery behind `fastproto.batch`."""
+"""The reader and the writer of columns, behind `fastproto.batch` and `fastproto.arrow`."""

@@ -138,7 +138,7 @@ def _open_message(trail: Trail, field: FieldRef) -> None:
         if any(isinstance(item, bytes) for item in node.values):
             convert(trail, "bytes")
         elif form in ("timestamp", "duration", "date", "time"):
-            _objects.open_times(node, form)
+            _objects.open_times(trail, form)
     if node.type == "bytes" and not (form == "wrapper" and fields_of(field.message)["value"].type == "bytes"):
         return
     if node.type != "list" and node.is_all_null:

@@ -18,7 +18,7 @@ from fastproto._tree.rows import Trail
 from fastproto.arrow import _objects
 from fastproto.arrow._decoding import Decoder, OnError, Result
 from fastproto.arrow._encoding import chunks_of, to_array, write_chunks
-from fastproto.arrow._plans import arrow_type
+from fastproto.arrow._plans import arrow_type, refuse_options
 from fastproto.arrow._pyarrow import pa
 from fastproto.batch._examples import checked_features
 from fastproto.batch._features import Fixed, Ragged
@@ -43,7 +43,9 @@ class ExampleDecoder(Decoder):
         valid: str | None = None,
         framing: str | None = None,
         threads: int = 1,
+        **unknown: object,
     ) -> None:
+        refuse_options(unknown, "features", "sequence")
         super().__init__(on_error, valid, framing, threads)
         self.message_type = SequenceExample if sequence else Example
         self.survey = Survey(sequence, framed=self.is_framed) if features is None else None

@@ -40,9 +40,12 @@ def open_lists(trail: Trail, *, is_map: bool) -> None:
     _refuse(trail, (row is not None for row in lists), "a dict or a list of pairs" if is_map else "a list")
     lists = [() if row is None else row for row in lists]
     items = chain.from_iterable(lists)
-    if is_map:
-        items = chain(dict(zip(("key", "value"), item, strict=True)) if type(item) is tuple else item for item in items)
-    node.become(rows.list_node(_node_of(items), rows.offsets_of(list(map(len, lists))), node.valid))
+    child = _node_of(map(_as_entry, items) if is_map else items)
+    node.become(rows.list_node(child, rows.offsets_of(list(map(len, lists))), node.valid))
+
+
+def _as_entry(item: Any) -> Any:
+    return {"key": item[0], "value": item[1]} if isinstance(item, tuple | list) and len(item) == 2 else item
 
 
 def _as_list(item: Any, is_map: bool) -> Any:
@@ -66,14 +69,23 @@ def open_dicts(trail: Trail) -> None:
     node.become(Node("struct", node.length, valid=node.valid, children=children))
 
 
-def open_times(node: Node, form: str) -> None:
+def open_times(trail: Trail, form: str) -> None:
     """Arrow would take the times of pandas as microseconds. Inside a struct, it gives nanoseconds as integers."""
+    node = trail[-1]
+    items = [_plain_time(item) if isinstance(item, np.generic) else item for item in node.values]
     is_fine = any(
-        isinstance(item, int) or getattr(item, "nanosecond", 0) or getattr(item, "nanoseconds", 0)
-        for item in node.values
+        isinstance(item, int) or getattr(item, "nanosecond", 0) or getattr(item, "nanoseconds", 0) for item in items
     )
-    items = [None if isinstance(item, np.generic) and np.isnat(item) else item for item in node.values]
+    is_large = np.array([isinstance(item, int) and not -(2**63) <= item < 2**63 for item in items], bool)
+    if found := rows.first_flagged(trail, is_large):
+        raise ValueError(f"a count of nanoseconds does not fit in 64 bits, in row {found[1]}")
     node.become(next(from_arrow(pa.array(items, _NANOSECOND_TYPES.get(form) if is_fine else None))))
+
+
+def _plain_time(item: Any) -> Any:
+    if item.dtype.kind not in "mM":
+        return item.item()
+    return None if np.isnat(item) else item
 
 
 def open_integers(trail: Trail) -> None:

@@ -20,7 +20,8 @@ from fastproto.arrow._pyarrow import pa
 
 _MOST_LEVELS = 60  # of lists and structs; Arrow's importers stop at 64
 _ADVICE = "choose the columns with fields="
-_OTHER_OPTIONS = ("on_error", "valid", "framing", "threads", "max_depth", "format", "compression", "shard", "index")
+_ROW_OPTIONS = ("on_error", "valid", "framing", "threads")
+_FILE_OPTIONS = ("format", "compression", "max_length", "shard", "index", "storage_options")
 _TYPES = {"str": pa.string(), "bytes": pa.binary()}
 
 _Selection = dict[str, "_Selection"] | None  # the wanted fields of a message by name, or None for all
@@ -35,6 +36,14 @@ class Shape(NamedTuple):
     recursion: int
 
 
+def refuse_options(unknown: Iterable[str], *others: str) -> None:
+    """The callers have taken their own options by now, so a hint draws on those of every function."""
+    for name in unknown:
+        known = (*others, *_ROW_OPTIONS, *_FILE_OPTIONS)
+        hint = " for this function" if name in known else did_you_mean(name, known)
+        raise TypeError(f"there is no option {name!r}{hint}")
+
+
 def plan_for(
     message_type: Any,
     /,
@@ -47,8 +56,7 @@ def plan_for(
     recursion: int = 0,
     **unknown: object,
 ) -> Plan:
-    for name in unknown:
-        raise TypeError(f"there is no option {name!r}{did_you_mean(name, [*Shape._fields, *_OTHER_OPTIONS])}")
+    refuse_options(unknown, *Shape._fields, "max_depth")
     if not isinstance(message_type, type):
         raise TypeError(f"expected a message class, got {type(message_type).__name__}")
     if isinstance(fields, str):

@@ -71,7 +71,10 @@ class Fixed:
 
     def __init__(self, dtype: Any, shape: int | Iterable[int] = (), default: Any = None) -> None:
         name = _dtype_name(dtype)
-        sizes = tuple(map(operator.index, shape if hasattr(shape, "__iter__") else [shape]))
+        given = tuple(shape) if hasattr(shape, "__iter__") else (shape,)
+        if None in given:
+            raise TypeError(f"shape {given} has an unknown size; use Ragged for a length that varies")
+        sizes = tuple(map(operator.index, given))
         if any(size < 0 for size in sizes):
             raise ValueError(f"shape {sizes} has a negative size; use Ragged for a length that varies")
         self._default = default
