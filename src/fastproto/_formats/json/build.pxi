@@ -71,9 +71,15 @@ cdef inline int close_container(Printer w) except -1:
 
 
 cdef int expect_many_objects(Printer w) except -1:
-    """Keep finished containers from the cycle collector, which would take 40% of the time to find no cycle."""
-    w.hidden, w.recent = [], [""] * RECENT_STRINGS
-    PyObject_GC_UnTrack(<PyObject*>w.hidden)
+    """Before Python 3.12, collections start in the middle of a call, and would take 40% of its time to find no cycle.
+
+    `Message.to_dict` pauses the collector, which costs less. This printer runs Python code, so other threads would get
+    a turn, and could take the pause for the program's own setting. It hides finished containers instead.
+    """
+    w.recent = [""] * RECENT_STRINGS
+    if PY_VERSION_HEX < 0x030C0000:
+        w.hidden = []
+        PyObject_GC_UnTrack(<PyObject*>w.hidden)
     return 0
 
 
