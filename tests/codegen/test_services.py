@@ -131,6 +131,28 @@ def test_all_four_kinds_of_call_under_asyncio(ends):
     asyncio.run(exchange())
 
 
+def test_python_mangles_no_method(project, import_from):
+    rpc, item = import_from(project, "ours.bare_grpc"), importlib.import_module("ours.till").Item
+
+    class Bare(rpc.BareServicer):
+        def __x___(self, request, context):
+            return item(cents=request.cents + 1)
+
+    with ThreadPoolExecutor(1) as pool:
+        server = grpc.server(pool)
+        rpc.add_BareServicer_to_server(Bare(), server)
+        port = server.add_insecure_port("127.0.0.1:0")
+        server.start()
+        try:
+            with grpc.insecure_channel(f"127.0.0.1:{port}", OPTIONS) as channel:
+                stub = rpc.BareStub(channel)
+                assert set(vars(stub)) == {"import_", "_till_Item", "__x___", "__init___", "__init_____"}
+                assert stub.__x___(item(cents=1), timeout=20).cents == 2
+                assert channel.unary_unary("/Bare/__x")(b"", timeout=20) == item(cents=1).encode()
+        finally:
+            server.stop(None).wait()
+
+
 def test_only_the_module_of_services_imports_grpc(project):
     modules = ["bare", "bare_grpc", "money/__init__", "till/__init__", "till/services_grpc"]
     assert set(contents(project / "ours")) == {name + suffix for name in modules for suffix in (".py", ".pyi")}

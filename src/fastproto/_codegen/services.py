@@ -8,7 +8,7 @@ from fastproto._codegen.layout import HEADER, Layout, Module
 from fastproto._codegen.source import INDENT, docstring, literal
 from fastproto._codegen.stubs import Stub
 from fastproto._schema.model.files import Method, Service
-from fastproto._schema.model.names import module_attribute
+from fastproto._schema.model.names import method_attribute
 
 _UNIMPLEMENTED = [
     "def _unimplemented(context):",
@@ -53,7 +53,7 @@ def _client(name: str, service: Service, comments: dict[str, str]) -> list[str]:
     lines += ["    __class_getitem__ = classmethod(_GenericAlias)", "", "    def __init__(self, channel):"]
     for method in service.methods:
         lines += [
-            f"        self.{module_attribute(method.name)} = channel.{_cardinality(method)}(",
+            f"        self.{method_attribute(method.name)} = channel.{_cardinality(method)}(",
             f"            {literal(f'/{name}/{method.name}')},",
             f"            request_serializer=_type({literal(method.input)}).SerializeToString,",
             f"            response_deserializer=_type({literal(method.output)}).FromString,",
@@ -65,7 +65,7 @@ def _client(name: str, service: Service, comments: dict[str, str]) -> list[str]:
 def _servicer(name: str, service: Service, comments: dict[str, str]) -> list[str]:
     lines = [f"class {service.name}Servicer:", *docstring(comments.get(name) or f"A server of `{name}`.", INDENT)]
     for method in service.methods:
-        lines += ["", f"    def {module_attribute(method.name)}(self, {_request_name(method)}, context):"]
+        lines += ["", f"    def {method_attribute(method.name)}(self, {_request_name(method)}, context):"]
         lines += [
             *docstring(comments.get(f"{name}.{method.name}", ""), 2 * INDENT),
             "        raise _unimplemented(context)",
@@ -78,7 +78,7 @@ def _adder(name: str, service: Service, comments: dict[str, str]) -> list[str]:
     for method in service.methods:
         lines += [
             f"        {literal(method.name)}: _grpc.{_cardinality(method)}_rpc_method_handler(",
-            f"            servicer.{module_attribute(method.name)},",
+            f"            servicer.{method_attribute(method.name)},",
             f"            request_deserializer=_type({literal(method.input)}).FromString,",
             f"            response_serializer=_type({literal(method.output)}).SerializeToString,",
             "        ),",
@@ -93,7 +93,7 @@ class ServicesStub(Stub):
     def __init__(self, module: Module, layout: Layout) -> None:
         super().__init__(replace(module, definitions={}), layout)
         self._services = dict(sorted(module.services.items()))
-        self._taken |= {module_attribute(each.name) for service in self._services.values() for each in service.methods}
+        self._taken |= {method_attribute(each.name) for service in self._services.values() for each in service.methods}
 
     def render(self) -> str:
         body = []
@@ -120,11 +120,11 @@ class ServicesStub(Stub):
         request, response = self._reference(method.input), self._reference(method.output)
         sent = f"{self._rpc('Requests')}[{request}]" if method.client_streaming else request
         kind = self._rpc("StreamMethod" if method.server_streaming else "UnaryMethod")
-        return f"{module_attribute(method.name)}: {kind}[{sent}, {response}, {self._rpc('ChannelT')}]"
+        return f"{method_attribute(method.name)}: {kind}[{sent}, {response}, {self._rpc('ChannelT')}]"
 
     def _handler(self, method: Method) -> str:
         request, response = self._reference(method.input), self._reference(method.output)
         received = f"{self._rpc('RequestStream')}[{request}]" if method.client_streaming else request
         result = f"{self._rpc('Responses' if method.server_streaming else 'Response')}[{response}]"
         parameters = f"self, {_request_name(method)}: {received}, context: {self._rpc('Context')}, /"
-        return f"def {module_attribute(method.name)}({parameters}) -> {result}:"
+        return f"def {method_attribute(method.name)}({parameters}) -> {result}:"

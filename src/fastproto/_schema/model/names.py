@@ -31,6 +31,14 @@ def module_attribute(name: str) -> str:
     return _escape(name, _TAKEN_IN_MODULE)
 
 
+def method_attribute(name: str) -> str:
+    """Return the Python name of a service's method.
+
+    Inside a class, Python mangles `__name` and gives `__name__` a meaning. With three more underscores it does neither.
+    """
+    return name + "___" if name.startswith("__") else module_attribute(name)
+
+
 def name_of_attribute(package: str, attribute: str) -> str:
     """Return the full name that an attribute of a package's module would stand for, or `""`."""
     for name in (attribute, attribute[:-1]):
