@@ -164,6 +164,7 @@ def declare_message(
 ) -> type[Message]:
     """Make a class that fields can refer to, but that has no instances until it is defined."""
 
+def set_module(cls: MessageType, name: str) -> None: ...
 def define_messages(
     group: Sequence[tuple[type[Message], Sequence[FieldInfo], Sequence[str], Mapping[str, object]]],
 ) -> None:

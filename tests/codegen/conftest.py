@@ -5,7 +5,6 @@ import sys
 import pytest
 
 from fastproto._codegen import generate
-from fastproto._schema import stable
 from tests.schema.samples import PROTOS, ROOT_FILES, sample
 
 
@@ -28,16 +27,13 @@ def import_from(monkeypatch):
         monkeypatch.syspath_prepend(folder)
         return importlib.import_module(name)
 
-    before, trees = set(sys.modules), set(stable._trees)
+    before = set(sys.modules)
     yield run
     new = {name: vars(sys.modules[name]) for name in set(sys.modules) - before}
     places = {name: [each.get("__file__") or "", *each.get("__path__", ())] for name, each in new.items()}
     for name in new:
         if any(place.startswith(tuple(folders)) for place in places[name]):
             del sys.modules[name]
-    # A class that outlived its module would be handed to later tests that load the same schema.
-    for key in set(stable._trees) - trees - {stable.BUNDLED_ROOT}:
-        del stable._trees[key]
     del new
-    sample.cache_clear()
+    sample.cache_clear()  # It may hold classes of those modules.
     gc.collect()

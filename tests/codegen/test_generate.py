@@ -304,6 +304,28 @@ def test_a_generated_module_is_a_schema(generated, import_from):
         packed.to_json(schema=["shop.proto"])
 
 
+@pytest.mark.parametrize("is_held", [False, True])
+def test_a_class_of_an_unloaded_module_is_freed_or_can_be_pickled(tmp_path, is_held):
+    pytest.importorskip("cloudpickle")
+    (tmp_path / "set").write_bytes(one_field("brief", more="enum_type { name: 'E' value { name: 'A' number: 0 } }"))
+    generate([str(tmp_path / "set")], str(tmp_path))
+    program = """
+        import gc, pickle, sys, weakref
+        import cloudpickle, fastproto
+        sys.path.insert(0, sys.argv[1])
+        import brief
+        held = (brief.M, brief.E) if sys.argv[2] == "True" else ()
+        watched = weakref.ref(brief.M)
+        del sys.modules["brief"], brief
+        gc.collect()
+        print(watched() is not None)
+        schema = fastproto.load(sys.argv[1] + "/set")
+        types = schema["brief.M"], schema["brief.E"]
+        assert pickle.loads(cloudpickle.dumps(types)) == types == (held or types)
+    """
+    assert run_python(program, tmp_path, str(is_held)).strip() == str(is_held)
+
+
 def test_generated_modules_keep_their_files_and_services(generated, import_from):
     rebuilt = descriptor_set_of(import_from(generated, "app.protos.shop").Order)
     ours, theirs = (upb_pool(data).FindFileByName("shop/order.proto") for data in (rebuilt, compiled()))

@@ -31,23 +31,13 @@ def order():
     return sample()["shop.Order"](id=7, history=["PAID"], lines=[{"price": {"cents": -1}}], detail=gift)
 
 
-def check_types_come_back(dumps):
+def test_types_come_back_as_themselves(dumps):
     schema = sample()
     own = [schema[name] for name in schema if not name.startswith("google.")]
     members = [*schema["odd.import.E"], PrecisionConfig.Precision.HIGH]
     for value in (*own, *members, PrecisionConfig, PrecisionConfig.Precision, Tagged, fastproto.Message):
         assert pickle.loads(dumps(value)) is value
     assert pickle.loads(dumps(schema))["shop.Order"] is schema["shop.Order"]
-    return len(own)
-
-
-@pytest.mark.parametrize("pickler", ["pickle", "cloudpickle"])
-def test_types_come_back_as_themselves(pickler):
-    """In a process of its own: here, a class may be that of a generated module which another test has unloaded."""
-    pytest.importorskip(pickler)
-    expected = sum(not name.startswith("google.") for name in sample())
-    source = f"import {pickler}, tests.schema.test_pickling as t; print(t.check_types_come_back({pickler}.dumps))"
-    assert int(run_python(source)) == expected
 
 
 @pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))

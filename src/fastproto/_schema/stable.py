@@ -7,12 +7,14 @@ in a way that an old caller would notice.
 from __future__ import annotations
 
 import sys
+from _weakref import ref
 from functools import lru_cache, partial
 
 from fastproto import _codec
 from fastproto._schema.building.schema import Schema, bundled
 from fastproto._schema.model import names
 from fastproto._schema.model.definitions import Enum, Extension, Field, Message, Oneof, Range, Value
+from fastproto._schema.registry import components
 from fastproto._schema.registry.catalogs import BUNDLED_ROOT, GeneratedModule, ModuleCatalog
 
 TYPE_CHECKING = False
@@ -43,23 +45,33 @@ __all__ = [
 
 FORMAT = 1  # Of generated modules.
 
-_trees: dict[object, Schema] = {}  # One for each run of the generator.
+_trees: dict[object, ref[Schema]] = {}  # One for each run of the generator. Its modules keep it alive.
 
 
 def define_bundle(modules: Mapping[str, str]) -> Schema:
     """Return the schema of the bundled modules, which join it as they are imported."""
-    return _trees.setdefault(BUNDLED_ROOT, Schema(ModuleCatalog(BUNDLED_ROOT, modules), _is_bundled=True))
+    with components.lock:
+        if (schema := _tree(BUNDLED_ROOT)) is None:
+            schema = Schema(ModuleCatalog(BUNDLED_ROOT, modules), _is_bundled=True)
+            _trees[BUNDLED_ROOT] = ref(schema)
+    return schema
 
 
 def _join_tree(root: str, module: str, index: str | None, source: GeneratedModule) -> Schema:
     """Add a module that is being imported to the schema of its run of the generator, and return that schema."""
     key = root if root == BUNDLED_ROOT else (root, index or tuple(source.modules.items()))
-    fresh = Schema(ModuleCatalog(root, source.modules, index))
-    schema = _trees.setdefault(key, fresh)
-    if not schema._is_bundled and _modules(schema).is_stale(module, source):  # It may have been generated again.
-        schema = _trees[key] = fresh
-    _modules(schema).add(module, source)
+    with components.lock:
+        schema = _tree(key)
+        # A stale one may have been generated again.
+        if schema is None or (not schema._is_bundled and _modules(schema).is_stale(module, source)):
+            schema = Schema(ModuleCatalog(root, source.modules, index))
+            _trees[key] = ref(schema)
+        _modules(schema).add(module, source)
     return schema
+
+
+def _tree(key: object) -> Schema | None:
+    return _trees[key]() if key in _trees else None
 
 
 def _modules(tree: Schema) -> ModuleCatalog:

@@ -110,6 +110,12 @@ def define_messages(group):
         (<Type*>cls).tp_vectorcall = <void*>construct
 
 
+def set_module(MessageType cls not None, str name not None):
+    """Change `__module__`, which Python refuses for an immutable class."""
+    (<dict>(<Type*>cls).tp_dict)["__module__"] = name
+    PyType_Modified(<Type*>cls)
+
+
 cdef void shape_class(MessageType cls) noexcept:
     """The class has no instance yet: `new_message` refuses it until it is defined."""
     cdef Type* shape = <Type*>cls

@@ -8,7 +8,15 @@ from functools import partial
 from operator import attrgetter
 
 from fastproto import _hooks
-from fastproto._codec import EnumTable, FieldInfo, MessageType, declare_message, define_messages, split_fields
+from fastproto._codec import (
+    EnumTable,
+    FieldInfo,
+    MessageType,
+    declare_message,
+    define_messages,
+    set_module,
+    split_fields,
+)
 from fastproto._schema.building.fields import extension_field, plain_field
 from fastproto._schema.model import definitions, names
 from fastproto._schema.model.definitions import Enum, Message
@@ -83,6 +91,12 @@ def build(schema: Registry, root: str) -> None:
 def _adopt(schema: Registry, infos: Mapping[str, TypeInfo]) -> None:
     for info in infos.values():
         info.share_with(schema)
+        # cloudpickle must find a class through its module. This one has outlived its own.
+        if isinstance(info.value, type) and info.schema._catalog.has_lost_module(info.full_name):
+            if isinstance(info.value, MessageType):
+                set_module(info.value, _loaded_module(info))
+            else:
+                info.value.__module__ = _loaded_module(info)
     schema._built.update(infos)
 
 
@@ -112,14 +126,16 @@ def _build_component(schema: Registry, own: Mapping[str, definitions.Definition]
     return component
 
 
+def _loaded_module(info: TypeInfo) -> str:
+    from fastproto._schema.registry.loaded import loaded_module_name
+
+    return loaded_module_name(info.schema, info.definition.package)
+
+
 def _class_namespace(info: TypeInfo, what: str) -> dict[str, Any]:
     catalog, package = info.schema._catalog, info.definition.package
-    if not (module := catalog.module_names.get(info.full_name)):
-        from fastproto._schema.registry.loaded import loaded_module_name
-
-        module = loaded_module_name(info.schema, package)
     return {
-        "__module__": module,
+        "__module__": catalog.module_names.get(info.full_name) or _loaded_module(info),
         "__qualname__": names.qualified_name(info.full_name, package),
         "__doc__": catalog.comments.get(info.full_name) or f"The {what} `{info.full_name}`.",
         "__fastproto__": info,

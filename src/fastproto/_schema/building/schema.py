@@ -57,6 +57,7 @@ class Schema(Registry, Mapping[str, "Any"]):
         return info.value
 
     def get(self, name: str, default: Any = None) -> Any:
+        """Return the class, enum or extension of that full name, or `default` if there is none."""
         return self[name] if name in self else default  # noqa: SIM401
 
     def __contains__(self, name: object) -> bool:

@@ -46,6 +46,10 @@ class Catalog:
         """Return the files that are known. A definition need not be in any."""
         return self._files
 
+    def has_lost_module(self, name: str) -> bool:
+        """Tell whether a definition came from a generated module that has been unloaded since."""
+        return False
+
 
 class GeneratedModule:
     """What a generated module declares; it is that module's `__fastproto__`."""
@@ -110,6 +114,9 @@ class ModuleCatalog(Catalog):
         """Tell whether `module` has run before, or the first module or one that it lists has been unloaded."""
         others = [*self._first, *(other for other in source.modules if other in self._sources)]
         return module in self._sources or any(map(self._is_unloaded, others))
+
+    def has_lost_module(self, name: str) -> bool:
+        return self._is_unloaded(self._homes[name])
 
     def _is_unloaded(self, module: str) -> bool:
         # As its last step, an import in another thread takes the module out of `sys.modules` and puts it back.
