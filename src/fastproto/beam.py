@@ -13,11 +13,12 @@ from typing import Any
 
 from fastproto._codec import Message as _Message
 from fastproto._errors import DecodeError as _DecodeError
+from fastproto._schema.arguments import message_class as _message_class
 
 try:
     from apache_beam import coders as _coders  # type: ignore[import-not-found, import-untyped, unused-ignore]
 except ImportError as _error:
-    raise ImportError("fastproto.beam needs the extra 'beam': pip install apache-beam") from _error
+    raise ImportError("fastproto.beam needs Apache Beam: pip install 'fastproto-codec[beam]'") from _error
 
 __all__ = ["Coder", "register"]
 
@@ -33,7 +34,7 @@ class Coder(_coders.Coder):  # type: ignore[misc]
     """
 
     def __init__(self, M: type[_Message]) -> None:
-        self._type = _checked(M)
+        self._type = _message_class(M)
 
     def encode(self, value: _Message) -> bytes:
         if not isinstance(value, self._type):  # Its bytes would decode, as another message.
@@ -69,11 +70,5 @@ def register(*classes: type[_Message]) -> None:
     >>> from fastproto.schemas.tensorflow import Event, Example
     >>> register(Event, Example)
     """
-    for M in [_checked(M) for M in classes]:
+    for M in [_message_class(M) for M in classes]:
         _coders.registry.register_coder(M, Coder)
-
-
-def _checked(M: type[_Message]) -> type[_Message]:
-    if not isinstance(M, type) or not hasattr(M, "__fastproto__"):
-        raise TypeError(f"expected a fastproto message class, got {M!r}")
-    return M

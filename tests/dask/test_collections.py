@@ -1,5 +1,6 @@
 import gzip
 import os
+import sys
 import threading
 
 import pytest
@@ -250,3 +251,20 @@ def test_mistakes_are_refused_before_any_task_runs(tmp_path):
         write_records([b"a"], tmp_path / "out")
     with pytest.raises(ValueError, match="folder"):
         write_records(dask.bag.from_sequence([b"a"]), tmp_path / "out.tfrecord.gz")
+
+
+@pytest.mark.parametrize(
+    ("option", "hint"),
+    [("time_units", "; did you mean 'time_unit'?"), ("blocksze", "; did you mean 'blocksize'?"), ("valid", "")],
+)
+def test_an_unknown_option_is_named_with_the_nearest_one(tmp_path, option, hint):
+    with pytest.raises(TypeError) as caught:
+        read_table(tmp_path, Event, **{option: 1})
+    assert str(caught.value) == f"read_table() has no option {option!r}{hint}"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a name cannot hold a star")
+def test_a_star_in_the_working_folder_is_no_pattern(tmp_path, monkeypatch):
+    (folder := tmp_path / "a*").mkdir()
+    monkeypatch.chdir(folder)
+    assert write_records(dask.bag.from_sequence([b"a"]), "out") == [str(folder / "out" / "part-00000.tfrecord")]

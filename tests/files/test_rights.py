@@ -30,12 +30,6 @@ def mode_of(path):
     return stat.S_IMODE(path.stat().st_mode)
 
 
-@pytest.fixture
-def path(tmp_path):
-    records.write(tmp_path / "a", [b"old"])
-    return tmp_path / "a"
-
-
 def test_the_access_list_stays(path):
     set_attribute(path, ACCESS, ACL)
     set_attribute(path, "user.origin", b"here")

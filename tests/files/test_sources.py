@@ -35,6 +35,16 @@ def test_globs_are_sorted_and_skip_folders(tmp_path):
     assert list(records.read([tmp_path / "b.rec", tmp_path / "[a].rec"])) == [b"b", b"a"]
 
 
+def test_a_glob_leaves_out_indexes_but_not_records_that_are_named_so(tmp_path):
+    for name, payloads, index in ("a", [b"a"], b"0 17\n"), ("b", [], b""):
+        make(tmp_path / name, *payloads)
+        (tmp_path / f"{name}.idx").write_bytes(index)
+    assert list(records.Dataset(tmp_path / "*", index=tmp_path / "*.idx")) == [b"a"]
+    make(tmp_path / "a.idx", b"data")
+    assert list(records.read(tmp_path / "*")) == [b"a", b"data"]
+    assert list(records.read(tmp_path / "*.idx")) == [b"data"]
+
+
 def test_what_exists_is_not_a_pattern(tmp_path):
     make(tmp_path / "run1" / "a1.rec", b"wrong")
     path = make(tmp_path / "run[1]" / "a[1].rec", b"right")

@@ -7,23 +7,12 @@ import sys
 import pytest
 
 from fastproto import records
+from tests.files.old_file import OLD, assert_untouched
 from tests.records.reference import frame
 from tests.support import run_python
 
 POSIX = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
 APPEND = pytest.mark.parametrize("append", [False, True])
-OLD = frame([b"old"])
-
-
-@pytest.fixture
-def path(tmp_path):
-    (tmp_path / "data").write_bytes(OLD)
-    return tmp_path / "data"
-
-
-def assert_untouched(path):
-    assert path.read_bytes() == OLD
-    assert list(path.parent.iterdir()) == [path]
 
 
 @APPEND

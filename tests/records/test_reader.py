@@ -10,7 +10,7 @@ import pytest
 from fastproto import DecodeError, records
 from fastproto._files.stream import Stream
 from fastproto.records._reader import Options, Reader
-from fastproto.schemas.tensorflow import AttrValue, NodeDef
+from fastproto.schemas.tensorflow import AttrValue, DataType, NodeDef
 from tests.records.reference import Trickle, frame, header, until_fault
 from tests.support import SANITIZED, run_python
 
@@ -208,6 +208,7 @@ def test_another_kind_of_file_is_named(data, format, words):
         (lambda file: records.read(file, compression="zip"), ValueError, "'zip'"),
         (lambda file: records.read(file, max_length=-1), ValueError, "max_length"),
         (lambda file: records.read(file, NodeDef()), TypeError, "message class"),
+        (lambda file: records.read(file, DataType), TypeError, "message class, got the class .*DataType"),
         (lambda file: records.read(file, NodeDef, max_depth=10**6), ValueError, "max_depth"),
         (lambda file: records.read_batches(file, 0), ValueError, "size"),
         (lambda file: records.read(b"data"), TypeError, "BytesIO"),

@@ -10,20 +10,8 @@ import pytest
 from fastproto import DecodeError, EncodeError, records
 from fastproto.schemas.google.protobuf import UninterpretedOption
 from fastproto.schemas.tensorflow import NodeDef
+from tests.files.old_file import OLD, assert_untouched
 from tests.records.reference import frame
-
-OLD = frame([b"old"])
-
-
-@pytest.fixture
-def path(tmp_path):
-    (tmp_path / "data").write_bytes(OLD)
-    return tmp_path / "data"
-
-
-def assert_untouched(path):
-    assert path.read_bytes() == OLD
-    assert list(path.parent.iterdir()) == [path]
 
 
 def test_messages_and_payloads_mix(path):

@@ -70,7 +70,11 @@ def unpacked(stream: Stream, compression: str | None = None, name: str = "") -> 
         return kind == "zlib" and not name.lower().endswith((".zlib", ".zz")) and (fails_early or len(start) < _EARLY)
 
     kind = compression or by_content(stream, is_plain)
-    return (stream if kind == "none" else _Inflated(_inflate(stream, kind))), kind
+    return (stream if kind == "none" else inflated(stream, kind)), kind
+
+
+def inflated(stream: Stream, kind: str) -> Stream:
+    return _Inflated(_inflate(stream, kind))
 
 
 def takes_another_member(file: Any, kind: str) -> bool:

@@ -7,10 +7,11 @@ import glob
 import io
 import os
 import re
+import stat
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import PurePath
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 from fastproto._files.remote import WILDCARD, StorageOptions, Url
 
@@ -24,8 +25,12 @@ Source: TypeAlias = "Path | Readable | Iterable[Path | Readable]"
 Stored: TypeAlias = "str | Url"  # A `str` here is never a pattern; from `one` and `expand` it is a local path.
 File: TypeAlias = "Stored | Readable"
 
-INDEX_SUFFIX = ".idx"
+_F = TypeVar("_F", bound=File)
 
+INDEX_SUFFIX = ".idx"
+_INDEX_HEAD = 64  # bytes
+
+_INDEX_START = re.compile(rb"0[ \t]+\d+\s|\Z")  # The first record is at offset 0, if there is one.
 _URL = re.compile(r"[A-Za-z][\w+.-]+(://|::.*://)")
 
 
@@ -35,7 +40,7 @@ def is_url(name: str) -> bool:
 
 def require_binary(file: object) -> None:
     if isinstance(file, io.TextIOBase):
-        raise TypeError("records are binary: open the file with 'b' in its mode, or pass its .buffer")
+        raise TypeError("expected a binary file: open it with 'b' in its mode, or pass its .buffer")
 
 
 def one(path: Path | Url, storage_options: StorageOptions = None) -> Stored:
@@ -58,7 +63,7 @@ def expand(source: Source, storage_options: StorageOptions = None) -> list[File]
         require_binary(source)
         return [source]  # type: ignore[list-item]
     if isinstance(source, bytes | bytearray | memoryview):
-        raise TypeError("the source is bytes: pass io.BytesIO(data) to read records from memory")
+        raise TypeError("the source is bytes: pass io.BytesIO(data) to read from memory")
     if not isinstance(source, Iterable):
         raise TypeError(f"expected a path, a glob, a URL, a binary file or a list of them, got {type(source).__name__}")
     return [file for part in source for file in expand(part, storage_options)]
@@ -105,6 +110,19 @@ def _is_data(name: str) -> bool:
     return not name.startswith((".", "_")) and not name.endswith(INDEX_SUFFIX)
 
 
+def less_indexes(matches: list[_F]) -> list[_F]:
+    """Leave out the indexes that a glob matches beside other files. A record file may have their suffix too."""
+    named = {file for file in matches if str(file).partition("::")[0].endswith(INDEX_SUFFIX)}
+    if len(named) in (0, len(matches)):
+        return matches
+    return [file for file in matches if not (file in named and _starts_as_index(file))]
+
+
+def _starts_as_index(file: File) -> bool:
+    with closing(file.open(_INDEX_HEAD)) if isinstance(file, Url) else opened(file) as binary:
+        return _INDEX_START.match(binary.read(_INDEX_HEAD)) is not None
+
+
 def _some(files: list[Any], name: str, *, is_folder: bool) -> list[Any]:
     if not files:
         reason = "The folder has no files of its own" if is_folder else "No file matches"
@@ -113,13 +131,12 @@ def _some(files: list[Any], name: str, *, is_folder: bool) -> list[Any]:
 
 
 def _expand_path(name: str) -> list[str]:
-    if os.path.isdir(name):
+    if not WILDCARD.search(name) or os.path.exists(name):
+        if not stat.S_ISDIR(os.stat(name).st_mode):
+            return [name]
         with os.scandir(name) as entries:
             files = sorted(entry.path for entry in entries if _is_data(entry.name) and not entry.is_dir())
         return _some(files, name, is_folder=True)
-    if not WILDCARD.search(name) or os.path.exists(name):
-        os.stat(name)
-        return [name]
     # What exists is taken literally, so that the brackets in "run[1]/*.tfrecord" are not a pattern.
     path = PurePath(name)
     folder = next((parent for parent in path.parents if os.path.isdir(parent)), None)
@@ -127,7 +144,7 @@ def _expand_path(name: str) -> list[str]:
     if folder is not None and WILDCARD.search(str(folder)):
         pattern = os.path.join(glob.escape(str(folder)), path.relative_to(folder))
     matches = sorted({match for match in glob.iglob(pattern, recursive=True) if not os.path.isdir(match)})
-    return _some(matches, name, is_folder=False)
+    return _some(less_indexes(matches), name, is_folder=False)
 
 
 def _expand_url(url: Url) -> list[Url]:
@@ -136,7 +153,7 @@ def _expand_url(url: Url) -> list[Url]:
     except (FileNotFoundError, PermissionError):  # S3 says the second to those who may list only a prefix.
         if not WILDCARD.search(url.path()):
             raise
-        return _some(url.matches(), url.name, is_folder=False)
+        return _some(less_indexes(url.matches()), url.name, is_folder=False)
     return (
         _some([file for name, file in url.children() if _is_data(name)], url.name, is_folder=True)
         if is_listed

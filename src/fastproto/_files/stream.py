@@ -14,6 +14,7 @@ from fastproto._errors import DecodeError
 CHUNK_SIZE = 1 << 18  # Stays in the L2 cache between a read, the checksums and the copies.
 
 _PAGE_SIZE = 1 << 12  # A look ahead takes this much if it is there, so that the first read is not a sliver.
+_SMALL_FILE = 1 << 16  # Of a local file it takes this much, so that a small one comes in one read.
 _POLL = 0.05  # seconds
 _TAIL_SIZE = 64
 
@@ -68,22 +69,27 @@ class Stream(io.RawIOBase):
     def is_ahead(self) -> bool:
         return bool(self._ahead)
 
-    def local_file(self) -> io.FileIO | None:
-        """Return the file itself, if it is a regular one."""
+    def local_file(self) -> tuple[io.FileIO, int] | None:
+        """Return the file itself and its size, if it is a regular one."""
         file = self._file
-        is_direct = type(self) is Stream and type(file) is io.FileIO
-        return file if is_direct and stat.S_ISREG(os.fstat(file.fileno()).st_mode) else None
+        if type(self) is Stream and type(file) is io.FileIO:
+            status = os.fstat(file.fileno())
+            if stat.S_ISREG(status.st_mode):
+                return file, status.st_size
+        return None
 
     def _fetch(self, size: int) -> None:
         data = self._next(size)
         if isinstance(data, str):
-            raise TypeError("records are binary: open the file with 'b' in its mode")
+            raise TypeError("expected a binary file: open it with 'b' in its mode")
         self._count(None if data is None else len(data))
         self._ahead = memoryview(self._ahead.tobytes() + data)
 
     def _next(self, size: int) -> Any:
-        """Return the next bytes. A subclass may give more than `size`."""
+        """Return the next bytes. There may be more than `size`."""
         file = self._file
+        if type(file) is io.FileIO:
+            return file.read(max(size, _SMALL_FILE))
         try:
             data = file.read1(size)  # Never waits for more, which would hold back a pipe's records.
         except (AttributeError, io.UnsupportedOperation, NotImplementedError):

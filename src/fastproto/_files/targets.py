@@ -227,6 +227,14 @@ def has_content(file: Stored) -> bool:
     return file.has_content()
 
 
+def make_folder(file: Stored) -> None:
+    """Make the folder that a file will be in."""
+    if isinstance(file, Url):
+        file.make_folder()
+    else:
+        os.makedirs(os.path.dirname(file), exist_ok=True)
+
+
 def open_target(
     destination: Destination | Url,
     compression: str = "none",

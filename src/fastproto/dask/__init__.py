@@ -20,7 +20,9 @@ from fastproto import records as _records
 from fastproto._files import compression as _compression
 from fastproto._files import sources as _sources
 from fastproto._files import suffixes as _suffixes
+from fastproto._files import targets as _targets
 from fastproto._files.remote import Url as _Url
+from fastproto._suggest import did_you_mean as _did_you_mean
 from fastproto.dask import _partitions
 from fastproto.records import _reader
 
@@ -28,7 +30,7 @@ try:
     _dask: Any = importlib.import_module("dask")
     _bag: Any = importlib.import_module("dask.bag")
 except ImportError as _error:
-    raise ImportError("fastproto.dask needs the extra 'dask': pip install 'dask[bag,dataframe]'") from _error
+    raise ImportError("fastproto.dask needs Dask: pip install 'fastproto-codec[dask]'") from _error
 
 if TYPE_CHECKING:
     from fastproto._codec import Message
@@ -135,6 +137,10 @@ def read_table(
     """
     from fastproto.dask import _frames
 
+    for name in shape:
+        if name not in _frames.SHAPE_OPTIONS:
+            known = [*_frames.SHAPE_OPTIONS, *(read_table.__kwdefaults__ or ())]
+            raise TypeError(f"read_table() has no option {name!r}{_did_you_mean(name, known)}")
     _reader.decoder(M, max_depth)
     parser = _frames.Messages(M, shape, max_depth)
     options = _reader.Options(format, compression, max_length, _frames.CHUNK_SIZE)
@@ -168,7 +174,7 @@ def write_records(
     compression = _compression.checked(compression)
     place = _sources.one(target, storage_options)
     pattern = place.name if isinstance(place, _Url) else _sources.absolute(place)  # Workers may work elsewhere.
-    if "*" not in pattern:
+    if "*" not in str(place):
         suffix = {"gzip": ".gz", "zlib": ".zlib"}.get(compression or "", "")
         if compression is None and _suffixes.compression_by_name(pattern) != "none":
             raise ValueError(f"{target} would be a folder: put a * in the name, for the partition's number")
@@ -186,10 +192,7 @@ def write_records(
 def _write_file(
     partition: Iterable[Any], path: str, format: str, compression: str | None, storage_options: StorageOptions
 ) -> str:
-    if isinstance(file := _sources.one(path, storage_options), _Url):
-        file.make_folder()
-    else:
-        os.makedirs(os.path.dirname(file), exist_ok=True)
+    _targets.make_folder(_sources.one(path, storage_options))
     _records.write(path, partition, format=format, compression=compression, storage_options=storage_options)
     return path
 

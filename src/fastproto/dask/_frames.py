@@ -15,10 +15,12 @@ import pyarrow as pa  # type: ignore[import-untyped, import-not-found, unused-ig
 from fastproto import arrow, batch
 from fastproto._codec import Message
 from fastproto._errors import DecodeError
+from fastproto.arrow._plans import Shape
 from fastproto.dask._nested import NestedArray
 from fastproto.dask._partitions import Partition
 
 CHUNK_SIZE = 1 << 21  # A smaller chunk spends more on the calls for each column, and a larger one on cache misses.
+SHAPE_OPTIONS = Shape._fields
 
 
 class Parser(Protocol):

@@ -17,6 +17,7 @@ from fastproto._errors import DecodeError
 from fastproto._files import compression as compressions
 from fastproto._files.snapshots import Snapshot
 from fastproto._files.stream import CHUNK_SIZE, Stream
+from fastproto._schema.arguments import message_class
 from fastproto.records._faults import CUT, framing_fault, looks_like, no_tfrecord
 from fastproto.records._framing import (
     FOOTER_SIZE,
@@ -80,8 +81,7 @@ def is_message(payload: bytes) -> bool:
 
 
 def decoder(M: type[_M], max_depth: int | None) -> Callable[[bytes], _M]:
-    if not isinstance(M, type) or not hasattr(M, "__fastproto__"):
-        raise TypeError(f"M must be a fastproto message class, got {M!r}")
+    message_class(M)
     if max_depth is None:
         return M.decode
     decode = functools.partial(M.decode, max_depth=max_depth)
@@ -113,16 +113,19 @@ class Reader:
         self.record, self.offset, self._end = (part.record, part.offset, part.end) if part else (0, 0, NO_END)
         self._data: Snapshot | None = part.data if part else None
         self._bounds: array[int] | None = part.bounds if part else None
-        self._input, self.compression = compressions.unpacked(
-            stream, "none" if part else options.compression_of(stream)
-        )
+        self.compression = "none" if part else options.compression_of(stream)
+        self._input = stream if self.compression == "none" else compressions.inflated(stream, self.compression)
         self._options = options
         default_length = MAX_LENGTH if self.compression == "none" else compressions.MAX_INFLATED_LENGTH
         self._max_length = default_length if options.max_length is None else options.max_length
         self._head = b""
         # The descriptor of a whole local file, which may grow while it is read, but must keep its start.
-        file = None if part else self._input.local_file()
-        self._watched = file.fileno() if file and file.tell() == stream.fetched else None
+        self._watched: int | None = None
+        self._expected = max(self._end - self.offset, 0)  # bytes, as far as is known
+        self._looked_at = stream.fetched
+        if not part and (local := self._input.local_file()):
+            file, self._expected = local
+            self._watched = file.fileno() if file.tell() == stream.fetched else None
         self._payloads: list[bytes] = []
         self._known_ends: memoryview | None = None
         self._late_fault: DecodeError | None = None
@@ -131,7 +134,8 @@ class Reader:
     def chunks(self) -> Iterator[list[bytes]]:
         """Yield the payloads in lists, none empty, as they arrive."""
         delimited, chunk_size = self._options.delimited, self._options.chunk_size
-        buffer = memoryview(bytearray(min(CHUNK_SIZE, max(self._end - self.offset, _HEAD_SIZE))))
+        # To clear a whole chunk would take as long as to read a small file.
+        buffer = memoryview(bytearray(min(CHUNK_SIZE, self._expected + _HEAD_SIZE)))
         held = 0  # Bytes of a record that is not whole yet.
         length = filled = 0
         while self.offset < self._end:
@@ -185,10 +189,11 @@ class Reader:
 
         Anything unusual is left for `chunks` to read and explain.
         """
-        if (file := self._input.local_file()) is None or self._input.is_ahead:
+        if (local := self._input.local_file()) is None or self._input.is_ahead:
             return held
+        file, size = local
         descriptor, self._framed = file.fileno(), memoryview(b"")
-        file_end = self.offset + held + os.fstat(descriptor).st_size - file.tell()
+        file_end = self.offset + held + size - file.tell()
         while True:
             limit = min(self._options.chunk_size, self._end - self.offset)
             payloads, used, held_now = read_long(
@@ -220,7 +225,8 @@ class Reader:
     def _check_file(self) -> None:
         """A local file can be rewritten in place at any time, and its new records would follow the old."""
         if sys.platform != "win32" and self._watched is not None:
-            if os.pread(self._watched, len(self._head), 0) != self._head:
+            came_at_once = self._input.fetched == self._looked_at == self._expected
+            if not came_at_once and os.pread(self._watched, len(self._head), 0) != self._head:
                 raise self._here(DecodeError("the file was rewritten while it was read"))
         elif self._data is not None and isinstance(self._data.file, str):
             self._data.check(self.record, self.offset)

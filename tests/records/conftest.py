@@ -1,0 +1,1 @@
+from tests.files.old_file import path  # noqa: F401
