@@ -12,10 +12,10 @@ class Error(ValueError):
 
 
 class _Reason:
-    """The reason of an error that the codec made, which has the start of its input as `_input` instead.
+    """What is wrong, without the place."""
 
-    To say what that looks like costs several times as much as the failure, and many callers never read the reason.
-    """
+    # An error that the codec made has the start of its input as `_input` instead. To say what that looks like costs
+    # several times as much as the failure, and many callers never read the reason.
 
     def __get__(self, error: Error | None, cls: type) -> object:
         if error is None:
@@ -37,7 +37,7 @@ class DecodeError(Error):
         offset: The byte at which binary input is wrong, or `None`.
         line: The line, from 1, at which text input is wrong, or `None`.
         column: The character in that line, from 1, or `None`.
-        file: The name of the record file, or `None`.
+        file: The name of the file, or `None`.
         record: The index, from 0, of the record in its file or batch, or `None`.
 
     >>> from fastproto.schemas.tensorflow import NodeDef

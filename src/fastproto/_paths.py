@@ -6,7 +6,7 @@ import re
 from enum import Enum, IntEnum, auto
 from typing import Any, NamedTuple
 
-from fastproto.schemas.google.protobuf import FloatValue
+from fastproto.schemas.google import protobuf
 
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _NAME = re.compile(r"\.?(?:(?P<field>\w+)|\[(?P<bracketed>[^\]\s\"']+)\])", re.ASCII)
@@ -107,7 +107,7 @@ def literal(value: Any, kind: str = "") -> str:
     if isinstance(value, str | bytes):
         return quoted(value.encode("utf-8", "surrogateescape") if isinstance(value, str) else value)
     if kind == "float" and value:
-        return repr(float(FloatValue(value=value).to_text().removeprefix("value:")))
+        return repr(float(protobuf.FloatValue(value=value).to_text().removeprefix("value:")))
     return repr(value)
 
 

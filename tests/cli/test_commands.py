@@ -119,6 +119,7 @@ def test_index_lists_each_record_as_an_offset_and_a_size(run):
         assert Path(made).read_bytes() == b"0 17\n17 19\n"
     run("index data/a.tfrecord -o data/a.tfrecord").refused("also the output")
     run("index data -o all.idx").refused("folder")
+    run("index data/a.tfrecord -o", "").refused("empty")
     run("index data data/a.tfrecord -o indexes").refused("same name")
 
 

@@ -126,6 +126,16 @@ def test_an_unquoted_glob_into_its_own_format_is_refused(tmp_path):
 
 
 @POSIX
+def test_an_unquoted_glob_of_two_shards_into_a_pipe_is_refused(tmp_path):
+    (tmp_path / "0.tfrecord").write_bytes(RECORD)
+    (tmp_path / "1.tfrecord").write_bytes(RECORD * 2)
+    assert b"quote the glob" in shell("convert *.tfrecord --to tfrecord | cat", tmp_path).stderr
+    assert (tmp_path / "1.tfrecord").read_bytes() == RECORD * 2
+    assert shell("convert 0.tfrecord 1.tfrecord", tmp_path).returncode == 0
+    assert (tmp_path / "1.tfrecord").read_bytes() == RECORD
+
+
+@POSIX
 def test_json_for_a_terminal_is_escaped(terminal):
     device, read_until = terminal
     line = [*COMMAND, "convert", "-t", "NodeDef", "--to", "jsonl"]

@@ -108,7 +108,13 @@ def test_snappy_is_named_by_its_suffix(run):
 
 @pytest.mark.parametrize("is_url", [False, True])
 def test_a_folder_stands_for_its_files(run, tmp_path, is_url):
-    files = {"part-1": frame(NODES[1:]), "part-0": frame(NODES[:1]), "_SUCCESS": b"", ".part.tmp": b"?", "a.idx": b"0"}
+    files = {
+        "part-1": frame(NODES[1:]),
+        "part-0": frame(NODES[:1]),
+        "_SUCCESS": b"",
+        ".part.tmp": b"?",
+        "a.idx": b"0 9\n",
+    }
     if is_url:
         folder = f"memory://{tmp_path.name}/out"
         pytest.importorskip("fsspec").get_mapper(folder).update(files)
@@ -117,4 +123,6 @@ def test_a_folder_stands_for_its_files(run, tmp_path, is_url):
         for name, data in files.items():
             Path(folder, name).write_bytes(data)
     assert run(f"verify {folder}").lines[-1] == "2 files, 0 bad, 3 good records"
+    assert run(f"verify {folder}/[!_]*").lines[-1] == "2 files, 0 bad, 3 good records"
+    assert run(f"verify {folder}/a.idx {folder}/part-0 {folder}/part-1").lines[-1] == "2 files, 0 bad, 3 good records"
     assert run(f"convert {folder} --to tfrecord").data == frame(NODES)

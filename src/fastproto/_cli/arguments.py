@@ -106,7 +106,96 @@ def _add_range(parser: argparse.ArgumentParser, limit_help: str) -> None:
     parser.add_argument("--skip", type=_count, default=0, metavar="N", help="leave out the first N records")
 
 
-def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
+def _convert(parser: _Parser) -> None:
+    parser.add_argument("input", nargs="?", default="-", help="a file, folder, glob or URL; default: standard input")
+    parser.add_argument("target", nargs="?", metavar="output", help="default: standard output")
+    parser.add_argument("-o", "--output", metavar="FILE", help="the same as the second argument")
+    _add_input(parser)
+    _add_output(parser, FORMATS)
+    _add_range(parser, "convert at most N records")
+    _add_table(parser)
+
+
+def _show(parser: _Parser) -> None:
+    _add_inputs(parser)
+    _add_input(parser)
+    _add_range(parser, "show at most N records or, of a single message, N items of each repeated field")
+    parser.add_argument("--features", action="store_true", help="list the features of Example records instead")
+
+
+def _get(parser: _Parser) -> None:
+    parser.add_argument("input", help="a file, glob or URL, or - for standard input")
+    parser.add_argument("paths", nargs="+", metavar="path", help="such as 'input[0].dims'")
+    _add_input(parser)
+
+
+def _set(parser: _Parser) -> None:
+    parser.add_argument("input", help="a file or URL, - for standard input or, with -i, a glob")
+    parser.add_argument("assignments", nargs="*", metavar="path=value", help="or path+=item")
+    parser.add_argument("--delete", action="append", default=[], metavar="PATH", help="remove this; repeatable")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("-i", "--in-place", action="store_true", help="replace the file")
+    where.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    _add_input(parser)
+    _add_output(parser, FORMATS[:-1])
+
+
+def _merge(parser: _Parser) -> None:
+    _add_inputs(parser)
+    parser.add_argument("--set", action="append", default=[], metavar="PATH=VALUE", help="then change this; repeatable")
+    parser.add_argument("--lists", choices=("replace", "append"), default="replace", help="default: replace")
+    parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    _add_input(parser)
+    _add_output(parser, FORMATS[:-1])
+
+
+def _diff(parser: _Parser) -> None:
+    parser.add_argument("old", help="a file or URL, or - for standard input")
+    parser.add_argument("new", help="likewise")
+    _add_input(parser)
+    parser.add_argument("-n", "--limit", type=_count, metavar="N", help="list at most N differences")
+
+
+def _verify(parser: _Parser) -> None:
+    _add_inputs(parser)
+    _add_input(parser)
+
+
+def _index(parser: _Parser) -> None:
+    parser.add_argument("inputs", nargs="+", metavar="input", help="files, folders, globs or URLs")
+    parser.add_argument(
+        "-o", "--output", "--out", metavar="PATH", help="a folder or a file; default: NAME.idx beside it"
+    )
+    parser.add_argument("-f", "--from", "--format", dest="source_format", choices=("tfrecord", "delimited"))
+
+
+def _types(parser: _Parser) -> None:
+    parser.add_argument("words", nargs="*", metavar="word", help="parts of a name in any case, or glob patterns")
+    _add_schema(parser)
+
+
+def _generate(parser: _Parser) -> None:
+    parser.add_argument("sources", nargs="*", metavar="source", help=".proto files or descriptor sets")
+    parser.add_argument("-o", "--out", "--output", default=".", metavar="DIR", help="default: the current folder")
+    parser.add_argument("--grpc", action="store_true", help="also write stubs and servicers for the services")
+    _add_schema(parser)
+
+
+_COMMANDS = {
+    "convert": (_convert, "convert between binary, JSON, JSON Lines, text, YAML, record files and Parquet"),
+    "show": (_show, "print messages; without a type, their raw fields"),
+    "get": (_get, "print the values at some paths"),
+    "set": (_set, "change values, and keep the file's comments and layout"),
+    "merge": (_merge, "lay each file over those before it"),
+    "diff": (_diff, "list the fields in which two messages, or two record files, differ"),
+    "verify": (_verify, "check files; with a type, parse each message and check its required fields"),
+    "index": (_index, "write an index of each record file, for random access and shards"),
+    "types": (_types, "search the schemas; given a full name, list its fields"),
+    "generate": (_generate, "write Python modules for schemas"),
+}
+
+
+def _top_parser() -> _Parser:
     top = _Parser(
         prog="fastproto",
         description="Convert, inspect and check Protocol Buffers messages and record files.",
@@ -115,89 +204,23 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     )
     top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     group = top.add_subparsers(metavar="COMMAND")
-    commands: dict[str, _Parser] = {}
-
-    def command(name: str, summary: str) -> _Parser:
-        # An abbreviation that works today would stand in the way of tomorrow's option.
-        commands[name] = group.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        return commands[name]
-
-    convert = command("convert", "convert between binary, JSON, JSON Lines, text, YAML, record files and Parquet")
-    convert.add_argument("input", nargs="?", default="-", help="a file, folder, glob or URL; default: standard input")
-    convert.add_argument("target", nargs="?", metavar="output", help="default: standard output")
-    convert.add_argument("-o", "--output", metavar="FILE", help="the same as the second argument")
-    _add_input(convert)
-    _add_output(convert, FORMATS)
-    _add_range(convert, "convert at most N records")
-    _add_table(convert)
-
-    show = command("show", "print messages; without a type, their raw fields")
-    _add_inputs(show)
-    _add_input(show)
-    _add_range(show, "show at most N records or, of a single message, N items of each repeated field")
-    show.add_argument("--features", action="store_true", help="list the features of Example records instead")
-
-    get = command("get", "print the values at some paths")
-    get.add_argument("input", help="a file, glob or URL, or - for standard input")
-    get.add_argument("paths", nargs="+", metavar="path", help="such as 'input[0].dims'")
-    _add_input(get)
-
-    edit = command("set", "change values, and keep the file's comments and layout")
-    edit.add_argument("input", help="a file or URL, - for standard input or, with -i, a glob")
-    edit.add_argument("assignments", nargs="*", metavar="path=value", help="or path+=item")
-    edit.add_argument("--delete", action="append", default=[], metavar="PATH", help="remove this; repeatable")
-    where = edit.add_mutually_exclusive_group()
-    where.add_argument("-i", "--in-place", action="store_true", help="replace the file")
-    where.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
-    _add_input(edit)
-    _add_output(edit, FORMATS[:-1])
-
-    merge = command("merge", "lay each file over those before it")
-    _add_inputs(merge)
-    merge.add_argument("--set", action="append", default=[], metavar="PATH=VALUE", help="then change this; repeatable")
-    merge.add_argument("--lists", choices=("replace", "append"), default="replace", help="default: replace")
-    merge.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
-    _add_input(merge)
-    _add_output(merge, FORMATS[:-1])
-
-    diff = command("diff", "list the fields in which two messages, or two record files, differ")
-    diff.add_argument("old", help="a file or URL, or - for standard input")
-    diff.add_argument("new", help="likewise")
-    _add_input(diff)
-    diff.add_argument("-n", "--limit", type=_count, metavar="N", help="list at most N differences")
-
-    verify = command("verify", "check files; with a type, parse each message and check its required fields")
-    _add_inputs(verify)
-    _add_input(verify)
-
-    index = command("index", "write an index of each record file, for random access and shards")
-    index.add_argument("inputs", nargs="+", metavar="input", help="files, folders, globs or URLs")
-    index.add_argument(
-        "-o", "--output", "--out", metavar="PATH", help="a folder or a file; default: NAME.idx beside it"
-    )
-    index.add_argument("-f", "--from", "--format", dest="source_format", choices=("tfrecord", "delimited"))
-
-    types = command("types", "search the schemas; given a full name, list its fields")
-    types.add_argument("words", nargs="*", metavar="word", help="parts of a name in any case, or glob patterns")
-    _add_schema(types)
-
-    generate = command("generate", "write Python modules for schemas")
-    generate.add_argument("sources", nargs="*", metavar="source", help=".proto files or descriptor sets")
-    generate.add_argument("-o", "--out", "--output", default=".", metavar="DIR", help="default: the current folder")
-    generate.add_argument("--grpc", action="store_true", help="also write stubs and servicers for the services")
-    _add_schema(generate)
-    return top, commands
+    for name, (_, summary) in _COMMANDS.items():
+        group.add_parser(name, help=summary)
+    return top
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
-    top, commands = _parsers()
     name = argv[0] if argv else "--help"
     if name.startswith("-"):
+        top = _top_parser()
         top.parse_known_args([name])
         top.error("the command comes first")
-    if name not in commands:
-        top.error(f"no command {name!r}{did_you_mean(name, commands)}")
-    parser = commands[name]
+    if name not in _COMMANDS:
+        _top_parser().error(f"no command {name!r}{did_you_mean(name, _COMMANDS)}")
+    add_arguments, summary = _COMMANDS[name]
+    # An abbreviation that works today would stand in the way of tomorrow's option.
+    parser = _Parser(prog=f"fastproto {name}", description=summary, allow_abbrev=False)
+    add_arguments(parser)
     # Intermixed, so that an option may stand between two files.
     options, rest = parser.parse_known_args(argv[1:]) if "--" in argv else parser.parse_known_intermixed_args(argv[1:])
     if rest:

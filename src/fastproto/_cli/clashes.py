@@ -48,18 +48,22 @@ def check_target(path: str, files: Sequence[sources.File]) -> None:
         raise ValueError(f"{name}: the input is also the output")
 
 
-def check_second_match(first: str, second: str, format: str, format_of: Callable[[str], str | None]) -> None:
+def check_second_match(
+    first: str, second: str, format: str, format_of: Callable[[str], str | None], *, is_format_said: bool
+) -> None:
     """Refuse to write `format` to `second` if it seems to be the second match of a glob that the shell expanded."""
     named = format_by_name(second)
     if named != format_by_name(first) or first == "-" or not all(map(targets.has_content, (second, first))):
         return
+    is_next_shard = first != second and re.sub(r"\d", "", first) == re.sub(r"\d", "", second)
     if named is not None:
         redirected = os.path.realpath("/dev/stdout")  # The name behind `>`, where the system tells it.
         awaited = format_by_name(redirected) if os.path.isfile(redirected) else None
         is_input = named != format or (awaited is not None and not redirected.endswith(".txt"))  # That may be a log.
+        is_input = is_input or (is_next_shard and is_format_said)  # Only standard output needs its format said.
     else:
         suffix = os.path.splitext(first)[1]
-        is_alike = second.endswith(suffix) if suffix else re.sub(r"\d", "", first) == re.sub(r"\d", "", second)
+        is_alike = second.endswith(suffix) if suffix else is_next_shard
         is_input = is_alike and format_of(first) == format_of(second) not in (format, _SEEN_AS.get(format))
     if is_input:
         raise ValueError(

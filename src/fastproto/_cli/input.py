@@ -24,7 +24,7 @@ from fastproto.config import _detect, _documents
 from fastproto.config._documents import RECORD_FORMATS, TEXT_FORMATS
 from fastproto.config._fields import Scope, type_name
 from fastproto.config._storage import whole
-from fastproto.records._framing import MAX_LENGTH, split, starts_tfrecord
+from fastproto.records._framing import HEADER_SIZE, MAX_LENGTH, split, starts_tfrecord
 from fastproto.records._reader import Options, Reader, is_message
 
 Item: TypeAlias = Message | bytes
@@ -32,7 +32,6 @@ Item: TypeAlias = Message | bytes
 MANY_FORMATS = (*RECORD_FORMATS, "jsonl", "parquet")
 
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?{[^\0-\x08\x0e-\x1f]*")
-_HEAD = 12  # bytes: a TFRecord's length and its checksum
 
 
 class Input:
@@ -139,9 +138,9 @@ class Input:
                 self._stream, self.name, Options(format, options.from_compression, options.max_length)
             )
             return format
-        said = options.from_compression or ("none" if starts_tfrecord(self._stream.peek(_HEAD)) else None)
+        said = options.from_compression or ("none" if starts_tfrecord(self._stream.peek(HEADER_SIZE)) else None)
         self._stream, self.compression = compression.unpacked(self._stream, said, self.name)
-        head = self._stream.peek(_HEAD)
+        head = self._stream.peek(HEADER_SIZE)
         is_empty = not (format or head or empty_is_message)
         if is_empty or (not options.source_format and starts_tfrecord(head)):
             self._reader = self._inflated_records()
@@ -253,7 +252,9 @@ def share_scope(inputs: Sequence[Input]) -> Scope | None:
 def _hides_tfrecord(stream: Stream) -> bool:
     start = stream.peek(compression.TRIAL_SIZE)
     with suppress(DecodeError):
-        return starts_tfrecord(start) or starts_tfrecord(compression.unpacked(Stream(io.BytesIO(start)))[0].peek(_HEAD))
+        return starts_tfrecord(start) or starts_tfrecord(
+            compression.unpacked(Stream(io.BytesIO(start)))[0].peek(HEADER_SIZE)
+        )
     return False
 
 

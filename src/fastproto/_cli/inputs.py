@@ -26,7 +26,7 @@ def expand(names: Sequence[str]) -> list[sources.File]:
             raise ValueError("no input: name a file, or pipe one in")
         files += [sys.stdin.buffer] if name == "-" else sources.expand(name)
     clashes.check_standard_output(files)
-    return files
+    return sources.less_indexes(files) if len(names) > 1 else files  # The shell may have expanded a glob.
 
 
 class Inputs:

@@ -82,19 +82,16 @@ class Output:
             if not self._is_text:
                 return item.encode(deterministic=options.deterministic)
             scope = input.typed_scope
-            if self.format == "yaml":
-                data = _documents.render(item, "yaml", scope)
-            elif self.format == "text":
-                data = terminal.to_utf8(item.to_text(short_lists=options.short_lists, schema=scope.schema))
-            else:
-                text = item.to_json(
-                    indent=options.indent if self.format == "json" and options.indent else None,
-                    proto_names=options.proto_names,
-                    defaults=options.defaults,
-                    enum_numbers=options.enum_numbers,
-                    schema=scope.schema,
-                )
-                data = terminal.to_utf8(text + "\n")
+            data = _documents.render(
+                item,
+                self.format,
+                scope,
+                short_lists=options.short_lists,
+                indent=options.indent or None,
+                proto_names=options.proto_names,
+                defaults=options.defaults,
+                enum_numbers=options.enum_numbers,
+            )
         except EncodeError as error:
             raise ValueError(f"{input.place}: {error}") from error
         self.lossy += _documents.has_unknown_fields(item, scope)

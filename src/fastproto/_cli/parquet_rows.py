@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -30,6 +29,8 @@ class Rows:
 
         self._name = name
         if not getattr(binary, "seekable", bool)():  # The table of contents is at the end.
+            import tempfile
+
             copy = tempfile.TemporaryFile()  # noqa: SIM115
             shutil.copyfileobj(binary, copy)
             binary = copy

@@ -6,7 +6,7 @@ import struct
 from collections import Counter
 from collections.abc import Iterator
 
-from fastproto import WireType
+import fastproto
 from fastproto._paths import quoted
 from fastproto.config._diff import RawField, children
 
@@ -17,9 +17,9 @@ def _scalar(wire_type: int, value: int | bytes, aside: str = "  # {}") -> str:
     """Print a value, with the other likely reading of its bits in `aside`."""
     if isinstance(value, bytes):
         return quoted(value)
-    if wire_type == WireType.FIXED32:
+    if wire_type == fastproto.WireType.FIXED32:
         return f"0x{value:08x}" + aside.format(f"{struct.unpack('<f', value.to_bytes(4, 'little'))[0]:.7g}")
-    if wire_type == WireType.FIXED64:
+    if wire_type == fastproto.WireType.FIXED64:
         return f"0x{value:016x}" + aside.format(struct.unpack("<d", value.to_bytes(8, "little"))[0])
     return str(value) + (aside.format(value - (1 << 64)) if value >> 63 else "")
 

@@ -32,13 +32,9 @@ _OPTIONS = {
 }
 
 
-def to_utf8(text: str) -> bytes:
-    return text.encode("utf-8", "backslashreplace")
-
-
 def write(text: str) -> None:
     """Write to standard output as UTF-8, whatever the locale."""
-    sys.stdout.buffer.write(to_utf8(text))
+    sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace"))
     if sys.stdout.line_buffering:
         sys.stdout.buffer.flush()
 

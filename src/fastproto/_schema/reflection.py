@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
 from fastproto import _codec
 from fastproto._errors import DecodeError
-from fastproto._schema.building.descriptors import describe
 from fastproto._schema.building.extension import Extension
 from fastproto._schema.building.fields import declared_default
 from fastproto._schema.building.schema import bundled
@@ -202,6 +201,8 @@ def descriptor(subject: object, /) -> Any:
     """
     info = _any_info(subject, "descriptor")
     if info.descriptor is None:
+        from fastproto._schema.building.descriptors import describe  # It builds the classes of descriptor.proto.
+
         info.descriptor = describe(info.full_name, info.schema._catalog).encode()
     cls = bundled()._resolve(_DESCRIPTORS[type(info.definition)]).value
     return cls.decode(info.descriptor, max_depth=_codec.MAX_DEPTH_CEILING)

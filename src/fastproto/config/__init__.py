@@ -24,9 +24,9 @@ from fastproto._codec import Message
 from fastproto._errors import DecodeError
 from fastproto._files import sources, suffixes, targets
 from fastproto._files.remote import StorageOptions
+from fastproto._schema.arguments import message_class
 from fastproto.config import _diff, _documents, _places, _storage
 from fastproto.config._diff import Change
-from fastproto.config._edit.draft import Draft
 from fastproto.config._fields import Scope, type_name
 from fastproto.config._layers import DictLayer, Layer
 
@@ -159,7 +159,7 @@ def load(
     >>> load(NodeDef, base, layer, overrides=["device=/cpu:0"]).to_text(one_line=True)
     'name: "x" op: "Mul" device: "/cpu:0"'
     """
-    scope = Scope(_checked_class(M), schema, ignore_unknown)
+    scope = Scope(message_class(M), schema, ignore_unknown)
     _documents.check_format(format)
     message: _M = _storage.load(sources, format, _appends(lists), scope, storage_options)
     for text in _listed(overrides):
@@ -222,7 +222,9 @@ def edit(
     ...     path.read_text()
     "op: 'AddV2'  # for now"
     """
-    scope = Scope(_checked_class(M), schema, ignore_unknown)
+    from fastproto.config._edit.draft import Draft  # The command imports this package, and seldom edits.
+
+    scope = Scope(message_class(M), schema, ignore_unknown)
     _documents.check_format(format)
     file = _storage.editable(path, storage_options)
     name = sources.name_of(file)
@@ -275,12 +277,6 @@ def _scope_of(m: Message, schema: Any, ignore_unknown: bool = False) -> Scope:
     if not isinstance(m, Message):
         raise TypeError(f"expected a fastproto message, got {type(m).__name__}")
     return Scope(type(m), schema, ignore_unknown)
-
-
-def _checked_class(M: Any) -> Any:
-    if not (isinstance(M, type) and issubclass(M, Message)):
-        raise TypeError(f"expected a fastproto message class, got {type(M).__name__}")
-    return M
 
 
 def _appends(lists: str) -> bool:

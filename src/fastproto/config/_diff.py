@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
+import fastproto
 from fastproto._codec import DEFAULT_MAX_DEPTH, MAX_DEPTH_CEILING, FieldInfo, Message, split_fields, unknown_bytes
 from fastproto._errors import DecodeError
 from fastproto._paths import join, key_path, readable
-from fastproto._schema.reflection import WireType
 from fastproto.config._align import align, identity
 from fastproto.config._fields import ANY, Scope, label, names_of, type_name
 
@@ -48,7 +48,7 @@ def changes(
     if isinstance(old, Message) or isinstance(new, Message):
         top: Any = type(new if old is None else old)
         return _descend(("", old, new, "message"), Scope(top, schema, max_depth=max_depth))
-    before, after = (None if data is None else (0, WireType.LENGTH_DELIMITED, data) for data in (old, new))
+    before, after = (None if data is None else (0, fastproto.WireType.LENGTH_DELIMITED, data) for data in (old, new))
     if old is not None and new is not None:
         with suppress(DecodeError):
             return _raw_messages("", split_fields(old, max_depth), split_fields(new, max_depth), 0)
@@ -121,7 +121,7 @@ def children(wire_type: int, value: int | bytes, depth: int) -> list[RawField] |
     if isinstance(value, int) or depth >= DEFAULT_MAX_DEPTH:
         return None
     # A newline is also the tag of a string in field 1, which is how many messages start.
-    if wire_type == WireType.LENGTH_DELIMITED and not value.startswith(b"\n") and readable(value) is not None:
+    if wire_type == fastproto.WireType.LENGTH_DELIMITED and not value.startswith(b"\n") and readable(value) is not None:
         return None
     try:
         return split_fields(value)

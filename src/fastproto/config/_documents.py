@@ -78,7 +78,10 @@ def _only_record(data: bytes, format: Any) -> bytes:
     return payloads[0]
 
 
-def render(message: Message, format: Any, scope: Scope) -> bytes:
+def render(
+    message: Message, format: Any, scope: Scope, *, short_lists: bool = False, indent: int | None = 2, **json: bool
+) -> bytes:
+    """`short_lists` is for the text format; `indent` and the other options of `to_json` are for JSON."""
     if format == "binary":
         return message.encode(deterministic=True)
     if format in RECORD_FORMATS:
@@ -91,8 +94,8 @@ def render(message: Message, format: Any, scope: Scope) -> bytes:
 
         return write.render(message, scope).encode()
     if format == "text":
-        return message.to_text(schema=scope.schema).encode()
-    return f"{message.to_json(indent=2 if format == 'json' else None, schema=scope.schema)}\n".encode()
+        return message.to_text(short_lists=short_lists, schema=scope.schema).encode()
+    return f"{message.to_json(indent=indent if format == 'json' else None, schema=scope.schema, **json)}\n".encode()
 
 
 def has_unknown_fields(message: Message, scope: Scope) -> bool:

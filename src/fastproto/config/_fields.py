@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import copy
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import fastproto
 from fastproto._codec import (
     DEFAULT_MAX_DEPTH,
     MAX_DEPTH_CEILING,
@@ -16,10 +17,12 @@ from fastproto._codec import (
     unknown_bytes,
 )
 from fastproto._errors import DecodeError
-from fastproto._schema.building.extension import Extension
-from fastproto._schema.loading import as_schema
-from fastproto._schema.reflection import FieldDescription, describe_extension, fields
 from fastproto._suggest import did_you_mean
+
+# Reflection and loading are imported when they are used: they would be a fifth of the command's start.
+if TYPE_CHECKING:
+    from fastproto._schema.building.extension import Extension
+    from fastproto._schema.reflection import FieldDescription
 
 ANY = "google.protobuf.Any"
 VALUE = "google.protobuf.Value"
@@ -103,6 +106,8 @@ class Field:
 
 class ExtensionField(Field):
     def __init__(self, owner: type[Message], extension: Extension[Any]) -> None:
+        from fastproto._schema.reflection import describe_extension
+
         super().__init__(owner, describe_extension(extension))
         self.name = self.text_name = self.json_name = f"[{extension.full_name}]"
         self._extension = extension
@@ -124,7 +129,7 @@ def names_of(cls: type[Message], spelling: str = "proto") -> dict[str, Field]:
     """Map a class's field names to its fields, as they are spelled in "proto", "python", "text" or "json"."""
     info = cls.__fastproto__
     if info.accessors is None:
-        own = {about.name: Field(info.value, about) for about in fields(cls)}
+        own = {about.name: Field(info.value, about) for about in fastproto.fields(cls)}
         others = {"proto": "name", "python": "attribute", "text": "text_name", "json": "json_name"}
         info.accessors = {
             key: {getattr(field, other): field for field in own.values()} | own for key, other in others.items()
@@ -141,8 +146,12 @@ class Scope:
     def __init__(
         self, top: type[Message], schema: Any = None, ignore_unknown: bool = False, max_depth: int = DEFAULT_MAX_DEPTH
     ) -> None:
+        if schema is not None:
+            from fastproto._schema.loading import as_schema
+
+            schema = as_schema(schema)
         self.top = top
-        self.schema: Any = schema if schema is None else as_schema(schema)
+        self.schema: Any = schema
         self.ignore_unknown = ignore_unknown
         self.max_depth = max_depth
 

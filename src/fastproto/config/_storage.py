@@ -51,7 +51,7 @@ def _stored(name: str) -> bytes:
 def _inflated(data: bytes, name: str) -> tuple[bytes, str]:
     kind, limit = "none", MAX_LENGTH
     is_text = data[:64].isascii() and data[:1] != b"x"  # A short zlib stream may be all ASCII.
-    if not (is_text or starts_tfrecord(data[:12])):
+    if not (is_text or starts_tfrecord(data)):
         stream, kind = compression.unpacked(Stream(BytesIO(data)), None, name)
         if kind != "none":
             data = whole(stream.read, limit := compression.MAX_INFLATED_LENGTH)
@@ -71,7 +71,7 @@ def format_of(name: str, data: bytes, scope: Scope) -> str:
     if format := suffixes.format_by_name(name):
         _documents.check_format(format)
         return format
-    return "tfrecord" if starts_tfrecord(data[:12]) else _detect.by_content(data, scope) if data else "text"
+    return "tfrecord" if starts_tfrecord(data) else _detect.by_content(data, scope) if data else "text"
 
 
 def load(named: Iterable[Any], format: str | None, appends: bool, scope: Scope, options: StorageOptions) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from contextlib import suppress
 from typing import Any
@@ -54,6 +53,8 @@ def parse_key(field: Field, text: str, scope: Scope) -> Any:
             raise ValueError(f'the keys are strings, and entries have no positions: write ["{text}"] for that key')
         # Python's `\x85` and `\udc85` are characters; in the text format they are not UTF-8.
         if re.search(r"(?<!\\)(\\\\)*\\(x[89a]|udc)", text) and not re.search(r"\\x[c-f]", text):
+            import ast
+
             with suppress(SyntaxError):
                 return ast.literal_eval(text)
         text = _in_quotes(text)

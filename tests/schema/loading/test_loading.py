@@ -166,5 +166,5 @@ def test_protoc_warnings_are_left_out_of_an_error(tmp_path):
 def test_without_protoc_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     monkeypatch.setattr(shutil, "which", lambda name: None)
-    with pytest.raises(FileNotFoundError, match="pip install grpcio-tools"):
+    with pytest.raises(FileNotFoundError, match=r"fastproto-codec\[proto]"):
         fastproto.load(PROTOS / "loose.proto")

@@ -49,7 +49,7 @@ def _check_target(path: str, format: str, inputs: Inputs, options: argparse.Name
 
     clashes.check_target(path, inputs.files)
     if options.target is not None:
-        clashes.check_second_match(options.input, path, format, format_of)
+        clashes.check_second_match(options.input, path, format, format_of, is_format_said=options.to is not None)
 
 
 def _from_parquet(items: Iterable[tuple[Input, Item]]) -> Iterator[tuple[Input, Item]]:

@@ -12,6 +12,7 @@ from fastproto._cli.progress import Progress
 from fastproto._files import sources
 from fastproto._files.sources import INDEX_SUFFIX
 from fastproto._files.suffixes import format_by_name
+from fastproto._files.targets import make_folder
 from fastproto.records._index import index_name, write_index
 
 
@@ -34,6 +35,8 @@ def run(options: argparse.Namespace) -> int:
 def _targets(files: list[sources.File], output: str | None) -> list[str]:
     if output is None:
         targets = [sources.name_of(file) + INDEX_SUFFIX for file in files]
+    elif not output:  # As from a variable that is not set. It must not stand for the root.
+        raise ValueError("the name of the output is empty")
     elif len(files) == 1 and os.path.splitext(output)[1] and not os.path.isdir(output):
         targets = [output]
     elif output.endswith(INDEX_SUFFIX):
@@ -48,8 +51,5 @@ def _targets(files: list[sources.File], output: str | None) -> list[str]:
     if format_by_name(target) not in (None, "text") and not target.endswith(INDEX_SUFFIX):
         raise ValueError(f"{target} is named like data, not like an index: end its name in {INDEX_SUFFIX}")
     if output not in (None, target):
-        if isinstance(first := sources.one(target), str):
-            os.makedirs(os.path.dirname(first), exist_ok=True)
-        else:
-            first.make_folder()
+        make_folder(sources.one(target))
     return targets

@@ -15,7 +15,7 @@ from fastproto._errors import DecodeError, EncodeError
 from fastproto._files.sources import name_of
 from fastproto.config._documents import TEXT_FORMATS
 from fastproto.config._fields import Scope
-from fastproto.schemas.google.protobuf import Empty
+from fastproto.schemas.google import protobuf
 
 
 def run(options: argparse.Namespace) -> int:
@@ -50,7 +50,7 @@ def run(options: argparse.Namespace) -> int:
 def _check(input: Input) -> str:
     """Return a word on what was left unchecked."""
     if input.scope is None and input.format in TEXT_FORMATS:
-        input.scope = Scope(Empty, ignore_unknown=True)
+        input.scope = Scope(protobuf.Empty, ignore_unknown=True)
         try:
             _check(input)
         except DecodeError as error:

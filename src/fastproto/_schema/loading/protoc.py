@@ -84,7 +84,9 @@ def _find_protoc() -> tuple[list[str], list[Path]]:
         return [sys.executable, "-c", program, str(folder.parent)], [folder / "_proto"]
     program_path = shutil.which("protoc")
     if program_path is None:
-        raise FileNotFoundError("reading .proto files needs protoc: run `pip install grpcio-tools`, or put it on PATH")
+        raise FileNotFoundError(
+            "reading .proto files needs protoc, on PATH or from grpcio-tools: pip install 'fastproto-codec[proto]'"
+        )
     return [os.path.abspath(program_path)], []
 
 

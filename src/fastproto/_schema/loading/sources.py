@@ -120,7 +120,7 @@ def _split_set(data: bytes, file: str | None) -> list[bytes]:
     if re.match(rb"\n.[\w./-]+\.proto", data, re.DOTALL):
         reason = "it looks like one FileDescriptorProto, which must be put in a FileDescriptorSet"
     elif what := looks_like(data, "binary"):
-        reason = f"it looks like {what}"
+        reason = f"it looks like {what.partition('; read it with')[0]}"  # That advice is for messages.
     raise DecodeError(f"not a descriptor set: {reason}", file=file)
 
 
