@@ -144,9 +144,12 @@ class Timer:
         self._times = 1
         self.best = float("inf")
 
+    def seconds_for(self, times: int) -> float:
+        return self._loop(repeat(None, times), time.perf_counter)
+
     def sample(self, seconds: float) -> None:
         """Time the loop once, then size the next sample to last `seconds`."""
-        each = self._loop(repeat(None, self._times), time.perf_counter) / self._times
+        each = self.seconds_for(self._times) / self._times
         if each * self._times >= seconds / 4 or self._times > 1:
             self.best = min(self.best, each)
         self._times = max(1, int(seconds / max(min(each, self.best), 1e-8)))

@@ -5,79 +5,88 @@ from __future__ import annotations
 import dataclasses
 import sys
 import sysconfig
-import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from functools import cache, partial
+from multiprocessing import get_context
+from multiprocessing.synchronize import Barrier
 
 from bench import peers, readers
-from bench.harness import OURS, Figure, Row
+from bench.harness import OURS, Figure, Row, Timer
 from bench.jobs import corpus, small
 from fastproto.schemas.tensorflow.tpu import AdadeltaParameters, TPUEmbeddingOutputLayout
 
 TARGET = 1.7
 SAMPLE_SECONDS = 0.05
-ROUNDS = 15
+ROUNDS = 40
 GRAPHS = ("ResNet-50 graph", "transformer HLO", "synthetic graph", "synthetic HLO")
 
-# Called in each thread, to make what that thread alone uses. The result does the job some number of times.
-Worker = Callable[[], Callable[[int], object]]
+# Called in each thread or process, to make what it alone uses. That includes the loop's code: CPython counts references
+# to the constants of a module that it did not load from a .pyc file, and threads that share those slow each other.
+Worker = Callable[[], Timer]
+
+_barrier: Barrier  # at which two workers meet
 
 
-def _seconds(worker: Worker, threads: int, times: int) -> float:
-    barrier = threading.Barrier(threads)
+def _set_barrier(barrier: Barrier) -> None:
+    global _barrier
+    _barrier = barrier
 
-    def run(_: int) -> tuple[float, float]:
-        work = worker()
-        work(1)
-        barrier.wait()
-        start = time.perf_counter()
-        work(times)
-        return start, time.perf_counter()
 
-    with ThreadPoolExecutor(threads) as pool:
-        starts, ends = zip(*pool.map(run, range(threads)), strict=True)
+def _run(worker: Worker, times: int, is_paired: bool) -> tuple[float, float]:
+    timer = worker()
+    timer.once()
+    if is_paired:
+        _barrier.wait()
+    start = time.perf_counter()
+    return start, start + timer.seconds_for(times)
+
+
+def _seconds(pool: Executor, count: int, worker: Worker, times: int) -> float:
+    runs = [pool.submit(_run, worker, times, count > 1) for _ in range(count)]
+    starts, ends = zip(*(run.result() for run in runs), strict=True)
     return max(ends) - min(starts)
 
 
-def _speed_up(worker: Worker) -> float:
-    """Return how many times the work of one thread two threads do in the same time."""
-    times = 1
-    while _seconds(worker, 1, times) < SAMPLE_SECONDS:
-        times *= 2
-    one, two = zip(*((_seconds(worker, 1, times), _seconds(worker, 2, times)) for _ in range(ROUNDS)), strict=True)
-    return 2 * min(one) / min(two)
+@cache
+def _best_seconds(worker: Worker) -> list[float]:
+    """Return the times of one thread, two threads and two processes, when each does the same work."""
+    context = get_context("spawn")
+    options = {"initializer": _set_barrier, "initargs": (context.Barrier(2),)}
+    with ThreadPoolExecutor(2, **options) as threads, ProcessPoolExecutor(2, context, **options) as processes:
+        times = 1
+        while _seconds(threads, 1, worker, times) < SAMPLE_SECONDS:
+            times *= 2
+        ways = [(threads, 1), (threads, 2), (processes, 2)]
+        rounds = [[_seconds(*way, worker, times) for way in ways] for _ in range(ROUNDS)]
+    return [min(samples) for samples in zip(*rounds, strict=True)]
 
 
-def _reading(cls: type, data: bytes) -> Callable[[int], None]:
-    read, own = readers.straight_line(OURS, peers.classes(cls), None, way="guarded"), bytes(memoryview(data))
-
-    def work(times: int) -> None:
-        for _ in range(times):
-            read(cls.decode(own))
-
-    return work
+def _speed_up(worker: Worker, way: int) -> float:
+    return 2 * _best_seconds(worker)[0] / _best_seconds(worker)[way]
 
 
-def _floats(times: int) -> None:
-    for _ in range(times):
-        AdadeltaParameters(rho=0.95, epsilon=1e-6, initial_accumulator=0.1, initial_update=0.25).encode()
+def _reading(cls: type, data: bytes) -> Timer:
+    read = readers.straight_line(OURS, peers.classes(cls), None, way="guarded")
+    return Timer("read(M.decode(data))", {"read": read, "M": cls, "data": bytes(memoryview(data))})
 
 
-def _locations(times: int) -> None:
-    feature, location = TPUEmbeddingOutputLayout.FeatureDescriptor, TPUEmbeddingOutputLayout.OutputLocation
-    for _ in range(times):
-        feature(output_location=[location(tensor_index=i, dim0_offset=4, dim1_offset=16) for i in range(8)]).encode()
+def _floats() -> Timer:
+    source = "M(rho=0.95, epsilon=1e-6, initial_accumulator=0.1, initial_update=0.25).encode()"
+    return Timer(source, {"M": AdadeltaParameters})
 
 
-def _plain_objects(times: int) -> None:
-    for _ in range(times):
-        [{"index": i, "offsets": [i, 4.0 * i]} for i in range(8)]
+def _locations() -> Timer:
+    source = "M(output_location=[L(tensor_index=i, dim0_offset=4, dim1_offset=16) for i in range(8)]).encode()"
+    layout = TPUEmbeddingOutputLayout
+    return Timer(source, {"M": layout.FeatureDescriptor, "L": layout.OutputLocation})
 
 
-def _two_threads(job: str, worker: Worker, **options: object) -> Figure:
-    return Figure(f"two threads: {job}", partial(_speed_up, worker), "times one thread", **options)
+def _in_parallel(job: str, worker: Worker) -> Iterator[Figure]:
+    unit = "times one thread"
+    yield Figure(f"two threads: {job}", partial(_speed_up, worker, 1), unit, at_least=TARGET)
+    yield Figure(f"two processes: {job}", partial(_speed_up, worker, 2), unit, note="what the machine allows")
 
 
 def _without_gil(row: Row, target: float) -> Row:
@@ -92,10 +101,9 @@ def rows() -> Iterator[Row | Figure]:
 
     graphs = [(label, cls, data) for label, cls, data in corpus._inputs() if label in GRAPHS]
     for label, cls, data in graphs:
-        yield _two_threads(f"{label}, decode and read every field", partial(_reading, cls, data), at_least=TARGET)
-    yield _two_threads("4 Adadelta floats, build and encode", lambda: _floats, at_least=TARGET)
-    yield _two_threads("8 output locations, build and encode", lambda: _locations, at_least=TARGET)
-    yield _two_threads("dicts and lists", lambda: _plain_objects, note="no messages: what the machine allows")
+        yield from _in_parallel(f"{label}, decode and read every field", partial(_reading, cls, data))
+    yield from _in_parallel("4 Adadelta floats, build and encode", _floats)
+    yield from _in_parallel("8 output locations, build and encode", _locations)
 
     yield from (_without_gil(row, 2) for row in small.rows())
     yield from (_without_gil(row, 1) for graph in graphs for row in corpus._rows_for(*graph))
