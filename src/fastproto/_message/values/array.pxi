@@ -183,7 +183,7 @@ cdef class Array(Elements):
         """Return how many values equal `value`."""
         cdef Py_ssize_t index = 0, count = 0
         while index < self.length:
-            count += holds_at(self, index, value)
+            count += holds_at(self, index, <PyObject*>value)
             index += 1
         return count
 

@@ -2,6 +2,8 @@
 
 from _collections_abc import Sequence
 
+from cpython.genobject cimport PyGen_CheckExact
+
 
 cdef enum:
     CHUNK = 256
@@ -155,6 +157,8 @@ cdef bint copy_if_numbers(Elements array, object values) except -1:
 
 cdef bint is_foreign_array(object values) except -1:
     """Whether it must go by `_foreign`. A sequence, such as Google's repeated field, yields plain values as it is."""
+    if type(values) is range or type(values) is set or PyGen_CheckExact(values):
+        return False
     if hasattr(values, "__arrow_c_array__") or hasattr(values, "__arrow_c_stream__"):
         return True
     return (hasattr(values, "__array__") or hasattr(values, "dtype")) and not isinstance(values, Sequence)

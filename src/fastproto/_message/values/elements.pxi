@@ -181,23 +181,36 @@ cdef Py_ssize_t position_in(Elements array, Py_ssize_t index) except -1:
     return index + array.length if index < 0 else index
 
 
-cdef inline bint holds_at(Elements array, Py_ssize_t index, object value) except -1:
+cdef inline bint holds_at(Elements array, Py_ssize_t index, PyObject* value) except -1:
     """Whether an element equals the value. Comparing with an unusual one can run code that changes the array."""
     cdef const Field* field = array.field
     cdef uint64_t wanted = 0, bits = get_element(field, array.data, index)
     if field.family == FAMILY_REAL:
-        if likely(is_exact_float(<PyObject*>value)):
-            return real_of(field, bits) == float_value(<PyObject*>value)
-    elif likely(quick_bits(field, <PyObject*>value, &wanted)) or numpy_bits(field, <PyObject*>value, &wanted):
+        if likely(is_exact_float(value)):
+            return real_of(field, bits) == float_value(value)
+    elif likely(quick_bits(field, value, &wanted)) or numpy_bits(field, value, &wanted):
         return bits == wanted
-    return bool(element_at(array, index) == value)
+    held = <object>value
+    return bool(element_at(array, index) == held)
 
 
 @cython.critical_section
 cdef Py_ssize_t find_element(Elements array, object value, Py_ssize_t start, Py_ssize_t stop) except -2:
     """The index of the first element that equals the value, or -1."""
+    cdef const Field* field = array.field
+    cdef uint64_t wanted = 0
+    if field.family != FAMILY_REAL and quick_bits(field, <PyObject*>value, &wanted):
+        for start in range(start, min(stop, array.length)):
+            if get_element(field, array.data, start) == wanted:
+                return start
+        return -1
+    if field.family == FAMILY_REAL and is_exact_float(<PyObject*>value):
+        for start in range(start, min(stop, array.length)):
+            if real_of(field, get_element(field, array.data, start)) == float_value(<PyObject*>value):
+                return start
+        return -1
     while start < min(stop, array.length):
-        if holds_at(array, start, value):
+        if holds_at(array, start, <PyObject*>value):
             return start
         start += 1
     return -1
@@ -208,8 +221,7 @@ cdef bint equals_list(Elements array, list items) except -1:
     cdef Py_ssize_t index = 0
     with cython.critical_section(array, items):
         while index < array.length == len(items):
-            item = <object>list_item(<PyObject*>items, index)
-            if not holds_at(array, index, item):
+            if not holds_at(array, index, list_item(<PyObject*>items, index)):
                 return False
             index += 1
         return array.length == len(items)
