@@ -185,6 +185,17 @@ def test_lengths_around_each_varint_size(size):
     assert Three.decode(expected).recursive_message.recursive_message.optional_bytes == blob
 
 
+@pytest.mark.parametrize(
+    ("length", "size"),
+    [("7f", 127), ("8001", 128), ("ff7f", 16383), ("808001", 16384), ("8000", 0), ("8100", 1), ("808100", 128)],
+)
+def test_an_item_may_have_any_form_of_length(length, size):
+    first, last = wire.delimited(45, b"a"), wire.delimited(45, b"z")
+    message = Three.decode(first + bytes.fromhex("ea02" + length) + bytes(size) + last + b"\x08\x01")
+    assert message.encode() == b"\x08\x01" + first + wire.delimited(45, bytes(size)) + last
+    assert message.repeated_bytes == [b"a", bytes(size), b"z"]
+
+
 def test_unknown_fields_keep_their_bytes_and_order():
     unknown = bytes.fromhex("f001 8100  e301 0801 e401  b501 01020304  b101 0102030405060708  ba01 02 ffff")
     message = Three.decode(unknown[:4] + b"\x08\x01" + unknown[4:])

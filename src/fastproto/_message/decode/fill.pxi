@@ -30,7 +30,9 @@ cdef inline const uint8_t* end_of_values(
     cdef uint64_t size
     while p < end and has_tag(field, p):
         body, size = p + field.tag_size + 1, p[field.tag_size]
-        if unlikely(size >= 0x80):
+        if size >= 0x80 and likely(0 < body[0] < 0x80):
+            body, size = body + 1, size - 0x80 + (<uint64_t>body[0] << 7)
+        elif unlikely(size >= 0x80):
             body = take_varint(body - 1, &size)
             if unlikely(body[-1] == 0):
                 break

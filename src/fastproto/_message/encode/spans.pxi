@@ -42,7 +42,7 @@ cdef bint are_whole(Encoder* w, Instance* m, const Field* field, uint64_t slot, 
     return is_whole(w, field.message, span_of_bytes(<PyObject*>joined), levels_left)
 
 
-cdef inline bint is_shortest_run(const Field* field, Span run) noexcept:
+cdef bint is_shortest_run(const Field* field, Span run) noexcept:
     """Whether an array's span is what we would write. A long run of varints is rewritten faster than checked."""
     cdef Span values
     if not field.packed:
@@ -52,7 +52,7 @@ cdef inline bint is_shortest_run(const Field* field, Span run) noexcept:
     return are_bytes_values(field, values) or (values.size <= 64 and are_shortest_varints(field, values))
 
 
-cdef bint can_copy_span(Encoder* w, Instance* m, const Field* field, uint64_t slot, int depth) noexcept:
+cdef inline bint can_copy_span(Encoder* w, Instance* m, const Field* field, uint64_t slot, int depth) noexcept:
     """If not, the span has to be rewritten or has an error to report, and is built first."""
     cdef Span span = span_in(m.source, slot)
     if field.shape == SHAPE_ARRAY:
@@ -80,7 +80,7 @@ cdef uint8_t* write_scattered(Encoder* w, uint8_t* p, Instance* m, const Field* 
     return prepend_raw(w, p, span_of_bytes(<PyObject*>data), <PyObject*>data)
 
 
-cdef uint8_t* copy_span(Encoder* w, uint8_t* p, Instance* m, const Field* field, uint64_t slot) noexcept:
+cdef inline uint8_t* copy_span(Encoder* w, uint8_t* p, Instance* m, const Field* field, uint64_t slot) noexcept:
     if unlikely(is_scattered(slot)):
         return write_scattered(w, p, m, field, slot)
     if field.shape != SHAPE_SINGLE:

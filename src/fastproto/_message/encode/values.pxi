@@ -60,9 +60,11 @@ cdef uint8_t* write_other_element(Encoder* w, uint8_t* p, const Field* field, Py
     return p
 
 
-cdef PyObject* checked_or_noted(Encoder* w, const Field* field, PyObject* value) noexcept:
-    if is_ready(field, value):
-        return share(value)
+cdef inline PyObject* checked_or_noted(Encoder* w, const Field* field, PyObject* value) noexcept:
+    return share(value) if is_ready(field, value) else converted_or_noted(w, field, value)
+
+
+cdef PyObject* converted_or_noted(Encoder* w, const Field* field, PyObject* value) noexcept:
     if is_brief(w):  # `write_wide_str` would find a surrogate.
         return share(value) if field.family == FAMILY_STRING and is_exact_str(value) else NULL
     held = <object>value
@@ -113,7 +115,7 @@ cdef uint8_t* write_snapshot(Encoder* w, uint8_t* p, const Field* field, Array a
     return prepend_bytes(w, p, field, Span(snapshot.data, snapshot.length * snapshot.width), <PyObject*>snapshot)
 
 
-cdef inline uint8_t* write_array(Encoder* w, uint8_t* p, const Field* field, Array array) noexcept:
+cdef uint8_t* write_array(Encoder* w, uint8_t* p, const Field* field, Array array) noexcept:
     cdef const uint8_t* data = array.data
     cdef size_t count = array.length, size, before = written(w, p)
     if count == 0:
