@@ -87,3 +87,17 @@ def test_a_tree_of_generated_modules(tmp_path):
         print(len(set(ThreadPoolExecutor(8).map(work, range(24)))))
     """
     assert run_python(program, tmp_path).strip() == "1"
+
+
+def test_importing_a_generated_module_does_not_wait_for_a_build():
+    """The builder may itself be waiting for that import."""
+    program = """
+        import importlib, threading
+        from fastproto._schema.registry import components
+        importer = threading.Thread(target=importlib.import_module, args=["fastproto.schemas.xla"], daemon=True)
+        with components.lock:
+            importer.start()
+            importer.join(60)
+            print(importer.is_alive())
+    """
+    assert run_python(program).strip() == "False"

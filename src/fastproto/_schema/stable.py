@@ -7,14 +7,13 @@ in a way that an old caller would notice.
 from __future__ import annotations
 
 import sys
-from _weakref import ref
+from _weakref import _remove_dead_weakref, ref  # type: ignore[attr-defined]
 from functools import lru_cache, partial
 
 from fastproto import _codec
 from fastproto._schema.building.schema import Schema, bundled
 from fastproto._schema.model import names
 from fastproto._schema.model.definitions import Enum, Extension, Field, Message, Oneof, Range, Value
-from fastproto._schema.registry import components
 from fastproto._schema.registry.catalogs import BUNDLED_ROOT, GeneratedModule, ModuleCatalog
 
 TYPE_CHECKING = False
@@ -50,28 +49,25 @@ _trees: dict[object, ref[Schema]] = {}  # One for each run of the generator. Its
 
 def define_bundle(modules: Mapping[str, str]) -> Schema:
     """Return the schema of the bundled modules, which join it as they are imported."""
-    with components.lock:
-        if (schema := _tree(BUNDLED_ROOT)) is None:
-            schema = Schema(ModuleCatalog(BUNDLED_ROOT, modules), _is_bundled=True)
-            _trees[BUNDLED_ROOT] = ref(schema)
-    return schema
+    return _live_tree(BUNDLED_ROOT, Schema(ModuleCatalog(BUNDLED_ROOT, modules), _is_bundled=True))
 
 
 def _join_tree(root: str, module: str, index: str | None, source: GeneratedModule) -> Schema:
     """Add a module that is being imported to the schema of its run of the generator, and return that schema."""
     key = root if root == BUNDLED_ROOT else (root, index or tuple(source.modules.items()))
-    with components.lock:
-        schema = _tree(key)
-        # A stale one may have been generated again.
-        if schema is None or (not schema._is_bundled and _modules(schema).is_stale(module, source)):
-            schema = Schema(ModuleCatalog(root, source.modules, index))
-            _trees[key] = ref(schema)
-        _modules(schema).add(module, source)
+    fresh = Schema(ModuleCatalog(root, source.modules, index))
+    schema = _live_tree(key, fresh)
+    if not schema._is_bundled and _modules(schema).is_stale(module, source):  # It may have been generated again.
+        schema, _trees[key] = fresh, ref(fresh)
+    _modules(schema).add(module, source)
     return schema
 
 
-def _tree(key: object) -> Schema | None:
-    return _trees[key]() if key in _trees else None
+def _live_tree(key: object, fresh: Schema) -> Schema:
+    """Each step is atomic. This runs inside an import, for which the holder of the build lock may be waiting."""
+    while (schema := _trees.setdefault(key, ref(fresh))()) is None:
+        _remove_dead_weakref(_trees, key)
+    return schema
 
 
 def _modules(tree: Schema) -> ModuleCatalog:
