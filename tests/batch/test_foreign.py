@@ -9,7 +9,7 @@ import random
 import numpy as np
 import pytest
 
-from fastproto import batch, records, tensors
+from fastproto import batch, config, records, tensors
 from fastproto.batch import Column, Fixed, Ragged
 from fastproto.schemas.tensorflow import Example
 from tests.support.schemas import OWN, Leaf, Three
@@ -68,6 +68,10 @@ def forms_of(rows, kind, depth, connection):
     yield "Column", lambda: Column(array)
     if depth == 0:
         yield "dictionary", array.dictionary_encode
+        categories = pd.Index(VALUES[kind], object)
+        yield "categories of objects", lambda: pd.Series(pd.Categorical(pd.Series(objects, dtype=object), categories))
+        filled = np.array([VALUES[kind][1] if row is None else row for row in rows], object)
+        yield "masked objects", lambda: np.ma.array(filled, mask=[row is None for row in rows])
     if depth == 0 and kind in NULLABLE:
         yield "nullable pandas", lambda: pd.Series(rows, dtype=NULLABLE[kind])
     if depth == 0 and kind not in ("string", "binary"):
@@ -100,6 +104,26 @@ def test_every_library_gives_the_same_bytes_or_the_same_error(kind, depth, conne
             expected = outcome(write, rows)
             for name, make in forms_of(rows, kind, depth, connection):
                 assert outcome(write, make()) == expected, (name, rows)
+
+
+@pytest.mark.parametrize("kind", ["categorical", "masked"])
+def test_a_null_among_objects_is_not_the_value_under_it(kind, tmp_path):
+    from fastproto import arrow
+
+    rows = [b"\x08\x01", None]
+    column = (
+        pd.Series(rows, dtype="category") if kind == "categorical" else np.ma.array(rows[:1] * 2, object, mask=[0, 1])
+    )
+    with pytest.raises(ValueError, match="row 1 is null"):
+        Three(repeated_bytes=column)
+    with pytest.raises(ValueError, match="1 is null"):
+        records.write(tmp_path / "out", column)
+    assert config.sweep(Three(), {"explicit_bytes": column}) == [Three(explicit_bytes=rows[0]).encode(), b""]
+    assert arrow.decode(Leaf, column)["a"].to_pylist() == [1, None]
+    if kind == "categorical":
+        frame = pd.DataFrame({"explicit_bytes": column})
+        assert arrow.encode(Three, frame).to_pylist() == [Three(explicit_bytes=rows[0]).encode(), b""]
+        assert not Example.decode(arrow.encode_examples(frame)[1].as_py()).features.feature
 
 
 def test_a_null_does_not_make_integers_reals():
@@ -163,6 +187,8 @@ def test_decimals_are_numbers(connection):
     expected = [Three(explicit_float=-1.5, optional_uint64=2**64 - 1).encode(), b""]
     assert batch.from_columns(Three, connection.sql(query)) == expected
     assert arrow.encode(Three, connection.sql(query)).to_pylist() == expected
+    examples = arrow.encode_examples(connection.sql("from (values (1.5), (null)) t(x)")).to_pylist()
+    assert [list(Example.decode(each).features.feature) for each in examples] == [["x"], []]
     with pytest.raises(ValueError, match="out of range for int32, in row 0"):
         arrow.encode(Leaf, connection.sql("select sum(range) a from range(100000)"))
 

@@ -80,7 +80,8 @@ cdef class Node:
     "interval"        values[i], which is two int64: months and days as two int32, then nanoseconds
     "objects"         values[i], of a Python list whose type the field will decide
 
-    Whatever lies under a null means nothing. Errors count the rows of a tree from the `first_row` of its top.
+    Whatever lies under a null means nothing, but an object there is None, so that the list can stand for its node.
+    Errors count the rows of a tree from the `first_row` of its top.
 
     `field` is the protobuf field that the node is bound to, if any. A tree with fields and no rows is a plan,
     from which the reader makes the same tree with rows; it gives `valid` to the nodes that are `nullable`.

@@ -57,6 +57,8 @@ def with_valid(node: Node, valid: Any) -> Node:
     """Make more of the node's rows null."""
     if valid is not None:
         node.valid = valid if node.valid is None else valid & node.valid
+        if node.type == "objects":
+            node.values = to_list(node)
     return node
 
 
@@ -159,7 +161,7 @@ def decimals_node(data: Any, width: int, scale: int, valid: Any, *, signed: bool
     """Arrow's decimals, which DuckDB makes of sums and of literals: as ints if they have no places, else as floats."""
     block, unit = bytes(data), 10 ** abs(scale)
     numbers = [int.from_bytes(block[at : at + width], "little", signed=signed) for at in range(0, len(block), width)]
-    return Node("objects", len(numbers), [n / unit if scale > 0 else n * unit for n in numbers], None, valid)
+    return with_valid(Node("objects", len(numbers), [n / unit if scale > 0 else n * unit for n in numbers]), valid)
 
 
 def expand_runs(ends: Node, values: Node, start: int, length: int) -> Node:
