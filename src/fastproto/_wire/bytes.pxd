@@ -11,6 +11,7 @@ cdef extern from "compiler.h" nogil:
     bint likely "fp_likely"(bint condition)
     bint unlikely "fp_unlikely"(bint condition)
     void prefetch "fp_prefetch"(const void* p)
+    void keep_own_frame "fp_keep_own_frame"()
     int lowest_bit "fp_lowest_bit"(uint64_t nonzero)
     int highest_bit "fp_highest_bit"(uint64_t nonzero)
     # Little-endian, at any alignment.

@@ -10,11 +10,16 @@
 #error "fastproto needs a little-endian CPU"
 #endif
 
-/* The bit scans need an argument that is not zero. */
+/* The bit scans need an argument that is not zero.
+ *
+ * fp_keep_own_frame() keeps a function with large locals from being inlined into one that recurses, which would pay for
+ * them at every level. Cython cannot write the attribute, so it uses what each compiler refuses to inline. */
 #if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
+#include <malloc.h>
 #define FP_INLINE static __forceinline
 #define FP_NOINLINE __declspec(noinline)
+#define fp_keep_own_frame() ((void)_alloca(1))
 #define fp_prefetch(p) ((void)(p))
 #define fp_likely(x) (x)
 #define fp_unlikely(x) (x)
@@ -23,6 +28,7 @@ FP_INLINE int fp_highest_bit(uint64_t x) { unsigned long i; _BitScanReverse64(&i
 #else
 #define FP_INLINE static inline __attribute__((always_inline))
 #define FP_NOINLINE __attribute__((noinline))
+#define fp_keep_own_frame() do { static void *const fp_label __attribute__((used)) = &&fp_here; fp_here:; } while (0)
 #define fp_prefetch(p) __builtin_prefetch(p)
 #define fp_likely(x) __builtin_expect(!!(x), 1)
 #define fp_unlikely(x) __builtin_expect(!!(x), 0)

@@ -185,4 +185,5 @@ cdef Problem scan_message(
 
 cdef bint is_valid(const Table* table, const uint8_t* data, size_t size, int max_depth) noexcept nogil:
     cdef Scan scan
+    keep_own_frame()
     return size == 0 or (max_depth >= 0 and scan_message(table, data, size, max_depth, &scan) == NO_PROBLEM)

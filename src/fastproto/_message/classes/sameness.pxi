@@ -164,6 +164,7 @@ cdef bint are_twins(const Field* field, PyObject** a, PyObject** b, size_t count
     cdef Twins* twins
     cdef size_t index
     cdef bint is_well = True
+    keep_own_frame()
     queue.taken = queue.added = messages[0] = 0
     for index in range(count):
         enqueue(&queue, field, a[index], b[index], AT_VALUES)

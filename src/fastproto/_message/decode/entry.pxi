@@ -26,6 +26,7 @@ cdef int depth_of(const Table* table, PyObject* source, int max_depth) noexcept:
     cdef Scan scan
     cdef Problem problem
     cdef Span data = span_of_bytes(source)
+    keep_own_frame()
     if likely(data.size < LARGE_INPUT):
         problem = scan_message(table, data.data, data.size, max_depth, &scan)
     else:

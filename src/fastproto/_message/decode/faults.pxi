@@ -130,6 +130,7 @@ cdef object too_large_error(const Table* table, uint64_t size):
 cdef object decode_error(const Table* table, const uint8_t* data, size_t size, int max_depth):
     cdef Scan scan
     cdef Problem problem = scan_message(table, data, size, max_depth, &scan)
+    keep_own_frame()
     if problem == TOO_LARGE:
         return too_large_error(table, size)
     if problem == NO_PROBLEM:

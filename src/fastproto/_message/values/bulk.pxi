@@ -104,6 +104,7 @@ cdef int copy_buffer(Elements array, const Py_buffer* view, Layout layout) excep
     cdef uint64_t wide[CHUNK]
     cdef uint64_t bits
     cdef char own = category_of(field)
+    keep_own_frame()
     if count == 0:
         return 0
     if (layout.category == b"b") != (own == b"b") or (layout.category == b"f" and own != b"f"):
