@@ -17,7 +17,9 @@ GROUPS = [
     ["repeated_sint64", "repeated_bool", "repeated_string", "repeated_message", "repeated_enum", "unpacked_float"],
     ["map_string_message", "map_string_enum", "map_bool_bool", "oneof_message", "oneof_string", "oneof_sint64"],
 ]
-AS_VIEWS, SLICED = 0x80, 0x40
+# Before release 25, pyarrow crashes when it exports some of the views that its own cast made.
+AS_VIEWS = 0x80 if int(pa.__version__.partition(".")[0]) >= 25 else 0
+SLICED = 0x40
 
 
 def as_views(kind):

@@ -20,8 +20,10 @@ check_oldest() {
     "$TREE/scripts/release/oldest.sh" >"$pins" || return
 
     # The tests' oracle needs a later protobuf, so the extras that hold protobuf back have their turns afterwards.
-    "$python" -m pip install --quiet "$2[test]" -c <(grep -v ^protobuf= "$pins") &&
+    "$python" -m pip install --quiet "$2[test]" -c <(grep -vE '^(protobuf|grpcio-tools)=' "$pins") &&
         run_tests "$python" "${TESTS[@]}" &&
+        "$python" -m pip install --quiet "$2[proto]" -c <(grep -v ^protobuf= "$pins") &&
+        run_tests "$python" tests/schema tests/codegen &&
         "$python" -m pip install --quiet "$2[compat]" -c "$pins" &&
         run_tests "$python" tests/compat &&
         "$python" -m pip install --quiet "$2[beam]" -c <(grep ^apache-beam= "$pins") &&

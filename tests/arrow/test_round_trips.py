@@ -62,6 +62,8 @@ def via_polars(table):
 @pytest.mark.parametrize("shape", SHAPES[:3], ids=str)
 @pytest.mark.parametrize(("tool", "step"), [(via_parquet, 1), (via_duckdb, 1000), (via_polars, 1)])
 def test_through_other_tools(tool, step, shape):
+    if tool is via_duckdb and "enums" not in shape:
+        pytest.importorskip("duckdb", "2")  # DuckDB 1 fails on lists of dictionaries that are all empty.
     for message_type, messages, payloads in cases(f"{shape}{tool.__name__}", 12, step=step):
         assert_encodes_as(message_type, tool(arrow.decode(message_type, payloads, **shape)), messages)
 

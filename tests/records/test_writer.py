@@ -35,7 +35,6 @@ def test_columns_of_other_libraries(path):
         lambda rows: np.array(rows, object),
         lambda rows: np.ma.array(rows, object, mask=[row is None for row in rows]),
         pa.array,
-        lambda rows: list(pa.array(rows)),
         lambda rows: pa.array([b"skip", *rows])[1:].cast("string"),
         lambda rows: pa.chunked_array([rows[:1], rows[1:]], pa.binary(2)),
         lambda rows: pa.array(rows).dictionary_encode(),
@@ -43,6 +42,8 @@ def test_columns_of_other_libraries(path):
         lambda rows: pd.Series(rows, dtype="binary[pyarrow]"),
         pl.Series,
     ]
+    if int(pa.__version__.partition(".")[0]) >= 21:  # Earlier scalars are no buffers.
+        makers.append(lambda rows: list(pa.array(rows)))
     for make in makers:
         with pytest.raises((ValueError, TypeError), match=r"(record|payload) 1\b"):
             records.write(path, make([b"a\0", None]))

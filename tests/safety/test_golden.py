@@ -50,6 +50,7 @@ def test_pickles(path):
 
 @pytest.mark.parametrize("path", stored("*/public/objects.pickle"))
 def test_pickles_of_the_other_public_classes(path):
+    pytest.importorskip("numpy", "2")  # The columns hold arrays, which NumPy 1 cannot read from NumPy 2's pickles.
     things = pickle.loads(path.read_bytes())
     assert things["column"].tolist() == [[1], None, [2, 3]]
     assert things["columns"]["name"].tolist() == ["é", ""] and things["columns"]["input"].tolist() == [["a", "bc"], []]
