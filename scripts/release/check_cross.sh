@@ -15,8 +15,8 @@ compile() { "$PYTHON" -m ziglang cc -std=c11 -I "$package/_wire" -I "$package/re
 cat >"$WORK/crc.c" <<'END'
 #include "crc32c.h"
 
-uint32_t checksum(const uint8_t *bytes, size_t size, int portable) {
-    fp_crc_init(portable);
+uint32_t checksum(const uint8_t *bytes, size_t size, int portable, int narrow) {
+    fp_crc_init(portable, narrow);
     return fp_crc_masked(bytes, size);
 }
 END
