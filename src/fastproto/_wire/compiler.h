@@ -28,7 +28,11 @@ FP_INLINE int fp_highest_bit(uint64_t x) { unsigned long i; _BitScanReverse64(&i
 #else
 #define FP_INLINE static inline __attribute__((always_inline))
 #define FP_NOINLINE __attribute__((noinline))
+#ifdef __clang__
 #define fp_keep_own_frame() do { static void *const fp_label __attribute__((used)) = &&fp_here; fp_here:; } while (0)
+#else /* GCC limits the growth of frames by itself, and its link-time optimizer can lose such a label. */
+#define fp_keep_own_frame() ((void)0)
+#endif
 #define fp_prefetch(p) __builtin_prefetch(p)
 #define fp_likely(x) __builtin_expect(!!(x), 1)
 #define fp_unlikely(x) __builtin_expect(!!(x), 0)
