@@ -288,6 +288,12 @@ def test_a_file_in_another_encoding_fails_as_with_google(good_lines):
     assert results[0] == results[1]
 
 
+@pytest.mark.parametrize("as_utf8", [False, True])
+@pytest.mark.parametrize("data", ["72 01 f2", "9a04 03 0a01f2", "9a04 03 1201f2", "ba04 03 0a01f2"])
+def test_a_string_that_is_not_utf8_prints_or_fails_alike(data, as_utf8):
+    check_print(text_format, "MessageToString", Two.FromString(bytes.fromhex(data)), as_utf8=as_utf8)
+
+
 @pytest.mark.parametrize("options", [{}, {"as_one_line": True}, {"indent": 4}, {"as_one_line": True, "indent": 1}])
 def test_print_message_writes_the_same(options):
     ours, theirs, message = io.StringIO(), io.StringIO(), Three(optional_string="é", recursive_message={})

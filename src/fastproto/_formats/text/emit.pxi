@@ -80,8 +80,8 @@ cdef int print_text_string(Printer w, Span value, bint is_text) except -1:
     cdef const uint8_t* stop
     cdef uint8_t* out
     cdef uint64_t word
-    cdef bint keeps_high = is_text and not w.ascii_only and is_utf8(value.data, value.size)
-    decline_if(w, is_text and not (keeps_high or w.ascii_only))  # Google escapes only the bytes at fault.
+    cdef bint is_sound = is_text and is_utf8(value.data, value.size), keeps_high = is_sound and not w.ascii_only
+    decline_if(w, is_text and not is_sound)  # Google escapes only the bytes at fault, or fails on a map's key.
     append_byte(&w.out, c'"')
     while p < end:
         stop = p + min(<size_t>(end - p), <size_t>4096)
